@@ -1,0 +1,8 @@
+//! Where a job stands in Kueue's queues, why it waits and when it will start.
+//!
+//! `docs/architecture.md` has the code map and the invariants.
+
+pub mod apiserver;
+pub mod model;
+pub mod placement;
+pub mod trainjob;
