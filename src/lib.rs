@@ -5,4 +5,5 @@
 pub mod apiserver;
 pub mod model;
 pub mod placement;
+pub mod source;
 pub mod trainjob;

@@ -1,1 +1,26 @@
-//! model
+//! Slim domain types and the arithmetic on them. No I/O.
+//!
+//! Each type deserializes from its Kubernetes JSON and keeps only the fields that we use.
+
+mod affinity;
+mod config;
+mod intern;
+mod labels;
+mod meta;
+mod namespace;
+pub mod node;
+mod object;
+pub mod pod;
+mod pod_spec;
+mod quantity;
+mod queues;
+mod resources;
+mod selector;
+mod taint;
+pub mod training;
+mod workload;
+
+pub use self::{
+    affinity::*, config::*, intern::*, labels::*, meta::*, namespace::*, object::*, pod_spec::*,
+    quantity::*, queues::*, resources::*, selector::*, taint::*, workload::*,
+};

@@ -1,0 +1,247 @@
+//! Kueue's queues, cohorts and flavors, in v1beta2 or v1beta1.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
+
+use super::{Conditions, Labels, Meta, Name, Quantities, Quantity, Selector, Taint, Toleration};
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+pub struct ClusterQueue {
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    #[serde(default)]
+    pub spec: ClusterQueueSpec,
+    #[serde(default)]
+    pub status: ClusterQueueStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterQueueSpec {
+    #[serde(alias = "cohort")]
+    pub cohort_name: Name,
+    pub resource_groups: Vec<ResourceGroup>,
+    pub queueing_strategy: Strategy,
+    /// Absent selects no namespace.
+    pub namespace_selector: Option<Selector>,
+    pub stop_policy: StopPolicy,
+    pub flavor_fungibility: FlavorFungibility,
+    pub preemption: Preemption,
+    pub admission_scope: AdmissionScope,
+    #[serde(rename = "concurrentAdmissionPolicy", deserialize_with = "present")]
+    pub concurrent_admission: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub enum Strategy {
+    StrictFIFO,
+    #[default]
+    BestEffortFIFO,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub enum StopPolicy {
+    #[default]
+    None,
+    Hold,
+    HoldAndDrain,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FlavorFungibility {
+    when_can_borrow: Name,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Preemption {
+    within_cluster_queue: Name,
+    reclaim_within_cohort: Name,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AdmissionScope {
+    admission_mode: Name,
+}
+
+impl ClusterQueueSpec {
+    pub fn orders_by_usage(&self) -> bool {
+        self.admission_scope.admission_mode == "UsageBasedAdmissionFairSharing"
+    }
+
+    /// Whether a later flavor that needs no borrowing beats an earlier one that does.
+    pub fn avoids_borrowing(&self) -> bool {
+        self.flavor_fungibility.when_can_borrow == "TryNextFlavor"
+    }
+
+    pub fn preempts_lower_priority(&self) -> bool {
+        self.preemption.within_cluster_queue.starts_with("Lower")
+    }
+
+    pub fn reclaims_lent_quota(&self) -> bool {
+        !matches!(self.preemption.reclaim_within_cohort.as_str(), "" | "Never")
+    }
+}
+
+/// Resources that a pod set must take from one and the same flavor.
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourceGroup {
+    pub covered_resources: Vec<Name>,
+    pub flavors: Vec<FlavorQuotas>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+pub struct FlavorQuotas {
+    pub name: Name,
+    #[serde(default)]
+    pub resources: Vec<ResourceQuota>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceQuota {
+    pub name: Name,
+    #[serde(default)]
+    pub nominal_quota: Quantity,
+    pub borrowing_limit: Option<Quantity>,
+    pub lending_limit: Option<Quantity>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterQueueStatus {
+    #[serde(rename = "conditions", deserialize_with = "activity")]
+    pub activity: Option<Activity>,
+    pub flavors_reservation: Vec<FlavorReservation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+pub struct FlavorReservation {
+    pub name: Name,
+    #[serde(default)]
+    pub resources: Vec<ResourceReservation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+pub struct ResourceReservation {
+    pub name: Name,
+    #[serde(default)]
+    pub total: Quantity,
+}
+
+/// A queue's `Active` condition.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Activity {
+    pub active: bool,
+    pub reason: Name,
+    pub message: Name,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
+pub struct LocalQueue {
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    #[serde(default)]
+    pub spec: LocalQueueSpec,
+    #[serde(default)]
+    pub status: LocalQueueStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LocalQueueSpec {
+    pub cluster_queue: Name,
+    pub stop_policy: StopPolicy,
+    fair_sharing: FairSharing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+struct FairSharing {
+    weight: Option<Quantity>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LocalQueueStatus {
+    #[serde(rename = "conditions", deserialize_with = "activity")]
+    pub activity: Option<Activity>,
+    fair_sharing: FairSharingStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FairSharingStatus {
+    admission_fair_sharing_status: Consumption,
+}
+
+/// A LocalQueue's decayed usage, as Kueue last wrote it down.
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Consumption {
+    pub consumed_resources: Quantities,
+    pub last_update: Option<Timestamp>,
+}
+
+impl LocalQueue {
+    pub fn is_stopped(&self) -> bool {
+        self.spec.stop_policy != StopPolicy::None
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.spec.fair_sharing.weight.map_or(1.0, Quantity::as_f64)
+    }
+
+    pub fn consumption(&self) -> &Consumption {
+        &self.status.fair_sharing.admission_fair_sharing_status
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Cohort {
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    #[serde(default)]
+    pub spec: CohortSpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CohortSpec {
+    #[serde(alias = "parent")]
+    pub parent_name: Name,
+    pub resource_groups: Vec<ResourceGroup>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct ResourceFlavor {
+    #[serde(rename = "metadata")]
+    pub meta: Meta,
+    #[serde(default)]
+    pub spec: FlavorSpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FlavorSpec {
+    pub node_labels: Labels,
+    pub node_taints: Vec<Taint>,
+    pub tolerations: Vec<Toleration>,
+    pub topology_name: Option<Name>,
+}
+
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
+    Ok(Option::<IgnoredAny>::deserialize(from)?.is_some())
+}
+
+fn activity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Activity>, D::Error> {
+    Ok(Conditions::deserialize(from)?
+        .get("Active")
+        .map(|condition| Activity {
+            active: condition.status == "True",
+            reason: Name::new(&condition.reason),
+            message: Name::new(&condition.message),
+        }))
+}

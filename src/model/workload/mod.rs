@@ -1,0 +1,176 @@
+//! Kueue's Workload, reduced to what orders and explains it.
+
+mod raw;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Amounts, Labels, Meta, Name, Owner, PodSpec};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "raw::Workload")]
+pub struct Workload {
+    pub meta: Meta,
+    pub owners: Box<[Owner]>,
+    /// The LocalQueue's name; empty if it names none.
+    pub queue: Name,
+    pub priority: Option<i32>,
+    /// Shared by all workloads of the same shape.
+    pub shape: Arc<Shape>,
+    /// Absent for most pending workloads, which keeps them small.
+    status: Option<Box<Status>>,
+}
+
+/// What a workload asks for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub pod_sets: Box<[PodSet]>,
+    pub priority_class: Option<PriorityClassRef>,
+    pub max_execution_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PriorityClassRef {
+    pub name: Name,
+    /// A pod PriorityClass, rather than a WorkloadPriorityClass.
+    pub of_pods: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodSet {
+    pub name: Name,
+    /// The pods that still need quota.
+    pub count: u32,
+    /// The fewest pods that partial admission may start it with.
+    pub min_count: Option<u32>,
+    /// Pod sets of one group must get the same flavors.
+    pub group: Option<Name>,
+    pub wants_topology: bool,
+    pub labels: Labels,
+    pub spec: Arc<PodSpec>,
+    /// Kueue's own total for the set, if it worked one out for this generation.
+    pub recorded_requests: Option<Amounts>,
+}
+
+/// What has happened to a workload, and what holds it back.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Status {
+    pub deactivated: bool,
+    /// The controllers that gate its admission.
+    pub gated_by: Option<Name>,
+    pub on_hold: bool,
+    pub awaits_replacement_pods: bool,
+    pub priority_boost: i32,
+    pub is_concurrent_parent: bool,
+    /// The name of the workload slice that this one grows.
+    pub replaces: Option<Name>,
+    pub reservation: Option<Reservation>,
+    pub finished: Option<Event>,
+    pub evicted: Option<Event>,
+    pub preempted: Option<Event>,
+    /// `Requeued=False`, with its reason.
+    pub not_requeued: Option<Event>,
+    pub requeue_at: Option<Timestamp>,
+    /// Why Kueue last denied it quota.
+    pub report: Option<Report>,
+    /// The admission checks that are not ready.
+    pub open_checks: Box<[Check]>,
+    pub past_execution_seconds: u32,
+}
+
+/// A condition's reason and when it was set.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub reason: Name,
+    pub at: Option<Timestamp>,
+}
+
+/// Quota that a workload holds or, if it has finished, held.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Reservation {
+    pub cluster_queue: Name,
+    pub reserved_at: Option<Timestamp>,
+    pub admitted: Option<Event>,
+    pub charges: Box<[Charge]>,
+}
+
+/// One pod set's use of one resource in one flavor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Charge {
+    pub pod_set: Name,
+    pub flavor: Name,
+    pub resource: Name,
+    pub amount: i64,
+}
+
+/// The denials that only Kueue can know of. We work out all others ourselves.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Report {
+    Preempting { since: Option<Timestamp> },
+    WaitingForPodsReady,
+    TopologyPlacementFailed { message: Name },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub name: Name,
+    pub state: Name,
+    pub message: Name,
+}
+
+impl Workload {
+    /// A workload that has just been created.
+    pub fn new(meta: Meta, queue: Name, priority: i32, shape: Shape) -> Self {
+        Self {
+            meta,
+            queue,
+            priority: Some(priority),
+            shape: Arc::new(shape),
+            ..Self::default()
+        }
+    }
+
+    pub fn status(&self) -> &Status {
+        static UNTOUCHED: std::sync::LazyLock<Status> = std::sync::LazyLock::new(Status::default);
+        self.status.as_deref().unwrap_or(&UNTOUCHED)
+    }
+
+    /// Without any boost.
+    pub fn priority(&self) -> i32 {
+        self.priority.unwrap_or(0)
+    }
+
+    /// The job that it stands for.
+    pub fn owner(&self) -> Option<&Owner> {
+        self.owners
+            .iter()
+            .find(|owner| owner.controller)
+            .or(self.owners.first())
+    }
+
+    /// The reservation that counts against its ClusterQueue now.
+    pub fn held_quota(&self) -> Option<&Reservation> {
+        let status = self.status();
+        status
+            .reservation
+            .as_ref()
+            .filter(|_| !status.deactivated && status.finished.is_none())
+    }
+
+    pub fn admitted_at(&self) -> Option<Timestamp> {
+        self.status().reservation.as_ref()?.admitted.as_ref()?.at
+    }
+
+    pub fn is_preempting(&self) -> bool {
+        matches!(self.status().report, Some(Report::Preempting { .. }))
+    }
+
+    /// Whether the scheduler passes it over at `now` because of an earlier eviction.
+    pub fn is_backing_off(&self, now: Timestamp) -> bool {
+        let status = self.status();
+        status.not_requeued.is_some() || status.requeue_at.is_some_and(|at| at > now)
+    }
+}

@@ -1,0 +1,361 @@
+//! A Workload's JSON, in v1beta2 or v1beta1, and how it is slimmed.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Charge, Check, Event, PriorityClassRef, Report, Reservation, Shape};
+use crate::model::{Condition, Conditions, Labels, Meta, Name, Owner, PodSpec, Pool, Quantities};
+
+#[derive(Deserialize)]
+pub(super) struct Workload<'a> {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Spec,
+    #[serde(default, borrow)]
+    status: Status<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    #[serde(default)]
+    namespace: Name,
+    #[serde(deserialize_with = "Name::deserialize_unique")]
+    name: Name,
+    #[serde(default)]
+    uid: Box<str>,
+    creation_timestamp: Option<Timestamp>,
+    generation: Option<i64>,
+    #[serde(default)]
+    labels: Labels,
+    #[serde(default)]
+    annotations: Annotations,
+    #[serde(default)]
+    owner_references: Box<[Owner]>,
+}
+
+#[derive(Default, Deserialize)]
+struct Annotations {
+    #[serde(rename = "kueue.x-k8s.io/admission-gated-by")]
+    gated_by: Option<Name>,
+    #[serde(rename = "kueue.x-k8s.io/priority-boost")]
+    priority_boost: Option<String>,
+    #[serde(rename = "kueue.x-k8s.io/workload-slice-replacement-for")]
+    replaces: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    queue_name: Name,
+    active: Option<bool>,
+    priority: Option<i32>,
+    priority_class_ref: Option<ClassRef>,
+    priority_class_name: Option<Name>,
+    priority_class_source: Name,
+    maximum_execution_time_seconds: Option<u32>,
+    pod_sets: Vec<PodSet>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClassRef {
+    kind: Name,
+    name: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodSet {
+    name: Option<Name>,
+    count: Option<u32>,
+    min_count: Option<u32>,
+    topology_request: TopologyRequest,
+    template: Template,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TopologyRequest {
+    required: Option<Name>,
+    preferred: Option<Name>,
+    unconstrained: Option<bool>,
+    pod_set_slice_required_topology: Option<Name>,
+    pod_set_group_name: Option<Name>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Template {
+    metadata: TemplateMetadata,
+    spec: PodSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TemplateMetadata {
+    labels: Labels,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status<'a> {
+    #[serde(borrow)]
+    conditions: Conditions<'a>,
+    admission: Admission,
+    requeue_state: RequeueState,
+    reclaimable_pods: Vec<ReclaimablePods>,
+    admission_checks: Vec<Check>,
+    resource_requests: Vec<RecordedRequests>,
+    #[serde(alias = "accumulatedPastExexcutionTimeSeconds")]
+    accumulated_past_execution_time_seconds: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Admission {
+    cluster_queue: Name,
+    pod_set_assignments: Vec<Assignment>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Assignment {
+    name: Option<Name>,
+    count: Option<u32>,
+    flavors: BTreeMap<Name, Name>,
+    resource_usage: Quantities,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RequeueState {
+    requeue_at: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct ReclaimablePods {
+    name: Name,
+    count: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RecordedRequests {
+    name: Name,
+    resources: Quantities,
+}
+
+impl From<Workload<'_>> for super::Workload {
+    fn from(
+        Workload {
+            metadata,
+            spec,
+            status,
+        }: Workload<'_>,
+    ) -> Self {
+        static SHAPES: Pool<Shape> = Pool::new();
+
+        let denial = status.conditions.when_false("QuotaReserved");
+        let evaluated = denial.and_then(|condition| condition.observed_generation);
+        let is_current = evaluated
+            .zip(metadata.generation)
+            .is_none_or(|(seen, now)| seen == now);
+        let recorded = if is_current {
+            status.resource_requests.as_slice()
+        } else {
+            &[]
+        };
+
+        let shape = Shape {
+            priority_class: spec.priority_class(),
+            max_execution_seconds: spec.maximum_execution_time_seconds,
+            pod_sets: (spec.pod_sets.into_iter())
+                .map(|set| set.slim(&status.reclaimable_pods, recorded))
+                .collect(),
+        };
+        let status = super::Status {
+            deactivated: spec.active == Some(false),
+            ..status.slim(&metadata, &shape)
+        };
+        Self {
+            meta: Meta {
+                namespace: metadata.namespace,
+                name: metadata.name,
+                uid: metadata.uid,
+                created: metadata.creation_timestamp,
+                labels: metadata.labels,
+            },
+            owners: metadata.owner_references,
+            queue: spec.queue_name,
+            priority: spec.priority,
+            shape: SHAPES.share(shape),
+            status: (status != super::Status::default()).then(|| Box::new(status)),
+        }
+    }
+}
+
+impl Spec {
+    fn priority_class(&self) -> Option<PriorityClassRef> {
+        let (name, of_pods) = match &self.priority_class_ref {
+            Some(class) => (&class.name, class.kind == "PriorityClass"),
+            None => (
+                self.priority_class_name.as_ref()?,
+                self.priority_class_source == "scheduling.k8s.io/priorityclass",
+            ),
+        };
+        Some(PriorityClassRef {
+            name: name.clone(),
+            of_pods,
+        })
+    }
+}
+
+fn pod_set_name(name: Option<Name>) -> Name {
+    name.unwrap_or_else(|| Name::new("main"))
+}
+
+impl PodSet {
+    fn slim(self, reclaimable: &[ReclaimablePods], recorded: &[RecordedRequests]) -> super::PodSet {
+        let name = pod_set_name(self.name);
+        let done = reclaimable
+            .iter()
+            .find(|pods| pods.name == name)
+            .map_or(0, |pods| pods.count);
+        let recorded = recorded.iter().find(|requests| requests.name == name);
+        let topology = self.topology_request;
+        super::PodSet {
+            name,
+            count: self.count.unwrap_or(1).saturating_sub(done),
+            min_count: self.min_count,
+            wants_topology: topology.required.is_some()
+                || topology.preferred.is_some()
+                || topology.unconstrained.is_some()
+                || topology.pod_set_slice_required_topology.is_some(),
+            group: topology.pod_set_group_name,
+            labels: self.template.metadata.labels,
+            spec: self.template.spec.shared(),
+            recorded_requests: recorded.map(|requests| requests.resources.amounts()),
+        }
+    }
+}
+
+impl Status<'_> {
+    fn slim(self, metadata: &Metadata, shape: &Shape) -> super::Status {
+        let conditions = &self.conditions;
+        let denial = conditions.when_false("QuotaReserved");
+        let Annotations {
+            gated_by,
+            priority_boost,
+            replaces,
+        } = &metadata.annotations;
+        let parent = metadata
+            .labels
+            .get("kueue.x-k8s.io/concurrent-admission-parent");
+        let reservation = conditions
+            .when_true("QuotaReserved")
+            .map(|reserved| Reservation {
+                reserved_at: reserved.last_transition_time,
+                admitted: conditions.when_true("Admitted").map(event),
+                charges: self.admission.charges(shape),
+                cluster_queue: self.admission.cluster_queue,
+            });
+        let has_quota = reservation.is_some();
+        super::Status {
+            deactivated: false,
+            gated_by: gated_by.clone().filter(|gates| !gates.is_empty()),
+            on_hold: denial.is_some_and(|denial| denial.reason == "OnHold"),
+            awaits_replacement_pods: conditions.when_true("WaitingForReplacementPods").is_some(),
+            priority_boost: priority_boost
+                .as_ref()
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(0),
+            is_concurrent_parent: parent.is_some_and(|value| value == "true"),
+            replaces: replaces
+                .as_ref()
+                .and_then(|key| key.rsplit('/').next())
+                .map(Name::unique),
+            reservation,
+            finished: conditions.when_true("Finished").map(event),
+            evicted: conditions.when_true("Evicted").map(event),
+            preempted: conditions.when_true("Preempted").map(event),
+            not_requeued: conditions.when_false("Requeued").map(event),
+            requeue_at: self.requeue_state.requeue_at,
+            report: denial.and_then(report),
+            open_checks: (self.admission_checks.into_iter())
+                .filter(|check| check.is_failed() || (has_quota && check.state != "Ready"))
+                .collect(),
+            past_execution_seconds: self.accumulated_past_execution_time_seconds,
+        }
+    }
+}
+
+impl Check {
+    pub fn is_failed(&self) -> bool {
+        matches!(self.state.as_str(), "Retry" | "Rejected")
+    }
+}
+
+impl Admission {
+    fn charges(&self, shape: &Shape) -> Box<[Charge]> {
+        let mut charges = Vec::new();
+        for assignment in &self.pod_set_assignments {
+            let pod_set = pod_set_name(assignment.name.clone());
+            let left = shape
+                .pod_sets
+                .iter()
+                .find(|set| set.name == pod_set)
+                .map(|set| set.count);
+            // Pods that have finished give their share back.
+            let shrunk = left
+                .zip(assignment.count)
+                .filter(|(left, admitted)| left < admitted);
+            for (resource, flavor) in &assignment.flavors {
+                let usage = assignment.resource_usage.get(resource).unwrap_or_default();
+                let mut amount = usage.amount_of(resource).max(0);
+                if let Some((left, admitted)) = shrunk {
+                    amount = amount / i64::from(admitted) * i64::from(left);
+                }
+                let (flavor, resource) = (flavor.clone(), resource.clone());
+                charges.push(Charge {
+                    pod_set: pod_set.clone(),
+                    flavor,
+                    resource,
+                    amount,
+                });
+            }
+        }
+        charges.into()
+    }
+}
+
+fn event(condition: &Condition<'_>) -> Event {
+    Event {
+        reason: Name::new(&condition.reason),
+        at: condition.last_transition_time,
+    }
+}
+
+/// By default Kueue gives every denial the reason `Pending`, so its message has to tell.
+fn report(denial: &Condition<'_>) -> Option<Report> {
+    let says = |text| denial.message.contains(text);
+    let reason = &denial.reason;
+    if reason == "WaitingForPreemptedWorkloads"
+        || says("Pending the preemption of")
+        || says("Pending the migration of")
+    {
+        Some(Report::Preempting {
+            since: denial.last_transition_time,
+        })
+    } else if reason == "WaitingForPodsReady" || reason == "Waiting" {
+        Some(Report::WaitingForPodsReady)
+    } else if reason == "TopologyPlacementFailed" || says("topology \"") {
+        Some(Report::TopologyPlacementFailed {
+            message: Name::new(&denial.message),
+        })
+    } else {
+        None
+    }
+}
