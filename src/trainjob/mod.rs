@@ -1,1 +1,5 @@
-//! trainjob
+//! Admission of Kubeflow Trainer's TrainJobs, as pure functions.
+
+mod registry;
+
+pub use registry::Registry;
