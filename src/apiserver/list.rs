@@ -1,0 +1,1 @@
+//! List options, selectors and paging.

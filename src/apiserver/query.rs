@@ -1,0 +1,106 @@
+//! Query parameters, read as Kubernetes reads them.
+//!
+//! Authorization decides on `watch` and `fieldSelector`. Handlers must read them through this
+//! module too, or they could serve something other than what was allowed.
+
+use std::{borrow::Cow, convert::Infallible};
+
+use axum::extract::FromRequestParts;
+use http::{Uri, request::Parts};
+
+use super::Status;
+
+/// A request's query string.
+#[derive(Clone, Debug)]
+pub struct Query(Uri);
+
+/// One term of a field selector.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldRequirement {
+    pub field: String,
+    /// False for `!=`.
+    pub equal: bool,
+    pub value: String,
+}
+
+impl Query {
+    /// The query of `uri`.
+    pub fn of(uri: &Uri) -> Self {
+        Self(uri.clone())
+    }
+
+    /// The first value of a parameter, decoded.
+    pub fn get(&self, name: &str) -> Option<Cow<'_, str>> {
+        first(&self.0, name)
+    }
+
+    /// Whether a parameter is present with any value but `0` or `false`.
+    pub fn flag(&self, name: &str) -> bool {
+        self.get(name)
+            .is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+    }
+
+    /// The terms of `fieldSelector`, all of which must hold.
+    pub fn field_selector(&self) -> Result<Vec<FieldRequirement>, Status> {
+        let selector = self.get("fieldSelector").unwrap_or_default();
+        let mut escaped = false;
+        let separates = move |character| {
+            let separates = character == ',' && !escaped;
+            escaped = character == '\\' && !escaped;
+            separates
+        };
+        selector
+            .split(separates)
+            .filter(|term| !term.is_empty())
+            .map(|term| {
+                FieldRequirement::parse(term).ok_or_else(|| {
+                    Status::bad_request(format_args!(
+                        "invalid field selector {term:?}: expected FIELD=VALUE or FIELD!=VALUE"
+                    ))
+                })
+            })
+            .collect()
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Query {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self::of(&parts.uri))
+    }
+}
+
+impl FieldRequirement {
+    fn parse(term: &str) -> Option<Self> {
+        let (field, value) = term.split_once('=')?;
+        let (field, equal, value) = match field.strip_suffix('!') {
+            Some(field) => (field, false, value),
+            None => (field, true, value.strip_prefix('=').unwrap_or(value)),
+        };
+        Some(Self {
+            field: field.to_owned(),
+            equal,
+            value: unescape(value)?,
+        })
+    }
+}
+
+pub(super) fn first<'a>(uri: &'a Uri, name: &str) -> Option<Cow<'a, str>> {
+    form_urlencoded::parse(uri.query()?.as_bytes())
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value)
+}
+
+fn unescape(value: &str) -> Option<String> {
+    let mut plain = String::with_capacity(value.len());
+    let mut characters = value.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => plain.push(characters.next().filter(|next| "\\,=".contains(*next))?),
+            '=' => return None,
+            _ => plain.push(character),
+        }
+    }
+    Some(plain)
+}

@@ -1,0 +1,199 @@
+//! Successful answers: encoding, compression, ETags and warnings.
+
+use std::{
+    convert::Infallible,
+    hash::{BuildHasher, Hash},
+    sync::LazyLock,
+};
+
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use futures::{Stream, StreamExt, stream};
+use http::{HeaderValue, StatusCode, header};
+use serde::Serialize;
+
+use super::{
+    Accept, Status, View,
+    negotiation::{Encoding, Format},
+    transcode::{Gzip, Indent, Yaml, transcode},
+};
+
+/// Smaller bodies are sent whole and uncompressed, as kube-apiserver does.
+const LARGE_BODY: usize = 128 * 1024;
+
+/// Longer warnings are cut, since client-go drops what exceeds its own limit.
+const MAX_WARNING_CHARS: usize = 1024;
+
+type Chunks = Box<dyn Iterator<Item = Bytes> + Send>;
+
+/// A negotiated format, waiting for its content.
+#[derive(Debug)]
+pub struct Reply {
+    accept: Accept,
+    format: Format,
+}
+
+impl Reply {
+    pub(super) fn new(accept: Accept, format: Format) -> Self {
+        Self { accept, format }
+    }
+
+    /// The shape that the content must have.
+    pub fn view(&self) -> View {
+        self.format.view
+    }
+
+    /// Answers 304 if the client already has this `version` of the URL, and calls `build` if not.
+    ///
+    /// `version` need only be unique within this process: tags are keyed by a random seed, so one
+    /// replica never vouches for another's body.
+    pub fn tagged<R: IntoResponse>(
+        self,
+        version: impl Hash,
+        build: impl FnOnce(Self) -> R,
+    ) -> Response {
+        static KEY: LazyLock<(u64, foldhash::quality::RandomState)> =
+            LazyLock::new(|| (fastrand::u64(..), Default::default()));
+        let (salt, hasher) = &*KEY;
+        let variant = (self.format, self.accept.pretty, self.accept.gzip);
+        let hash = hasher.hash_one((salt, version, variant));
+        self.with_etag(itoa::Buffer::new().format(hash), build)
+    }
+
+    /// Sends a value.
+    pub fn value(self, value: &impl Serialize) -> Response {
+        match serde_json::to_vec(value) {
+            Ok(json) => self.json(json),
+            Err(error) => Status::internal(error).into_response(),
+        }
+    }
+
+    /// Sends one JSON document that is already rendered.
+    pub fn json(self, json: impl Into<Bytes>) -> Response {
+        let json = json.into();
+        let compress = self.accept.gzip && json.len() > LARGE_BODY;
+        if self.format.encoding == Encoding::Json && !self.accept.pretty && !compress {
+            return self.respond(json.into());
+        }
+        self.chunks(std::iter::once(json))
+    }
+
+    /// Sends one JSON document that is rendered piece by piece, as fast as the client reads it.
+    /// Pieces may end anywhere; about 64 KiB is a good size.
+    pub fn chunks(self, json: impl Iterator<Item = Bytes> + Send + 'static) -> Response {
+        let mut rest: Chunks = match self.format.encoding {
+            Encoding::Yaml => Box::new(transcode(json, Yaml::default())),
+            Encoding::Json if self.accept.pretty => Box::new(transcode(json, Indent::default())),
+            Encoding::Json => Box::new(json),
+        };
+        let mut head = Vec::new();
+        let mut length = 0;
+        while length <= LARGE_BODY {
+            let Some(chunk) = rest.next() else {
+                return self.respond(join(head).into());
+            };
+            length += chunk.len();
+            head.push(chunk);
+        }
+        let chunks = head.into_iter().chain(rest);
+        if !self.accept.gzip {
+            return self.respond(streamed(chunks));
+        }
+        let mut response = self.respond(streamed(transcode(chunks, Gzip::default())));
+        let headers = response.headers_mut();
+        headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+        headers.insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
+        response
+    }
+
+    /// Sends watch events as they come. Each item is one or more whole lines of JSON.
+    pub fn events(self, lines: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+        self.respond(Body::from_stream(lines.map(Ok::<_, Infallible>)))
+    }
+
+    pub(super) fn format(&self) -> Format {
+        self.format
+    }
+
+    pub(super) fn with_etag<R: IntoResponse>(
+        self,
+        tag: &str,
+        build: impl FnOnce(Self) -> R,
+    ) -> Response {
+        let etag = ["\"", tag, "\""].concat();
+        let mut response = match self.client_has(&etag) {
+            true => StatusCode::NOT_MODIFIED.into_response(),
+            false => build(self).into_response(),
+        };
+        if matches!(response.status(), StatusCode::OK | StatusCode::NOT_MODIFIED)
+            && let Ok(etag) = HeaderValue::try_from(etag)
+        {
+            response.headers_mut().insert(header::ETAG, etag);
+        }
+        response
+    }
+
+    fn client_has(&self, etag: &str) -> bool {
+        let known = self.accept.if_none_match.as_ref();
+        known
+            .and_then(|tags| tags.to_str().ok())
+            .is_some_and(|tags| {
+                tags.split(',')
+                    .any(|tag| tag.trim().trim_start_matches("W/") == etag)
+            })
+    }
+
+    fn respond(&self, body: Body) -> Response {
+        let mut response = Response::new(body);
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, self.content_type());
+        response
+    }
+
+    fn content_type(&self) -> HeaderValue {
+        let media = match self.format.encoding {
+            Encoding::Json => "application/json",
+            Encoding::Yaml => "application/yaml",
+        };
+        let labelled = self.format.discovery.and_then(|version| {
+            let parameters = format!("g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList");
+            HeaderValue::try_from(format!("{media};{parameters}")).ok()
+        });
+        labelled.unwrap_or(HeaderValue::from_static(media))
+    }
+}
+
+/// Adds a `Warning` header, which kubectl prints. Control characters become spaces.
+pub fn warn(response: &mut Response, text: &str) {
+    let mut value = String::from("299 - \"");
+    for character in text.chars().take(MAX_WARNING_CHARS) {
+        match character {
+            '"' | '\\' => value.extend(['\\', character]),
+            _ if character.is_control() => value.push(' '),
+            _ => value.push(character),
+        }
+    }
+    value.push('"');
+    if let Ok(value) = HeaderValue::try_from(value) {
+        response.headers_mut().append(header::WARNING, value);
+    }
+}
+
+fn join(chunks: Vec<Bytes>) -> Bytes {
+    match <[Bytes; 1]>::try_from(chunks) {
+        Ok([only]) => only,
+        Err(chunks) => chunks.concat().into(),
+    }
+}
+
+/// Rendering never waits, so yield between chunks or a long page would hold up its thread.
+fn streamed(chunks: impl Iterator<Item = Bytes> + Send + 'static) -> Body {
+    Body::from_stream(stream::iter(chunks).then(|chunk| async {
+        tokio::task::yield_now().await;
+        Ok::<_, Infallible>(chunk)
+    }))
+}

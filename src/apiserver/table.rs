@@ -1,0 +1,1 @@
+//! The Table view that `kubectl get` prints.
