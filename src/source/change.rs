@@ -11,6 +11,8 @@ pub enum Change {
     /// These are now all the objects of a kind. It is the first change of each kind that can be
     /// read, and comes again after a gap in the watch.
     Replace(Kind, Vec<Object>),
+    /// An object exists but cannot be decoded, so it is left out.
+    Skip(Kind, Key),
     /// How well a kind is being followed.
     Health(Kind, Health),
 }

@@ -1,5 +1,13 @@
 //! A live cluster or saved files, each as the same stream of changes.
 
 mod change;
+mod cluster;
+pub mod documents;
+mod files;
+mod follow;
 
-pub use change::{Change, Health};
+pub use self::{
+    change::{Change, Health},
+    cluster::{Cluster, ClusterError, Target},
+    files::Saved,
+};

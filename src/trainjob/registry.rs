@@ -42,7 +42,7 @@ impl Registry {
                 }
                 true
             }
-            Change::Replace(..) | Change::Health(..) => false,
+            Change::Replace(..) | Change::Skip(..) | Change::Health(..) => false,
         }
     }
 

@@ -1,0 +1,333 @@
+//! Reading objects from a Kubernetes API server.
+//!
+//! Replies are split into raw objects and decoded one by one, so that a bad object costs only
+//! itself.
+
+use std::time::Duration;
+
+use base64::prelude::*;
+use futures::{AsyncBufReadExt, Stream};
+use kube::{
+    Client,
+    api::{GetParams, ListParams, WatchParams},
+    core::Request,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Change, Health};
+use crate::model::{InvalidObject, KUEUE, Key, Kind, Object};
+
+const PAGE_SIZE: u32 = 500;
+/// Just past the API server's own limit for a request.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    /// How long each watch request runs. A connection silent for longer than this has stalled.
+    pub(super) watch_timeout: Duration,
+}
+
+/// The objects to read: one kind, everywhere or in one namespace.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub kind: Kind,
+    pub namespace: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClusterError {
+    #[error("the cluster does not serve it")]
+    Absent,
+    #[error("the API server did not answer in time")]
+    Timeout,
+    #[error("{}", .0.message)]
+    Refused(Box<kube::core::Status>),
+    #[error("{:#}", anyhow::Chain::new(.0.as_ref()).last().unwrap_or(.0.as_ref()))]
+    Transport(Box<dyn std::error::Error + Send + Sync>),
+    #[error("the API server's reply is malformed: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error(transparent)]
+    Invalid(#[from] InvalidObject),
+}
+
+impl From<kube::Error> for ClusterError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) if status.code == 404 => Self::Absent,
+            kube::Error::Api(status) => Self::Refused(status),
+            error => Self::Transport(error.into()),
+        }
+    }
+}
+
+impl From<kube::core::request::Error> for ClusterError {
+    fn from(error: kube::core::request::Error) -> Self {
+        Self::Transport(error.into())
+    }
+}
+
+impl From<Kind> for Target {
+    fn from(kind: Kind) -> Self {
+        Self {
+            kind,
+            namespace: None,
+        }
+    }
+}
+
+impl Target {
+    pub fn in_namespace(kind: Kind, namespace: &str) -> Self {
+        Self {
+            kind,
+            namespace: kind.is_namespaced().then(|| namespace.to_owned()),
+        }
+    }
+
+    /// Finished pods hold nothing, and a cluster may have very many.
+    fn field_selector(&self) -> Option<String> {
+        (self.kind == Kind::Pod).then(|| "status.phase!=Succeeded,status.phase!=Failed".into())
+    }
+
+    /// What a failure to read this means for those who depend on it.
+    pub(super) fn health(&self, error: &ClusterError) -> Health {
+        let kind = self.kind;
+        match error {
+            ClusterError::Absent => Health::Absent,
+            ClusterError::Refused(status) if status.code == 403 => {
+                let scope = match &self.namespace {
+                    Some(namespace) => format!("in namespace {namespace} with a Role"),
+                    None => "with a ClusterRole".into(),
+                };
+                Health::Forbidden(format!("{error}; grant list and watch on {kind} {scope}"))
+            }
+            _ => Health::Broken(format!("cannot read {kind}: {error}")),
+        }
+    }
+}
+
+/// A complete list, and where a watch continues from it.
+pub(super) struct Listing {
+    pub changes: Vec<Change>,
+    pub resource_version: String,
+}
+
+impl Cluster {
+    pub const DEFAULT_WATCH_TIMEOUT: Duration = Duration::from_secs(30);
+
+    pub fn new(mut config: kube::Config) -> Result<Self, ClusterError> {
+        // The client's own retries can take minutes, and would hide an outage for that long.
+        config.default_retry = false;
+        Ok(Self {
+            client: config.try_into()?,
+            watch_timeout: Self::DEFAULT_WATCH_TIMEOUT,
+        })
+    }
+
+    pub fn with_watch_timeout(self, watch_timeout: Duration) -> Self {
+        Self {
+            watch_timeout,
+            ..self
+        }
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Reads a target once. The changes end with its [`Health`], so this cannot fail.
+    pub async fn read(&self, target: &Target) -> Vec<Change> {
+        let listing = async { self.list(&self.locate(target).await?, target).await };
+        match listing.await {
+            Ok(listing) => listing.changes,
+            Err(error) => vec![Change::Health(target.kind, target.health(&error))],
+        }
+    }
+
+    /// Reads one object, or finds that there is none.
+    pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Object>, ClusterError> {
+        let json = async {
+            let endpoint = self
+                .locate(&Target::in_namespace(kind, &key.namespace))
+                .await?;
+            let request = endpoint.get(&escape(&key.name), &GetParams::default())?;
+            within(self.patience(), self.client.request_text(request)).await
+        };
+        match json.await {
+            Ok(json) => Ok(Some(kind.decode(&json)?)),
+            Err(ClusterError::Absent) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// How long a reply that should be immediate may take.
+    pub(super) fn patience(&self) -> Duration {
+        self.watch_timeout.min(Duration::from_secs(10))
+    }
+
+    pub(super) async fn locate(&self, target: &Target) -> Result<Request, ClusterError> {
+        let prefix = match target.kind.group() {
+            "" => "/api/v1".into(),
+            group if group.contains('.') && !group.ends_with(".k8s.io") => {
+                format!("/apis/{}", self.stored_version(target.kind).await?)
+            }
+            group => format!("/apis/{group}/v1"),
+        };
+        let plural = target.kind.plural();
+        Ok(Request::new(match &target.namespace {
+            Some(namespace) => format!("{prefix}/namespaces/{}/{plural}", escape(namespace)),
+            None => format!("{prefix}/{plural}"),
+        }))
+    }
+
+    /// The group and version in which a custom resource is stored. Any other goes through its
+    /// conversion webhook, which is slow and fails whenever the controller is down.
+    async fn stored_version(&self, kind: Kind) -> Result<String, ClusterError> {
+        use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
+
+        let request = http::Request::get(format!("/apis/{}", kind.group())).body(Vec::new());
+        let request = request.map_err(kube::Error::HttpError)?;
+        let group: APIGroup = within(self.patience(), self.client.request(request)).await?;
+        let mut preferred = None;
+        for version in group.versions {
+            let version = version.group_version;
+            let list = within(
+                self.patience(),
+                self.client.list_api_group_resources(&version),
+            );
+            let resources = list.await?.resources;
+            let Some(resource) = resources.iter().find(|found| found.name == kind.plural()) else {
+                continue;
+            };
+            if resource.storage_version_hash == Some(storage_version_hash(&version, kind)) {
+                return Ok(version);
+            }
+            preferred.get_or_insert(version);
+        }
+        preferred.ok_or(ClusterError::Absent)
+    }
+
+    pub(super) async fn list(
+        &self,
+        endpoint: &Request,
+        target: &Target,
+    ) -> Result<Listing, ClusterError> {
+        let kind = target.kind;
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        params.field_selector = target.field_selector();
+        let (mut objects, mut skipped) = (Vec::new(), Vec::new());
+        loop {
+            let request = self.client.request_text(endpoint.list(&params)?);
+            let text = within(PAGE_TIMEOUT, request).await?;
+            let page: Page<'_> = serde_json::from_str(&text)?;
+            for item in page.items.into_iter().flatten() {
+                match decode(kind, item)? {
+                    Ok(object) => objects.push(object),
+                    Err(key) => skipped.push(Change::Skip(kind, key)),
+                }
+            }
+            params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                if kind.group() == KUEUE {
+                    tracing::info!(path = endpoint.url_path, count = objects.len(), "listed");
+                }
+                let mut changes = vec![Change::Replace(kind, objects)];
+                changes.append(&mut skipped);
+                changes.push(Change::Health(kind, Health::Live));
+                return Ok(Listing {
+                    changes,
+                    resource_version: page.metadata.resource_version,
+                });
+            }
+        }
+    }
+
+    /// Opens a watch, whose lines are JSON events.
+    pub(super) async fn watch(
+        &self,
+        endpoint: &Request,
+        target: &Target,
+        resource_version: &str,
+    ) -> Result<impl Stream<Item = std::io::Result<String>> + use<>, ClusterError> {
+        let params = WatchParams {
+            field_selector: target.field_selector(),
+            timeout: Some(self.watch_timeout.as_secs() as u32),
+            ..WatchParams::default()
+        };
+        let mut request = endpoint.watch(&params, resource_version)?;
+        // Newer API servers compress each event on its own, which the client cannot inflate.
+        let identity = http::HeaderValue::from_static("identity");
+        request
+            .headers_mut()
+            .insert(http::header::ACCEPT_ENCODING, identity);
+        Ok(within(self.patience(), self.client.request_stream(request))
+            .await?
+            .lines())
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: PageMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PageMeta {
+    #[serde(default)]
+    pub resource_version: String,
+    r#continue: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Metadata<T> {
+    pub metadata: T,
+}
+
+/// An object, or the key of one that is beyond us.
+pub(super) fn decode(kind: Kind, json: &RawValue) -> serde_json::Result<Result<Object, Key>> {
+    let error = match kind.decode(json.get()) {
+        Ok(object) => return Ok(Ok(object)),
+        Err(error) => error,
+    };
+    let Metadata::<Key> { metadata: key } = serde_json::from_str(json.get())?;
+    tracing::warn!(kind = kind.name(), object = %key, %error, "skipping an undecodable object");
+    Ok(Err(key))
+}
+
+async fn within<T>(
+    limit: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ClusterError> {
+    Ok(tokio::time::timeout(limit, request)
+        .await
+        .map_err(|_| ClusterError::Timeout)??)
+}
+
+fn escape(segment: &str) -> String {
+    const UNSAFE: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-');
+    percent_encoding::utf8_percent_encode(segment, UNSAFE).to_string()
+}
+
+/// Discovery names the stored version only by this hash, but needs no rights on CRDs.
+fn storage_version_hash(group_version: &str, kind: Kind) -> String {
+    let text = format!("{group_version}/{}", kind.name());
+    let hash = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    BASE64_STANDARD.encode(&hash.as_ref()[..8])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashes_versions_as_the_api_server_does() {
+        assert_eq!(
+            storage_version_hash("apps/v1", Kind::Deployment),
+            "8aSe+NMegvE="
+        );
+    }
+}

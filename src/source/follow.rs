@@ -1,0 +1,200 @@
+//! Following a kind through lists, watches and outages.
+//!
+//! `kube`'s watcher is not used: it cannot say when a quiet watch has recovered, it relists for
+//! ever on one undecodable object, and it notices a stalled connection only after five minutes.
+
+use std::{pin::pin, time::Duration};
+
+use futures::StreamExt;
+use kube::core::Request;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    Change, Cluster, ClusterError, Health, Target,
+    cluster::{Metadata, PageMeta, decode},
+};
+use crate::model::Key;
+
+const FIRST_DELAY: Duration = Duration::from_millis(500);
+const LONGEST_DELAY: Duration = Duration::from_secs(12);
+/// A watch that has not failed after this long is taken to work.
+const SETTLED: Duration = Duration::from_secs(1);
+
+impl Cluster {
+    /// Sends a target's changes for as long as anyone receives them. Changes that belong together
+    /// come in one message.
+    pub async fn follow(self, target: Target, changes: mpsc::Sender<Vec<Change>>) {
+        let mut follower = Follower {
+            cluster: self,
+            target,
+            changes: changes.clone(),
+            health: None,
+            resume: None,
+        };
+        tokio::select! {
+            () = follower.run() => {}
+            () = changes.closed() => {}
+        }
+    }
+}
+
+struct Follower {
+    cluster: Cluster,
+    target: Target,
+    changes: mpsc::Sender<Vec<Change>>,
+    health: Option<Health>,
+    /// Where to watch, and from which resource version. Without it the next step is a list.
+    resume: Option<(Request, String)>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: EventType,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum EventType {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+impl Follower {
+    async fn run(&mut self) {
+        let mut delay = FIRST_DELAY;
+        loop {
+            let outcome = match self.resume.clone() {
+                None => match self.list().await {
+                    Ok(()) => continue,
+                    Err(error) => Err(error),
+                },
+                Some((endpoint, version)) => {
+                    let started = Instant::now();
+                    let outcome = self.watch(&endpoint, &version).await;
+                    // Only a watch that lasted resets the delay, so no cycle of failures is tight.
+                    if started.elapsed() >= SETTLED && self.health == Some(Health::Live) {
+                        delay = FIRST_DELAY;
+                        if outcome.is_ok() {
+                            continue;
+                        }
+                    }
+                    outcome
+                }
+            };
+            if let Err(error) = outcome {
+                self.fail(&error).await;
+            }
+            sleep(delay.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
+            delay = (delay * 2).min(LONGEST_DELAY);
+        }
+    }
+
+    async fn list(&mut self) -> Result<(), ClusterError> {
+        let endpoint = self.cluster.locate(&self.target).await?;
+        let listing = self.cluster.list(&endpoint, &self.target).await?;
+        self.resume = Some((endpoint, listing.resource_version));
+        self.send(listing.changes).await;
+        self.report(Health::Live).await;
+        Ok(())
+    }
+
+    async fn watch(&mut self, endpoint: &Request, version: &str) -> Result<(), ClusterError> {
+        let mut lines = pin!(self.cluster.watch(endpoint, &self.target, version).await?);
+        let stalled = self.cluster.watch_timeout + self.cluster.patience() / 2;
+        loop {
+            let is_live = self.health == Some(Health::Live);
+            match timeout(if is_live { stalled } else { SETTLED }, lines.next()).await {
+                Ok(Some(line)) => {
+                    let line = line.map_err(|error| ClusterError::Transport(error.into()))?;
+                    self.handle(serde_json::from_str(&line)?).await?;
+                }
+                Ok(None) => return Ok(()),
+                Err(_) if is_live => return Err(ClusterError::Timeout),
+                Err(_) => {}
+            }
+            self.report(Health::Live).await;
+        }
+    }
+
+    async fn handle(&mut self, event: Event<'_>) -> Result<(), ClusterError> {
+        let kind = self.target.kind;
+        let json = event.object.get();
+        let changes = match event.r#type {
+            EventType::Error => return Err(ClusterError::Refused(serde_json::from_str(json)?)),
+            EventType::Bookmark => Vec::new(),
+            EventType::Deleted => {
+                vec![Change::Delete(
+                    kind,
+                    serde_json::from_str::<Metadata<Key>>(json)?.metadata,
+                )]
+            }
+            EventType::Added | EventType::Modified => match decode(kind, event.object)? {
+                Ok(object) => vec![Change::Apply(object)],
+                Err(key) => vec![Change::Delete(kind, key.clone()), Change::Skip(kind, key)],
+            },
+        };
+        let Metadata::<PageMeta> { metadata } = serde_json::from_str(json)?;
+        if let Some((_, version)) = &mut self.resume {
+            *version = metadata.resource_version;
+        }
+        self.send(changes).await;
+        Ok(())
+    }
+
+    async fn fail(&mut self, error: &ClusterError) {
+        let can_resume = match error {
+            // 410: our version is too old. 504: too new, as after a restore of etcd. 500: the
+            // server cannot produce the next event, as when a conversion fails.
+            ClusterError::Refused(status) => !matches!(status.code, 410 | 500 | 504),
+            ClusterError::Absent => false,
+            _ => true,
+        };
+        let was_watching = self.resume.is_some();
+        self.resume = self.resume.take().filter(|_| can_resume);
+        let health = match self.target.health(error) {
+            // Perhaps only this version is gone: the list that follows will tell.
+            Health::Absent if was_watching => {
+                Health::Broken(format!("cannot read {}: {error}", self.target.kind))
+            }
+            health => health,
+        };
+        self.report(health).await;
+    }
+
+    async fn report(&mut self, health: Health) {
+        if self.health.as_ref() == Some(&health) {
+            return;
+        }
+        let kind = self.target.kind;
+        match &health {
+            Health::Live if self.health.is_some() => tracing::info!("following {kind} again"),
+            Health::Live => {}
+            Health::Absent => tracing::info!("the cluster does not serve {kind}; waiting for it"),
+            Health::Forbidden(message) | Health::Broken(message) => tracing::warn!("{message}"),
+        }
+        let emptied = (health == Health::Absent).then(|| Change::Replace(kind, Vec::new()));
+        self.send(
+            emptied
+                .into_iter()
+                .chain([Change::Health(kind, health.clone())])
+                .collect(),
+        )
+        .await;
+        self.health = Some(health);
+    }
+
+    async fn send(&self, changes: Vec<Change>) {
+        // A closed channel ends `follow`.
+        let _ = self.changes.send(changes).await;
+    }
+}
