@@ -1,5 +1,24 @@
 //! Admission of Kubeflow Trainer's TrainJobs, as pure functions.
+//!
+//! [`stamp_times`] is Trainer's defaulter and [`validate`] its validator. [`crd`] has what the API
+//! server does around them, and [`workload`] what Kueue makes of an admitted job.
 
+pub mod crd;
+mod defaulter;
+mod job;
+mod merge;
 mod registry;
+mod rules;
+mod schema;
+mod validator;
+mod verdict;
+mod workload;
 
-pub use registry::Registry;
+pub use self::{
+    defaulter::{TimeEdit, stamp_times},
+    job::{InvalidJob, TrainJob},
+    registry::Registry,
+    validator::validate,
+    verdict::{Audience, Verdict},
+    workload::{Unqueued, workload},
+};

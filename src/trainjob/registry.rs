@@ -1,7 +1,5 @@
 //! The objects that admission reads.
 
-use std::sync::Arc;
-
 use crate::{
     model::{
         Key, Kind, Object, PriorityClass,
@@ -13,18 +11,15 @@ use crate::{
 /// Runtimes, priority classes and JobSets, by name. A clone is a snapshot and costs O(1).
 #[derive(Clone, Debug, Default)]
 pub struct Registry {
-    cluster_runtimes: Store<TrainingRuntime>,
-    runtimes: Store<TrainingRuntime>,
-    priority_classes: Store<PriorityClass>,
-    job_sets: Store<JobSet>,
+    /// In the order of [`KINDS`](Self::KINDS).
+    stores: [imbl::HashMap<Key, Object>; Self::KINDS.len()],
 }
-
-type Store<T> = imbl::HashMap<Key, Arc<T>>;
 
 impl Registry {
     /// The kinds that it holds.
     pub const KINDS: &[Kind] = &[
         Kind::PriorityClass,
+        Kind::WorkloadPriorityClass,
         Kind::ClusterTrainingRuntime,
         Kind::TrainingRuntime,
         Kind::JobSet,
@@ -32,51 +27,65 @@ impl Registry {
 
     /// Applies a change to one of [`KINDS`](Self::KINDS), and says whether anything changed.
     pub fn apply(&mut self, change: &Change) -> bool {
+        let kind = match change {
+            Change::Apply(object) => object.kind(),
+            Change::Delete(kind, _) | Change::Skip(kind, _) | Change::Replace(kind, _) => *kind,
+            Change::Health(..) => return false,
+        };
+        let Some(store) = slot(kind).map(|slot| &mut self.stores[slot]) else {
+            return false;
+        };
+        let entry = |object: &Object| (object.meta().key(), object.clone());
         match change {
-            Change::Apply(object) => self.insert(object),
-            Change::Delete(kind, key) => self.remove(*kind, key),
-            Change::Replace(kind, objects) if Self::KINDS.contains(kind) => {
-                self.clear(*kind);
-                for object in objects {
-                    self.insert(object);
-                }
-                true
+            Change::Apply(object) => store.extend([entry(object)]),
+            Change::Replace(_, objects) => *store = objects.iter().map(entry).collect(),
+            Change::Delete(_, key) | Change::Skip(_, key) => return store.remove(key).is_some(),
+            Change::Health(..) => return false,
+        }
+        true
+    }
+
+    pub(super) fn runtime(&self, kind: Kind, key: &Key) -> Option<&TrainingRuntime> {
+        match self.get(kind, key)? {
+            Object::ClusterTrainingRuntime(runtime) | Object::TrainingRuntime(runtime) => {
+                Some(runtime)
             }
-            Change::Replace(..) | Change::Skip(..) | Change::Health(..) => false,
+            _ => None,
         }
     }
 
-    fn insert(&mut self, object: &Object) -> bool {
-        fn put<T: PartialEq>(store: &mut Store<T>, key: Key, new: &Arc<T>) -> bool {
-            store.insert(key, Arc::clone(new)).as_ref() != Some(new)
-        }
-        let key = || object.meta().key();
-        match object {
-            Object::ClusterTrainingRuntime(new) => put(&mut self.cluster_runtimes, key(), new),
-            Object::TrainingRuntime(new) => put(&mut self.runtimes, key(), new),
-            Object::PriorityClass(new) => put(&mut self.priority_classes, key(), new),
-            Object::JobSet(new) => put(&mut self.job_sets, key(), new),
-            _ => false,
+    pub(super) fn job_set(&self, key: &Key) -> Option<&JobSet> {
+        match self.get(Kind::JobSet, key)? {
+            Object::JobSet(job_set) => Some(job_set),
+            _ => None,
         }
     }
 
-    fn remove(&mut self, kind: Kind, key: &Key) -> bool {
-        match kind {
-            Kind::ClusterTrainingRuntime => self.cluster_runtimes.remove(key).is_some(),
-            Kind::TrainingRuntime => self.runtimes.remove(key).is_some(),
-            Kind::PriorityClass => self.priority_classes.remove(key).is_some(),
-            Kind::JobSet => self.job_sets.remove(key).is_some(),
-            _ => false,
-        }
+    pub(super) fn priority_class(&self, kind: Kind, key: &Key) -> Option<&PriorityClass> {
+        as_priority_class(self.get(kind, key)?)
     }
 
-    fn clear(&mut self, kind: Kind) {
-        match kind {
-            Kind::ClusterTrainingRuntime => self.cluster_runtimes.clear(),
-            Kind::TrainingRuntime => self.runtimes.clear(),
-            Kind::PriorityClass => self.priority_classes.clear(),
-            Kind::JobSet => self.job_sets.clear(),
-            _ => {}
-        }
+    /// The class of pods that name none. If a race left several, the lowest counts.
+    pub(super) fn default_priority_class(&self) -> Option<&PriorityClass> {
+        let classes = self.stores[slot(Kind::PriorityClass)?].values();
+        classes
+            .filter_map(as_priority_class)
+            .filter(|class| class.global_default)
+            .min_by_key(|class| class.value)
+    }
+
+    fn get(&self, kind: Kind, key: &Key) -> Option<&Object> {
+        self.stores[slot(kind)?].get(key)
+    }
+}
+
+fn slot(kind: Kind) -> Option<usize> {
+    Registry::KINDS.iter().position(|held| *held == kind)
+}
+
+fn as_priority_class(object: &Object) -> Option<&PriorityClass> {
+    match object {
+        Object::PriorityClass(class) | Object::WorkloadPriorityClass(class) => Some(class),
+        _ => None,
     }
 }

@@ -1,0 +1,127 @@
+//! What the API server does to a new TrainJob, by its CRD, before the validator sees it.
+
+use serde_json::Value;
+
+use super::{
+    TrainJob, Verdict,
+    schema::{self, Flaw},
+    verdict::Error,
+};
+use crate::model::Kind;
+
+pub const API_VERSION: &str = "trainer.kubeflow.org/v1alpha1";
+pub(super) const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
+const TRAINER: &str = "trainer.kubeflow.org/trainjob-controller";
+
+/// Defaults and checks a manifest. The job is absent if the verdict already denies it.
+pub fn accept(mut manifest: Value, namespace: &str) -> (Option<TrainJob>, Verdict) {
+    let mut verdict = Verdict::default();
+    check_version(&manifest, &mut verdict);
+    check_name(&manifest["metadata"], &mut verdict);
+    match manifest.get_mut("spec") {
+        None | Some(Value::Null) => verdict.deny(Error::required("spec")),
+        Some(spec) => check_spec(spec, &mut verdict),
+    }
+    if !verdict.is_allowed() {
+        return (None, verdict);
+    }
+
+    let runtime = Kind::ClusterTrainingRuntime;
+    for (parent, field, default) in [
+        ("/metadata", "namespace", namespace),
+        ("/spec", "managedBy", TRAINER),
+        ("/spec/runtimeRef", "apiGroup", runtime.group()),
+        ("/spec/runtimeRef", "kind", runtime.name()),
+    ] {
+        if let Some(Value::Object(parent)) = manifest.pointer_mut(parent)
+            && parent.get(field).is_none_or(Value::is_null)
+        {
+            parent.insert(field.into(), default.into());
+        }
+    }
+    let job = serde_path_to_error::deserialize(manifest);
+    let job = job.map_err(|error| verdict.deny(Error::general(error)));
+    (job.ok(), verdict)
+}
+
+/// Whether this may name an object, or the domain of a manager.
+pub fn is_dns_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_word)
+}
+
+fn is_dns_word(word: &str) -> bool {
+    let is_legal = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    !word.is_empty() && !word.starts_with('-') && !word.ends_with('-') && word.bytes().all(is_legal)
+}
+
+fn check_version(manifest: &Value, verdict: &mut Verdict) {
+    let version = &manifest["apiVersion"];
+    if version != API_VERSION {
+        let why = format_args!("must be {API_VERSION}");
+        verdict.deny(Error::invalid("apiVersion", version.clone(), why));
+    }
+}
+
+fn check_name(metadata: &Value, verdict: &mut Verdict) {
+    let name = match (&metadata["name"], metadata["generateName"].as_str()) {
+        // The API server cuts a prefix to 58 characters and adds five.
+        (Value::Null, Some(prefix)) => format!("{prefix:.58}xxxxx").into(),
+        (Value::Null, None) => return verdict.deny(Error::required("metadata.name")),
+        (name, _) => name.clone(),
+    };
+    let is_label = |name: &str| {
+        name.len() <= 63 && is_dns_word(name) && name.starts_with(|c: char| c.is_ascii_lowercase())
+    };
+    if !name.as_str().is_some_and(is_label) {
+        let why = "must be at most 63 lowercase letters, digits and inner dashes, a letter first";
+        verdict.deny(Error::invalid("metadata.name", name, why));
+    }
+}
+
+fn check_spec(spec: &mut Value, verdict: &mut Verdict) {
+    for problem in schema::TRAIN_JOB_SPEC.conform(spec) {
+        let message = format!("spec{}: {}", problem.path, problem.flaw);
+        match problem.flaw {
+            Flaw::UnknownField => verdict.warnings.push(message),
+            _ => verdict.deny(Error::general(message)),
+        }
+    }
+    if spec["runtimeRef"]["name"]
+        .as_str()
+        .is_none_or(str::is_empty)
+    {
+        verdict.deny(Error::required("spec.runtimeRef.name"));
+    }
+    if let Some(manager) = spec["managedBy"].as_str()
+        && ![TRAINER, MULTIKUEUE].contains(&manager)
+    {
+        let why = format_args!("must be {TRAINER} or {MULTIKUEUE}");
+        verdict.deny(Error::invalid("spec.managedBy", manager, why));
+    }
+    if let Some(seconds @ ..1) = spec["activeDeadlineSeconds"].as_i64() {
+        let why = "must be at least 1";
+        verdict.deny(Error::invalid("spec.activeDeadlineSeconds", seconds, why));
+    }
+    for source in ["dataset", "model"] {
+        if let Some(uri) = spec["initializer"][source]["storageUri"].as_str()
+            && !is_storage_uri(uri)
+        {
+            let path = format!("spec.initializer.{source}.storageUri");
+            verdict.deny(Error::invalid(
+                &path,
+                uri,
+                "must be empty, or scheme://location",
+            ));
+        }
+    }
+}
+
+fn is_storage_uri(uri: &str) -> bool {
+    let Some((scheme, location)) = uri.split_once("://") else {
+        return uri.is_empty();
+    };
+    let in_scheme = |c: char| c.is_ascii_alphanumeric() || "+.-".contains(c);
+    scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme.chars().all(in_scheme)
+        && !location.is_empty()
+}

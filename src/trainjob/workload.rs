@@ -1,0 +1,177 @@
+//! The Workload that Kueue would create for a TrainJob.
+
+use jiff::Timestamp;
+
+use super::{
+    Registry, TrainJob,
+    job::{Trainer, cluster_key, non_empty},
+    merge,
+};
+use crate::model::{
+    Kind, Meta, Name, PodSet, PriorityClass, PriorityClassRef, ResourceRequirements, Shape,
+    Workload,
+    training::{JobSetSpec, MlPolicy, ReplicatedJob},
+};
+
+/// Adding up requests is quadratic in their names, and no real pod has a tenth as many.
+const MAX_RESOURCE_NAMES: usize = 256;
+
+const TOPOLOGY_REQUESTS: [&str; 4] = [
+    "kueue.x-k8s.io/podset-required-topology",
+    "kueue.x-k8s.io/podset-preferred-topology",
+    "kueue.x-k8s.io/podset-unconstrained-topology",
+    "kueue.x-k8s.io/podset-slice-required-topology",
+];
+
+/// Why a TrainJob has no Workload to show.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unqueued {
+    #[error("it has no kueue.x-k8s.io/queue-name label")]
+    NoQueue,
+    #[error("it adopts a prebuilt Workload")]
+    Prebuilt,
+    #[error("its runtime is not known")]
+    NoRuntime,
+    #[error("its patches or resources are past our limits")]
+    TooLarge,
+    #[error("{} {:?} does not exist", .0.name(), .1)]
+    NoPriorityClass(Kind, Name),
+}
+
+/// The Workload of `job`, were it created at `now`.
+pub fn workload(job: &TrainJob, registry: &Registry, now: Timestamp) -> Result<Workload, Unqueued> {
+    let labels = &job.metadata.labels;
+    let queue = job.queue().ok_or(Unqueued::NoQueue)?;
+    if non_empty(&labels.prebuilt_workload).is_some() {
+        return Err(Unqueued::Prebuilt);
+    }
+    let runtime = job.runtime();
+    let runtime = runtime.and_then(|(kind, key)| registry.runtime(kind, &key));
+    let runtime = &runtime.ok_or(Unqueued::NoRuntime)?.spec;
+    let patches = job.patch_templates().ok();
+    let template = patches
+        .and_then(|patches| merge::patched(&runtime.template, &patches))
+        .filter(|_| resource_names(&job.spec.trainer) <= MAX_RESOURCE_NAMES)
+        .ok_or(Unqueued::TooLarge)?;
+
+    let class = priority_class(job, &template.spec, registry)?;
+    let max_seconds = labels.max_execution_seconds.as_ref();
+    let shape = Shape {
+        pod_sets: pod_sets(
+            &template.spec,
+            runtime.ml_policy.as_ref(),
+            &job.spec.trainer,
+        ),
+        priority_class: class.map(|(kind, class)| PriorityClassRef {
+            name: class.meta.name.clone(),
+            of_pods: kind == Kind::PriorityClass,
+        }),
+        max_execution_seconds: max_seconds
+            .and_then(|seconds| seconds.parse().ok())
+            .filter(|seconds| *seconds > 0),
+    };
+    let meta = Meta {
+        namespace: Name::unique(job.namespace()),
+        name: Name::unique(&format!("trainjob-{}", job.metadata.name)),
+        created: Some(now),
+        ..Meta::default()
+    };
+    let priority = class.map_or(0, |(_, class)| class.value);
+    Ok(Workload::new(meta, Name::unique(queue), priority, shape))
+}
+
+fn resource_names(trainer: &Trainer) -> usize {
+    let resources = trainer.resources_per_node.iter();
+    let names = resources.flat_map(|each| each.requests.iter().chain(each.limits.iter()));
+    names.count()
+}
+
+/// The job's WorkloadPriorityClass, else its pods' first PriorityClass, else the default one.
+fn priority_class<'a>(
+    job: &TrainJob,
+    template: &JobSetSpec,
+    registry: &'a Registry,
+) -> Result<Option<(Kind, &'a PriorityClass)>, Unqueued> {
+    let mut of_pods = template
+        .jobs
+        .iter()
+        .map(|job| &job.pod().priority_class_name);
+    let (kind, name) = if let Some(name) = non_empty(&job.metadata.labels.priority_class) {
+        (Kind::WorkloadPriorityClass, name)
+    } else if let Some(name) = of_pods.find(|name| !name.is_empty()) {
+        (Kind::PriorityClass, name.as_str())
+    } else {
+        let default = registry.default_priority_class();
+        return Ok(default.map(|class| (Kind::PriorityClass, class)));
+    };
+    let key = cluster_key(name);
+    match registry.priority_class(kind, &key) {
+        Some(class) => Ok(Some((kind, class))),
+        None => Err(Unqueued::NoPriorityClass(kind, key.name)),
+    }
+}
+
+/// One pod set for each replicated job.
+fn pod_sets(template: &JobSetSpec, policy: Option<&MlPolicy>, trainer: &Trainer) -> Box<[PodSet]> {
+    let mpi = policy.and_then(|policy| policy.mpi.as_ref());
+    let launcher_is_node = mpi.is_some_and(|mpi| mpi.run_launcher_as_node);
+    // The job that `numNodes` sizes.
+    let nodes = match mpi {
+        Some(_) => template.job(ReplicatedJob::NODE),
+        None => template.jobs.iter().find(|job| job.is_trainer()),
+    };
+
+    let pod_set = |job: &ReplicatedJob| {
+        let is_nodes = nodes.is_some_and(|nodes| nodes.name == job.name);
+        let pods = match trainer.num_nodes.filter(|_| is_nodes) {
+            Some(count) if launcher_is_node => count.saturating_sub(1).max(1),
+            Some(count) => count,
+            None => pods_in_runtime(job, policy),
+        };
+        let trains = job.is_trainer() || (is_nodes && launcher_is_node);
+        let resources = trainer.resources_per_node.as_ref().filter(|_| trains);
+        pod_set(job, pods.saturating_mul(replicas(job)), resources)
+    };
+    template.jobs.iter().map(pod_set).collect()
+}
+
+fn pods_in_runtime(job: &ReplicatedJob, policy: Option<&MlPolicy>) -> i32 {
+    let pods = match policy {
+        Some(policy) if job.is_trainer() => policy.num_nodes,
+        _ => job.template.spec.parallelism,
+    };
+    pods.unwrap_or(1).max(1)
+}
+
+fn replicas(job: &ReplicatedJob) -> i32 {
+    match job.step() {
+        Some("trainer" | "dataset-initializer" | "model-initializer") => 1,
+        _ => job.replicas.unwrap_or(1),
+    }
+}
+
+fn pod_set(job: &ReplicatedJob, count: i32, per_node: Option<&ResourceRequirements>) -> PodSet {
+    let mut spec = job.pod().to_spec();
+    let names = job.pod().containers.iter().map(|container| &container.name);
+    let mut containers = names.zip(&mut spec.containers);
+    // Trainer v2.3.0 merges these key by key, but quota follows the v2.2.1 built into Kueue.
+    if let Some(resources) = per_node.filter(|stated| **stated != ResourceRequirements::default())
+        && let Some((_, node)) = containers.find(|(name, _)| *name == ReplicatedJob::NODE)
+    {
+        node.resources = resources.clone();
+    }
+
+    let metadata = &job.template.spec.template.metadata;
+    let is_set = |key: &&str| metadata.annotations.get(key).is_some();
+    let may_group = TOPOLOGY_REQUESTS[..2].iter().any(is_set);
+    let group = metadata.annotations.get("kueue.x-k8s.io/podset-group-name");
+    PodSet {
+        name: job.name.clone(),
+        count: count.try_into().unwrap_or(0),
+        group: group.filter(|_| may_group).cloned(),
+        wants_topology: TOPOLOGY_REQUESTS.iter().any(is_set),
+        labels: metadata.labels.clone(),
+        spec: spec.shared(),
+        ..PodSet::default()
+    }
+}
