@@ -9,32 +9,30 @@ use super::{
 };
 use crate::model::Kind;
 
-pub const API_VERSION: &str = "trainer.kubeflow.org/v1alpha1";
+const API_VERSION: &str = "trainer.kubeflow.org/v1alpha1";
 pub(super) const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
 const TRAINER: &str = "trainer.kubeflow.org/trainjob-controller";
 
 /// Defaults and checks a manifest. The job is absent if the verdict already denies it.
 pub fn accept(mut manifest: Value, namespace: &str) -> (Option<TrainJob>, Verdict) {
     let mut verdict = Verdict::default();
+    check_schema(&mut manifest, &mut verdict);
     check_version(&manifest, &mut verdict);
     check_name(&manifest["metadata"], &mut verdict);
-    match manifest.get_mut("spec") {
-        None | Some(Value::Null) => verdict.deny(Error::required("spec")),
-        Some(spec) => check_spec(spec, &mut verdict),
-    }
+    check_spec(&manifest["spec"], &mut verdict);
     if !verdict.is_allowed() {
         return (None, verdict);
     }
 
+    // The other defaults, of `suspend` and `managedBy`, mean the same to us as absence.
     let runtime = Kind::ClusterTrainingRuntime;
     for (parent, field, default) in [
         ("/metadata", "namespace", namespace),
-        ("/spec", "managedBy", TRAINER),
         ("/spec/runtimeRef", "apiGroup", runtime.group()),
         ("/spec/runtimeRef", "kind", runtime.name()),
     ] {
         if let Some(Value::Object(parent)) = manifest.pointer_mut(parent)
-            && parent.get(field).is_none_or(Value::is_null)
+            && !parent.contains_key(field)
         {
             parent.insert(field.into(), default.into());
         }
@@ -52,6 +50,19 @@ pub fn is_dns_subdomain(text: &str) -> bool {
 fn is_dns_word(word: &str) -> bool {
     let is_legal = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
     !word.is_empty() && !word.starts_with('-') && !word.ends_with('-') && word.bytes().all(is_legal)
+}
+
+fn check_schema(manifest: &mut Value, verdict: &mut Verdict) {
+    for problem in schema::TRAIN_JOB.conform(manifest) {
+        let path = problem.path.trim_start_matches('.');
+        let message = format!("{path}: {}", problem.flaw);
+        match problem.flaw {
+            // The API server writes these itself, so a saved job has them.
+            Flaw::UnknownField if ["status", "metadata.managedFields"].contains(&path) => {}
+            Flaw::UnknownField => verdict.warnings.push(message),
+            _ => verdict.deny(Error::general(message)),
+        }
+    }
 }
 
 fn check_version(manifest: &Value, verdict: &mut Verdict) {
@@ -78,14 +89,7 @@ fn check_name(metadata: &Value, verdict: &mut Verdict) {
     }
 }
 
-fn check_spec(spec: &mut Value, verdict: &mut Verdict) {
-    for problem in schema::TRAIN_JOB_SPEC.conform(spec) {
-        let message = format!("spec{}: {}", problem.path, problem.flaw);
-        match problem.flaw {
-            Flaw::UnknownField => verdict.warnings.push(message),
-            _ => verdict.deny(Error::general(message)),
-        }
-    }
+fn check_spec(spec: &Value, verdict: &mut Verdict) {
     if spec["runtimeRef"]["name"]
         .as_str()
         .is_none_or(str::is_empty)
@@ -97,10 +101,6 @@ fn check_spec(spec: &mut Value, verdict: &mut Verdict) {
     {
         let why = format_args!("must be {TRAINER} or {MULTIKUEUE}");
         verdict.deny(Error::invalid("spec.managedBy", manager, why));
-    }
-    if let Some(seconds @ ..1) = spec["activeDeadlineSeconds"].as_i64() {
-        let why = "must be at least 1";
-        verdict.deny(Error::invalid("spec.activeDeadlineSeconds", seconds, why));
     }
     for source in ["dataset", "model"] {
         if let Some(uri) = spec["initializer"][source]["storageUri"].as_str()

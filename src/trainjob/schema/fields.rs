@@ -1,9 +1,16 @@
-//! The fields of Trainer v2.3.0's `TrainJobSpec`, and of the Kubernetes 1.36 types inside it.
+//! The fields of Trainer v2.3.0's TrainJob, and of the Kubernetes 1.36 types inside it.
 //!
 //! `(*T)` is a pointer, `{T}` a map and `[T]` a list. `[T; 16 by name]` is a list that the CRD
 //! limits to 16 entries with distinct names.
 
 use super::Type::{self, Bool, Int, Quantity, Text, Time};
+
+const NAME: Type = Type::Short(253);
+const IMAGE: Type = Type::Short(500);
+const URI: Type = Type::Short(2048);
+const ARGUMENT: Type = Type::Short(1 << 20);
+const DEADLINE: Type = Type::AtLeast(1);
+const GRACE_PERIOD: Type = Type::AtLeast(0);
 
 macro_rules! structs {
     ($($name:ident { $($field:ident: $of:tt),* $(,)? })*) => {
@@ -33,14 +40,15 @@ macro_rules! of {
 }
 
 structs! {
+    TRAIN_JOB { apiVersion: Text, kind: Text, metadata: OBJECT_META, spec: TRAIN_JOB_SPEC }
     TRAIN_JOB_SPEC {
         runtimeRef: RUNTIME_REF, initializer: (*INITIALIZER), trainer: (*TRAINER),
         runtimePatches: [RUNTIME_PATCH; 16 by manager], suspend: (*Bool),
-        activeDeadlineSeconds: Int, managedBy: (*Text),
+        activeDeadlineSeconds: DEADLINE, managedBy: (*Text),
     }
-    RUNTIME_REF { name: Text, apiGroup: (*Text), kind: (*Text) }
+    RUNTIME_REF { name: NAME, apiGroup: (*Text), kind: (*Text) }
     INITIALIZER { dataset: (*SOURCE), model: (*SOURCE) }
-    SOURCE { storageUri: (*Text), env: [ENV_VAR; 128 by name], secretRef: (*NAME_REF) }
+    SOURCE { storageUri: (*URI), env: [ENV_VAR; 128 by name], secretRef: (*NAME_REF) }
     ENV_VAR { name: Text, value: Text, valueFrom: (*ENV_VAR_SOURCE) }
     ENV_VAR_SOURCE {
         fieldRef: (*OBJECT_FIELD_SELECTOR), resourceFieldRef: (*RESOURCE_FIELD_SELECTOR),
@@ -54,12 +62,13 @@ structs! {
     FILE_KEY_SELECTOR { volumeName: Text, path: Text, key: Text, optional: (*Bool) }
     NAME_REF { name: Text }
     TRAINER {
-        image: (*Text), command: [Text; 128], args: [Text; 128], env: [ENV_VAR; 128 by name],
-        numNodes: (*Int), resourcesPerNode: (*RESOURCE_REQUIREMENTS), numProcPerNode: (*Int),
+        image: (*IMAGE), command: [ARGUMENT; 128], args: [ARGUMENT; 128],
+        env: [ENV_VAR; 128 by name], numNodes: (*Int), numProcPerNode: (*Int),
+        resourcesPerNode: (*RESOURCE_REQUIREMENTS),
     }
     RESOURCE_REQUIREMENTS { limits: {Quantity}, requests: {Quantity}, claims: [RESOURCE_CLAIM] }
     RESOURCE_CLAIM { name: Text, request: Text }
-    RUNTIME_PATCH { manager: Text, time: (*Time), trainingRuntimeSpec: (*RUNTIME_SPEC_PATCH) }
+    RUNTIME_PATCH { manager: NAME, time: (*Time), trainingRuntimeSpec: (*RUNTIME_SPEC_PATCH) }
     RUNTIME_SPEC_PATCH { template: (*JOB_SET_TEMPLATE_PATCH) }
     JOB_SET_TEMPLATE_PATCH { metadata: (*OBJECT_META), spec: (*JOB_SET_SPEC_PATCH) }
     OBJECT_META {
@@ -78,11 +87,12 @@ structs! {
     JOB_SPEC_PATCH { template: (*POD_TEMPLATE_PATCH) }
     POD_TEMPLATE_PATCH { metadata: (*OBJECT_META), spec: (*POD_SPEC_PATCH) }
     POD_SPEC_PATCH {
-        serviceAccountName: (*Text), volumes: [VOLUME; 128 by name],
+        serviceAccountName: (*NAME), volumes: [VOLUME; 128 by name],
         initContainers: [CONTAINER_PATCH; 64 by name], containers: [CONTAINER_PATCH; 64 by name],
         imagePullSecrets: [NAME_REF; 64 by name], securityContext: (*POD_SECURITY_CONTEXT),
         nodeSelector: {Text}, affinity: (*AFFINITY), tolerations: [TOLERATION; 128],
-        schedulingGates: [POD_SCHEDULING_GATE; 16 by name], terminationGracePeriodSeconds: (*Int),
+        schedulingGates: [POD_SCHEDULING_GATE; 16 by name],
+        terminationGracePeriodSeconds: (*GRACE_PERIOD),
     }
     VOLUME {
         name: Text, hostPath: (*HOST_PATH_VOLUME), emptyDir: (*EMPTY_DIR_VOLUME),

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub use self::fields::{RUNTIME_SPEC_PATCH, TRAIN_JOB_SPEC};
+pub use self::fields::{RUNTIME_SPEC_PATCH, TRAIN_JOB};
 use crate::model;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,10 @@ pub enum Type {
     Quantity,
     /// Absent differs from the zero value.
     Pointer(&'static Type),
+    /// Text of at most this many characters, by the CRD.
+    Short(usize),
+    /// A whole number of at least this, by the CRD.
+    AtLeast(i64),
     Struct(&'static [(&'static str, Type)]),
     Map(&'static Type),
     List(&'static Type),
@@ -44,8 +48,10 @@ pub enum Flaw {
     WrongType(&'static str),
     #[error("is not a field of Trainer v2.3.0")]
     UnknownField,
-    #[error("may have at most {0} entries")]
-    TooLong(usize),
+    #[error("may have at most {0} {1}")]
+    TooLong(usize, &'static str),
+    #[error("must be at least {0}")]
+    TooSmall(i64),
     #[error("needs a {0} that no other entry has")]
     BadKey(&'static str),
 }
@@ -76,9 +82,17 @@ impl Type {
             (Self::List(item), Value::Array(entries)) => item.conform_each(entries),
             (Self::Bounded(item, most, key), Value::Array(entries)) => {
                 let mut problems = item.conform_each(entries);
-                problems.extend((entries.len() > *most).then(|| Flaw::TooLong(*most).here()));
+                if entries.len() > *most {
+                    problems.push(Flaw::TooLong(*most, "entries").here());
+                }
                 problems.extend(key.and_then(|key| first_bad_key(entries, key)));
                 problems
+            }
+            (Self::Short(most), Value::String(text)) if text.chars().count() > *most => {
+                vec![Flaw::TooLong(*most, "characters").here()]
+            }
+            (Self::AtLeast(least), value) if value.as_i64().is_some_and(|n| n < *least) => {
+                vec![Flaw::TooSmall(*least).here()]
             }
             (_, value) if self.is_scalar(value) => Vec::new(),
             _ => vec![Flaw::WrongType(self.description()).here()],
@@ -91,8 +105,8 @@ impl Type {
             return true;
         }
         match self {
-            Self::Text => text(a) == text(b),
-            Self::Int => a.as_i64().unwrap_or(0) == b.as_i64().unwrap_or(0),
+            Self::Text | Self::Short(_) => text(a) == text(b),
+            Self::Int | Self::AtLeast(_) => a.as_i64().unwrap_or(0) == b.as_i64().unwrap_or(0),
             Self::Bool => a.as_bool().unwrap_or(false) == b.as_bool().unwrap_or(false),
             Self::Time => time(a) == time(b),
             Self::Quantity => quantity(a).unwrap_or_default() == quantity(b).unwrap_or_default(),
@@ -122,7 +136,7 @@ impl Type {
     fn conform_entry(&self, entry: &mut Value) -> Vec<Problem> {
         if entry.is_null() {
             *entry = match self {
-                Self::Text => "".into(),
+                Self::Text | Self::Short(_) => "".into(),
                 Self::Int | Self::Quantity => 0.into(),
                 _ => Map::new().into(),
             };
@@ -132,8 +146,8 @@ impl Type {
 
     fn is_scalar(&self, value: &Value) -> bool {
         match self {
-            Self::Text => value.is_string(),
-            Self::Int => value.is_i64(),
+            Self::Text | Self::Short(_) => value.is_string(),
+            Self::Int | Self::AtLeast(_) => value.is_i64(),
             Self::Bool => value.is_boolean(),
             Self::Time => time(value).is_some(),
             Self::Quantity => quantity(value).is_some(),
@@ -143,8 +157,8 @@ impl Type {
 
     fn description(&self) -> &'static str {
         match self {
-            Self::Text => "a string",
-            Self::Int => "a whole number",
+            Self::Text | Self::Short(_) => "a string",
+            Self::Int | Self::AtLeast(_) => "a whole number",
             Self::Bool => "true or false",
             Self::Time => "a time such as 2026-01-31T09:30:00Z",
             Self::Quantity => "a quantity such as 8, 500m or 64Gi",
