@@ -264,7 +264,6 @@ impl Cluster {
         self.apply(&service.with("/spec", external));
 
         let (group, version) = group_version.split_once('/').unwrap();
-        let name = format!("{version}.{group}");
         let spec = json!({
             "group": group,
             "version": version,
@@ -273,10 +272,13 @@ impl Cluster {
             "service": {"namespace": "default", "name": "loopback", "port": port},
             field: value,
         });
-        let registration = objects::object("apiregistration.k8s.io/v1", "APIService", &name);
-        self.apply(&registration.with("/spec", spec));
+        self.apply(&api_service(group_version).with("/spec", spec));
         let path = format!("/apis/{group_version}");
         eventually(&path, || self.api().get(&path).result());
+    }
+
+    pub fn unregister(&self, group_version: &str) {
+        self.delete(&api_service(group_version));
     }
 
     /// Kills kube-apiserver without warning. etcd keeps running.
@@ -317,4 +319,10 @@ impl Cluster {
         command.args(["--leader-elect=false", "--secure-port=0"]);
         command
     }
+}
+
+fn api_service(group_version: &str) -> Value {
+    let (group, version) = group_version.split_once('/').unwrap();
+    let name = format!("{version}.{group}");
+    objects::object("apiregistration.k8s.io/v1", "APIService", &name)
 }

@@ -67,7 +67,9 @@ impl Http {
         roots.add_parsable_certificates(
             CertificateDer::pem_slice_iter(ca_pem.as_bytes()).map(Result::unwrap),
         );
-        let builder = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()))
+        #[expect(deprecated, reason = "ring is the provider that kube brings")]
+        let provider = Arc::new(ring::default_provider());
+        let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_root_certificates(roots);
@@ -238,6 +240,10 @@ impl Watch {
         let received = self.received.lock();
         let events = serde_json::Deserializer::from_slice(&received).into_iter();
         events.map_while(Result::ok).collect()
+    }
+
+    pub fn received_bytes(&self) -> usize {
+        self.received.lock().len()
     }
 
     pub fn has_ended(&self) -> bool {

@@ -59,11 +59,16 @@ impl Kueue {
 
     /// Puts its two versions behind the aggregator, unverified, as its own manifests do.
     pub fn register(&self, cluster: &Cluster) {
-        let port = self.http.address.port();
-        for version in ["v1beta2", "v1beta1"] {
-            let group_version = format!("{VISIBILITY_GROUP}/{version}");
-            cluster.register_with(&group_version, port, "insecureSkipTLSVerify", true.into());
-        }
+        self.register_version(cluster, "v1beta2");
+        self.register_version(cluster, "v1beta1");
+    }
+
+    pub fn register_version(&self, cluster: &Cluster, version: &str) {
+        let (group_version, port) = (
+            format!("{VISIBILITY_GROUP}/{version}"),
+            self.http.address.port(),
+        );
+        cluster.register_with(&group_version, port, "insecureSkipTLSVerify", true.into());
     }
 
     /// Waits until it has nothing left to do. It serves short lists long before that.

@@ -20,7 +20,7 @@ mod wait;
 
 pub use cluster::{Cluster, ClusterBuilder};
 pub use crds::Crds;
-pub use http::{Http, Response};
+pub use http::{Http, Response, Watch};
 pub use kueue::Kueue;
 pub use objects::Build;
 pub use pki::{Ca, Identity, Pki};
