@@ -5,5 +5,6 @@
 pub mod apiserver;
 pub mod model;
 pub mod placement;
+pub mod queue;
 pub mod source;
 pub mod trainjob;

@@ -1,0 +1,163 @@
+//! A workload as the manager files it, and Kueue's order among them.
+
+use std::{cmp::Ordering, sync::Arc};
+
+use super::{Demand, Lane, LaneId, tree::Item};
+use crate::model::{Amounts, Config, Event, Gate, Workload};
+
+/// A workload that has not finished.
+pub struct Entry {
+    pub workload: Workload,
+    pub demand: Arc<Demand>,
+    /// Stays the same while the workload exists, and differs between workloads.
+    pub serial: u32,
+    /// Present while Kueue lists it as pending.
+    pub(super) queued: Option<(Lane, Order)>,
+    /// Kueue drops a workload whose eviction starts a backoff, until its next write or retry.
+    pub(super) awaits_requeue: bool,
+}
+
+impl Entry {
+    /// Where it is queued, if it is.
+    pub fn lane(&self) -> Option<&Lane> {
+        self.queued.as_ref().map(|(lane, _)| lane)
+    }
+
+    /// Whether it keeps the head of its queue while the workloads that it preempts stop.
+    pub fn is_sticky(&self) -> bool {
+        self.queued
+            .as_ref()
+            .is_some_and(|(_, order)| order.precedence == Order::STICKY)
+    }
+}
+
+/// Entries are immutable, so identity is enough to tell two snapshots' entries apart.
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// The sort key within one fair-sharing usage: smaller comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Order {
+    /// The negated effective priority.
+    precedence: i64,
+    queued_at_millis: i64,
+}
+
+impl Order {
+    const STICKY: i64 = i64::MIN;
+
+    pub fn of(workload: &Workload, config: &Config) -> Self {
+        let status = workload.status();
+        let boost = if config.enabled(Gate::PriorityBoost) {
+            status.priority_boost
+        } else {
+            0
+        };
+        let millis = |event: &Event| Some(event.at?.as_millisecond());
+
+        let evicted = status
+            .evicted
+            .as_ref()
+            .filter(|event| match event.reason.as_str() {
+                "PodsReadyTimeout" => !config.requeues_by_creation(),
+                reason => reason == "AdmissionCheck",
+            });
+        let reclaimed = status.preempted.as_ref().filter(|event| {
+            event.reason == "InCohortReclaimWhileBorrowing"
+                && !config.enabled(Gate::PrioritySortingWithinCohort)
+        });
+        let queued_at = (evicted.and_then(millis))
+            .or_else(|| Some(millis(reclaimed?)? + 1))
+            .or_else(|| Some(workload.meta.created?.as_millisecond()));
+        Self {
+            precedence: -(i64::from(workload.priority()) + i64::from(boost)),
+            // A manifest that was never submitted would be the newest.
+            queued_at_millis: queued_at.unwrap_or(i64::MAX),
+        }
+    }
+
+    pub fn sticky(self) -> Self {
+        Self {
+            precedence: Self::STICKY,
+            ..self
+        }
+    }
+}
+
+/// An entry in a tree. The key is copied in, so that a search rarely follows the pointer.
+#[derive(Clone)]
+pub(super) struct Slot {
+    order: Order,
+    uid_prefix: u32,
+    pub lane: LaneId,
+    pub entry: Arc<Entry>,
+}
+
+impl Slot {
+    pub fn of(entry: &Arc<Entry>) -> Option<Self> {
+        let (lane, order) = entry.queued.as_ref()?;
+        let mut prefix = [0; 4];
+        prefix
+            .iter_mut()
+            .zip(entry.workload.meta.uid.bytes())
+            .for_each(|(to, byte)| *to = byte);
+        let uid_prefix = u32::from_be_bytes(prefix);
+        Some(Self {
+            order: *order,
+            uid_prefix,
+            lane: lane.id,
+            entry: Arc::clone(entry),
+        })
+    }
+
+    #[cold]
+    fn break_tie(&self, other: &Self) -> Ordering {
+        let (a, b) = (&self.entry.workload.meta, &other.entry.workload.meta);
+        // Copy-and-pasted manifests share a UID, and must still both be listed.
+        (&a.uid, &a.namespace, &a.name).cmp(&(&b.uid, &b.namespace, &b.name))
+    }
+}
+
+impl Ord for Slot {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self.order, self.uid_prefix).cmp(&(other.order, other.uid_prefix)) {
+            Ordering::Equal if !Arc::ptr_eq(&self.entry, &other.entry) => self.break_tie(other),
+            order => order,
+        }
+    }
+}
+
+impl PartialOrd for Slot {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Slot {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Slot {}
+
+impl Item for Slot {
+    type Key = Self;
+
+    fn key(&self) -> &Self {
+        self
+    }
+
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn requests(&self) -> &Amounts {
+        &self.entry.demand.total
+    }
+}

@@ -1,0 +1,372 @@
+//! The one writer: it turns changes to queues and their surroundings into edits of the snapshot.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Entry, Lane, LaneId, Overrides, Snapshot, settings::Settings, workloads::Write};
+use crate::{
+    model::{ClusterQueue, Key, Kind, LimitRange, LocalQueue, Name, Object, digest},
+    source::Change,
+};
+
+#[derive(Default)]
+pub struct Manager {
+    pub(super) snapshot: Snapshot,
+    settings: Settings,
+    /// When each workload that Kueue dropped for a backoff comes back.
+    pub(super) requeues: BTreeSet<(Timestamp, Key)>,
+    pub(super) last_serial: u32,
+    last_lane: u32,
+}
+
+impl Manager {
+    /// Without these, no answer can be given.
+    pub const CORE_KINDS: [Kind; 3] = [Kind::ClusterQueue, Kind::LocalQueue, Kind::Workload];
+    /// These decide the order, and live in Kueue's namespace.
+    pub const SETTINGS_KINDS: [Kind; 2] = [Kind::ConfigMap, Kind::Deployment];
+    /// These only matter to explanations.
+    pub const QUOTA_KINDS: [Kind; 5] = [
+        Kind::Namespace,
+        Kind::LimitRange,
+        Kind::RuntimeClass,
+        Kind::ResourceFlavor,
+        Kind::Cohort,
+    ];
+
+    pub fn new(overrides: Overrides) -> Self {
+        let settings = Settings {
+            overrides,
+            ..Settings::default()
+        };
+        let mut manager = Self {
+            settings,
+            ..Self::default()
+        };
+        manager.reconfigure();
+        manager
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// Applies a change that was seen at `now`, and tells whether the snapshot differs for it.
+    pub fn apply(&mut self, change: Change, now: Timestamp) -> bool {
+        match change {
+            Change::Apply(object) => self.put(object, Write::Seen(now)),
+            Change::Delete(kind, key) => self.delete(kind, &key),
+            Change::Replace(kind, objects) => {
+                let mut gone: foldhash::HashSet<Key> = self.keys(kind).into_iter().collect();
+                let mut changed = false;
+                for object in objects {
+                    gone.remove(&object.meta().key());
+                    changed |= self.put(object, Write::Listed);
+                }
+                gone.iter()
+                    .fold(changed, |changed, key| self.delete(kind, key) | changed)
+            }
+            Change::Skip(..) | Change::Health(..) => false,
+        }
+    }
+
+    pub fn log_settings(&self) {
+        let (config, origin) = self.settings.resolve();
+        tracing::info!(
+            feature_gates = %config.feature_gates,
+            admission_fair_sharing = config.fair_sharing().is_some(),
+            requeues_by_creation = config.requeues_by_creation(),
+            "Kueue's Configuration: {origin}",
+        );
+    }
+
+    fn put(&mut self, object: Object, write: Write) -> bool {
+        let key = object.meta().key();
+        match object {
+            Object::Workload(workload) => self.put_workload(Arc::unwrap_or_clone(workload), write),
+            Object::LocalQueue(queue) => self.set_local_queue(&key, Some(queue)),
+            Object::ClusterQueue(queue) => self.set_cluster_queue(&key.name, Some(queue)),
+            Object::LimitRange(range) => self.set_limit_range(&key, Some(range)),
+            Object::Namespace(namespace) => {
+                let labels = Some(namespace.meta.labels.clone());
+                let name = Name::new(&key.name);
+                self.snapshot
+                    .edit_namespace(&name, |it| replace(&mut it.labels, labels))
+            }
+            Object::ResourceFlavor(flavor) => {
+                set(&mut self.snapshot.flavors, key.name, Some(flavor))
+            }
+            Object::Cohort(cohort) => set(&mut self.snapshot.cohorts, key.name, Some(cohort)),
+            Object::RuntimeClass(class) => {
+                set(
+                    &mut self.snapshot.runtime_classes,
+                    key.name.clone(),
+                    Some(class),
+                ) && self.refile_users_of(&key.name)
+            }
+            Object::ConfigMap(map) => {
+                self.settings.config_maps.insert(key, map);
+                self.reconfigure()
+            }
+            Object::Deployment(deployment) => {
+                self.settings.deployments.insert(key, deployment);
+                self.reconfigure()
+            }
+            _ => false,
+        }
+    }
+
+    fn delete(&mut self, kind: Kind, key: &Key) -> bool {
+        let name = key.name.clone();
+        match kind {
+            Kind::Workload => self.delete_workload(key),
+            Kind::LocalQueue => self.set_local_queue(key, None),
+            Kind::ClusterQueue => self.set_cluster_queue(&name, None),
+            Kind::LimitRange => self.set_limit_range(key, None),
+            Kind::Namespace => self
+                .snapshot
+                .edit_namespace(&name, |it| it.labels.take().is_some()),
+            Kind::ResourceFlavor => set(&mut self.snapshot.flavors, name, None),
+            Kind::Cohort => set(&mut self.snapshot.cohorts, name, None),
+            Kind::RuntimeClass => {
+                set(&mut self.snapshot.runtime_classes, name, None)
+                    && self.refile_users_of(&key.name)
+            }
+            Kind::ConfigMap => {
+                self.settings.config_maps.remove(key).is_some() && self.reconfigure()
+            }
+            Kind::Deployment => {
+                self.settings.deployments.remove(key).is_some() && self.reconfigure()
+            }
+            _ => false,
+        }
+    }
+
+    /// The keys of every object of a kind that we may hold.
+    fn keys(&self, kind: Kind) -> Vec<Key> {
+        fn global<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<Key> {
+            names
+                .map(|name| Key {
+                    name: name.clone(),
+                    ..Key::default()
+                })
+                .collect()
+        }
+        let snapshot = &self.snapshot;
+        let namespaces = snapshot.namespaces.values();
+        match kind {
+            Kind::Workload => self
+                .entries()
+                .map(|entry| entry.workload.meta.key())
+                .collect(),
+            Kind::LocalQueue => namespaces
+                .flat_map(|it| it.local_queues.values())
+                .map(|q| q.meta.key())
+                .collect(),
+            Kind::LimitRange => namespaces
+                .flat_map(|it| it.limit_ranges.values())
+                .map(|r| r.meta.key())
+                .collect(),
+            Kind::ClusterQueue => global(snapshot.cluster_queues.keys()),
+            Kind::Namespace => global(snapshot.namespaces.keys()),
+            Kind::ResourceFlavor => global(snapshot.flavors.keys()),
+            Kind::Cohort => global(snapshot.cohorts.keys()),
+            Kind::RuntimeClass => global(snapshot.runtime_classes.keys()),
+            Kind::ConfigMap => self.settings.config_maps.keys().cloned().collect(),
+            Kind::Deployment => self.settings.deployments.keys().cloned().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.snapshot
+            .namespaces
+            .values()
+            .flat_map(|namespace| namespace.workloads.values())
+    }
+
+    fn set_local_queue(&mut self, key: &Key, new: Option<Arc<LocalQueue>>) -> bool {
+        let old = self
+            .snapshot
+            .namespace(&key.namespace)
+            .local_queues
+            .get(&key.name)
+            .cloned();
+        if old == new {
+            return false;
+        }
+        if let Some(old) = &old {
+            self.snapshot.digest ^= digest(old);
+            self.snapshot
+                .edit_cluster_queue(&old.spec.cluster_queue, |it| it.local_queues.remove(key));
+        }
+        if let Some(new) = &new {
+            self.snapshot.digest ^= digest(new);
+            let target = &new.spec.cluster_queue;
+            self.snapshot
+                .edit_cluster_queue(target, |it| it.local_queues.insert(key.clone()));
+        }
+        self.snapshot.edit_namespace(&key.namespace, |it| {
+            set(&mut it.local_queues, key.name.clone(), new)
+        });
+        self.sync_lane(key);
+        true
+    }
+
+    fn set_cluster_queue(&mut self, name: &Name, new: Option<Arc<ClusterQueue>>) -> bool {
+        let old = self.snapshot.cluster_queue(name).object.clone();
+        if old == new {
+            return false;
+        }
+        let rules = |queue: &Option<Arc<ClusterQueue>>| {
+            queue
+                .as_ref()
+                .map(|it| (it.spec.orders_by_usage(), it.spec.concurrent_admission))
+        };
+        let (before, after) = (rules(&old), rules(&new));
+        self.snapshot.digest ^= old
+            .iter()
+            .chain(&new)
+            .fold(0, |all, queue| all ^ digest(queue));
+        self.snapshot.edit_cluster_queue(name, |it| it.object = new);
+        if before != after {
+            for key in &self.snapshot.cluster_queue(name).local_queues.clone() {
+                self.sync_lane(key);
+                if before
+                    .zip(after)
+                    .is_some_and(|(before, after)| before.1 != after.1)
+                {
+                    self.refile(
+                        self.snapshot
+                            .members(&key.namespace, &key.name)
+                            .cloned()
+                            .collect(),
+                    );
+                }
+            }
+        }
+        true
+    }
+
+    /// Opens, closes or moves a LocalQueue's lane, as the two queues now require.
+    fn sync_lane(&mut self, key: &Key) {
+        let namespace = self.snapshot.namespace(&key.namespace);
+        let open = namespace.lanes.get(&key.name).cloned();
+        let wanted = (namespace.local_queues.get(&key.name))
+            .filter(|queue| !queue.is_stopped())
+            .map(|queue| queue.spec.cluster_queue.clone())
+            .filter(|target| self.snapshot.cluster_queue(target).object.is_some());
+
+        if wanted.as_ref() != open.as_ref().map(|lane| &lane.cluster_queue) {
+            let members = self
+                .snapshot
+                .members(&key.namespace, &key.name)
+                .cloned()
+                .collect();
+            self.last_lane = self.last_lane.wrapping_add(1);
+            let lane = wanted.map(|cluster_queue| Lane {
+                cluster_queue,
+                id: LaneId(self.last_lane),
+            });
+            if let Some(Lane { cluster_queue, id }) = &lane {
+                self.snapshot
+                    .edit_cluster_queue(cluster_queue, |it| it.line.open_lane(*id));
+            }
+            self.snapshot.edit_namespace(&key.namespace, |it| {
+                set(&mut it.lanes, key.name.clone(), lane)
+            });
+            // While the lane is empty, placing it is free.
+            self.sync_usage(&key.namespace, &key.name);
+            self.move_members(members);
+            if let Some(Lane { cluster_queue, id }) = open {
+                self.snapshot
+                    .edit_cluster_queue(&cluster_queue, |it| it.line.close_lane(id));
+            }
+        }
+        self.sync_usage(&key.namespace, &key.name);
+    }
+
+    pub(super) fn sync_usage(&mut self, namespace: &str, queue: &str) {
+        let namespace = self.snapshot.namespace(namespace);
+        if let Some((queue, lane)) = namespace
+            .local_queues
+            .get(queue)
+            .zip(namespace.lanes.get(queue))
+        {
+            let (usage, lane) = (self.snapshot.usage(queue), lane.clone());
+            self.snapshot
+                .edit_cluster_queue(&lane.cluster_queue, |it| it.line.set_usage(lane.id, usage));
+        }
+    }
+
+    fn set_limit_range(&mut self, key: &Key, range: Option<Arc<LimitRange>>) -> bool {
+        let changed = self.snapshot.edit_namespace(&key.namespace, |namespace| {
+            set(&mut namespace.limit_ranges, key.name.clone(), range);
+            let mut merged = LimitRange::default();
+            namespace
+                .limit_ranges
+                .values()
+                .for_each(|range| merged.merge(range));
+            replace(&mut namespace.limits, Arc::new(merged))
+        });
+        if changed {
+            self.refile(
+                self.snapshot
+                    .namespace(&key.namespace)
+                    .workloads
+                    .values()
+                    .cloned()
+                    .collect(),
+            );
+        }
+        changed
+    }
+
+    fn refile_users_of(&mut self, runtime_class: &Name) -> bool {
+        let uses = |entry: &&Arc<Entry>| {
+            let mut specs = entry.demand.pod_sets.iter().map(|set| &set.spec);
+            specs.any(|spec| spec.runtime_class_name.as_ref() == Some(runtime_class))
+        };
+        self.refile(self.entries().filter(uses).cloned().collect());
+        true
+    }
+
+    fn reconfigure(&mut self) -> bool {
+        let changed = replace(
+            &mut self.snapshot.config,
+            Arc::new(self.settings.resolve().0),
+        );
+        if changed {
+            self.refile(self.entries().cloned().collect());
+            self.keys(Kind::LocalQueue)
+                .iter()
+                .for_each(|key| self.sync_lane(key));
+        }
+        changed
+    }
+}
+
+/// Tells whether the value changed.
+fn replace<T: PartialEq>(place: &mut T, value: T) -> bool {
+    let changed = *place != value;
+    if changed {
+        *place = value;
+    }
+    changed
+}
+
+/// Inserts or removes, and tells whether the map changed.
+fn set<V: Clone + PartialEq>(
+    map: &mut imbl::OrdMap<Name, V>,
+    name: Name,
+    value: Option<V>,
+) -> bool {
+    if map.get(&name) == value.as_ref() {
+        return false;
+    }
+    match value {
+        Some(value) => map.insert(name, value),
+        None => map.remove(&name),
+    };
+    true
+}

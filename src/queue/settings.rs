@@ -1,0 +1,54 @@
+//! Finding the Configuration and the gates that Kueue runs with.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::model::{Config, ConfigMap, Deployment, Gates, Key};
+
+/// What the user said on the command line. It wins over what is found.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    pub config: Option<Config>,
+    pub gates: Gates,
+}
+
+#[derive(Default)]
+pub(super) struct Settings {
+    pub overrides: Overrides,
+    pub config_maps: BTreeMap<Key, Arc<ConfigMap>>,
+    pub deployments: BTreeMap<Key, Arc<Deployment>>,
+}
+
+impl Settings {
+    /// The configuration in force, and a sentence about where it came from.
+    pub fn resolve(&self) -> (Config, String) {
+        let manager = self
+            .deployments
+            .iter()
+            .find_map(|(key, it)| Some((key, it.kueue.as_ref()?)));
+        // Kustomize leaves older ConfigMaps behind, so the mounted one comes first.
+        let rank = |map: &ConfigMap| {
+            let name = &map.meta.name;
+            let mounted =
+                manager.is_some_and(|(_, it)| it.config_maps.iter().any(|m| name == &**m));
+            (mounted, name == "kueue-manager-config", map.meta.created)
+        };
+        let found = (self.config_maps.iter())
+            .filter_map(|(key, map)| Some((rank(map), key, map.config.as_ref()?)))
+            .max_by_key(|(rank, ..)| *rank);
+
+        let (mut config, mut origin) = match (&self.overrides.config, found) {
+            (Some(config), _) => (config.clone(), "from --kueue-config".to_owned()),
+            (None, Some((_, key, config))) => (config.clone(), format!("from ConfigMap {key}")),
+            (None, None) => (
+                Config::default(),
+                "not found, so its defaults apply".to_owned(),
+            ),
+        };
+        if let Some((key, manager)) = manager {
+            config.feature_gates.override_with(&manager.gates);
+            origin += &format!(", with the flags of Deployment {key}");
+        }
+        config.feature_gates.override_with(&self.overrides.gates);
+        (config, origin)
+    }
+}

@@ -1,0 +1,165 @@
+//! Kueue's objects at one moment, indexed for reading.
+
+use std::sync::{Arc, LazyLock};
+
+use imbl::{OrdMap, OrdSet};
+
+use super::{Entry, LaneId, Line, entry::Order};
+use crate::model::{
+    ClusterQueue, Cohort, Config, Key, Labels, LimitRange, LocalQueue, Name, ResourceFlavor,
+    RuntimeClass, Workload,
+};
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub config: Arc<Config>,
+    pub flavors: OrdMap<Name, Arc<ResourceFlavor>>,
+    pub cohorts: OrdMap<Name, Arc<Cohort>>,
+    pub runtime_classes: OrdMap<Name, Arc<RuntimeClass>>,
+    /// Also holds names that are referred to but have no object.
+    pub cluster_queues: OrdMap<Name, Arc<ClusterQueueState>>,
+    /// Likewise.
+    pub namespaces: OrdMap<Name, Arc<NamespaceState>>,
+    /// A hash of the workloads and queues, on which settled replicas agree.
+    pub digest: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct ClusterQueueState {
+    pub object: Option<Arc<ClusterQueue>>,
+    pub line: Line,
+    /// The LocalQueues that point here.
+    pub local_queues: OrdSet<Key>,
+    /// The workloads that hold its quota.
+    pub holders: OrdMap<Key, Arc<Entry>>,
+    /// What they hold, by flavor and resource.
+    pub reserved: OrdMap<(Name, Name), i128>,
+    pub(super) sticky: Option<Key>,
+}
+
+#[derive(Clone, Default)]
+pub struct NamespaceState {
+    /// Absent until the Namespace itself is seen.
+    pub labels: Option<Labels>,
+    /// Its LimitRanges, merged.
+    pub limits: Arc<LimitRange>,
+    pub local_queues: OrdMap<Name, Arc<LocalQueue>>,
+    /// The LocalQueues that feed a ClusterQueue now.
+    pub lanes: OrdMap<Name, Lane>,
+    /// Every unfinished workload.
+    pub workloads: OrdMap<Name, Arc<Entry>>,
+    /// Those that are in no line, by LocalQueue name and then their own.
+    pub unqueued: OrdMap<(Name, Name), Arc<Entry>>,
+    pub(super) limit_ranges: OrdMap<Name, Arc<LimitRange>>,
+}
+
+/// A LocalQueue's share of a ClusterQueue's [`Line`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lane {
+    pub cluster_queue: Name,
+    pub id: LaneId,
+}
+
+impl Snapshot {
+    /// Empty if nothing is known of it.
+    pub fn namespace(&self, name: &str) -> &NamespaceState {
+        static EMPTY: LazyLock<NamespaceState> = LazyLock::new(NamespaceState::default);
+        self.namespaces
+            .get(name)
+            .map_or_else(|| &*EMPTY, Arc::as_ref)
+    }
+
+    /// Empty if nothing is known of it.
+    pub fn cluster_queue(&self, name: &str) -> &ClusterQueueState {
+        static EMPTY: LazyLock<ClusterQueueState> = LazyLock::new(ClusterQueueState::default);
+        self.cluster_queues
+            .get(name)
+            .map_or_else(|| &*EMPTY, Arc::as_ref)
+    }
+
+    pub fn workload(&self, namespace: &str, name: &str) -> Option<&Arc<Entry>> {
+        self.namespace(namespace).workloads.get(name)
+    }
+
+    /// The LocalQueue that a workload names.
+    pub fn local_queue_of(&self, workload: &Workload) -> Option<&Arc<LocalQueue>> {
+        self.namespace(&workload.meta.namespace)
+            .local_queues
+            .get(&workload.queue)
+    }
+
+    /// A LocalQueue's workloads: the queued ones in order, then the rest by name.
+    pub fn members(&self, namespace: &str, queue: &Name) -> impl Iterator<Item = &Arc<Entry>> {
+        let namespace = self.namespace(namespace);
+        let queued = namespace.lanes.get(queue).into_iter().flat_map(|lane| {
+            self.cluster_queue(&lane.cluster_queue)
+                .line
+                .entries_of(&[lane.id], 0)
+        });
+        queued.chain(namespace.unqueued_in(queue))
+    }
+
+    /// The entry that a new workload would get. It is in no line, but a line can place it.
+    pub fn preview(&self, workload: Workload) -> Arc<Entry> {
+        let lane = self.lane_for(&workload).ok().cloned();
+        Arc::new(Entry {
+            queued: lane.map(|lane| (lane, Order::of(&workload, &self.config))),
+            demand: self.demand(&workload),
+            serial: 0,
+            awaits_requeue: false,
+            workload,
+        })
+    }
+
+    pub(super) fn edit_namespace<R>(
+        &mut self,
+        name: &Name,
+        change: impl FnOnce(&mut NamespaceState) -> R,
+    ) -> R {
+        edit(&mut self.namespaces, name, change, |state| {
+            state.labels.is_none()
+                && state.limit_ranges.is_empty()
+                && state.local_queues.is_empty()
+                && state.lanes.is_empty()
+                && state.workloads.is_empty()
+        })
+    }
+
+    pub(super) fn edit_cluster_queue<R>(
+        &mut self,
+        name: &Name,
+        change: impl FnOnce(&mut ClusterQueueState) -> R,
+    ) -> R {
+        edit(&mut self.cluster_queues, name, change, |state| {
+            state.object.is_none()
+                && state.local_queues.is_empty()
+                && state.holders.is_empty()
+                && state.line.is_empty()
+        })
+    }
+}
+
+/// Edits a state that exists only while something is in it.
+fn edit<S: Clone + Default, R>(
+    states: &mut OrdMap<Name, Arc<S>>,
+    name: &Name,
+    change: impl FnOnce(&mut S) -> R,
+    is_empty: impl FnOnce(&S) -> bool,
+) -> R {
+    let state = Arc::make_mut(states.entry(name.clone()).or_default());
+    let result = change(state);
+    if is_empty(state) {
+        states.remove(name);
+    }
+    result
+}
+
+impl NamespaceState {
+    /// The workloads that name a LocalQueue but are in no line.
+    pub fn unqueued_in(&self, queue: &Name) -> impl Iterator<Item = &Arc<Entry>> + use<'_> {
+        let queue = queue.clone();
+        let from = self.unqueued.range((queue.clone(), Name::default())..);
+        from.take_while(move |((name, _), _)| *name == queue)
+            .map(|(_, entry)| entry)
+    }
+}

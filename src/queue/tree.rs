@@ -1,0 +1,382 @@
+//! A copy-on-write B+ tree with rank, select and prefix sums, each in O(log n).
+
+use std::{
+    slice,
+    sync::{Arc, OnceLock},
+};
+
+use crate::model::Amounts;
+
+const MAX_WIDTH: usize = 32;
+const MIN_WIDTH: usize = MAX_WIDTH / 4;
+
+pub trait Item: Clone {
+    type Key: Ord + Clone;
+
+    fn key(&self) -> &Self::Key;
+
+    /// How many ranks it takes up. Never zero.
+    fn count(&self) -> usize;
+
+    fn requests(&self) -> &Amounts;
+}
+
+/// Items in key order. Cloning is O(1), and a later edit copies only its own path.
+#[derive(Clone)]
+pub struct Tree<T: Item>(Arc<Node<T>>);
+
+#[derive(Clone)]
+struct Node<T: Item> {
+    content: Content<T>,
+    count: usize,
+    /// Summed on first use, so that a run of edits pays for it once or never.
+    requests: OnceLock<Amounts>,
+}
+
+#[derive(Clone)]
+enum Content<T: Item> {
+    Leaf(Vec<T>),
+    Branch(Vec<Child<T>>),
+}
+
+#[derive(Clone)]
+struct Child<T: Item> {
+    first: T::Key,
+    /// The ranks that earlier siblings take up.
+    before: usize,
+    node: Arc<Node<T>>,
+}
+
+impl<T: Item> Default for Tree<T> {
+    fn default() -> Self {
+        Self(Arc::new(Node::new(Content::Leaf(Vec::new()))))
+    }
+}
+
+impl<T: Item> Tree<T> {
+    pub fn count(&self) -> usize {
+        self.0.count
+    }
+
+    pub fn requests(&self) -> &Amounts {
+        self.0.requests()
+    }
+
+    pub fn insert(&mut self, item: T) {
+        self.edit(&item.key().clone(), |_| Some(item));
+    }
+
+    pub fn remove(&mut self, key: &T::Key) {
+        self.edit(key, |_| None);
+    }
+
+    /// Takes out the item with this key, if any, and puts what `change` returns in its place.
+    pub fn edit(&mut self, key: &T::Key, change: impl FnOnce(Option<T>) -> Option<T>) {
+        let root = Arc::make_mut(&mut self.0);
+        root.edit(key, change);
+        if root.width() > MAX_WIDTH {
+            let right = Arc::new(root.split());
+            let children = [Arc::clone(&self.0), right]
+                .into_iter()
+                .filter_map(Child::new);
+            self.0 = Arc::new(Node::new(Content::Branch(children.collect())));
+        } else if let Content::Branch(children) = &root.content
+            && let [only] = children.as_slice()
+        {
+            self.0 = Arc::clone(&only.node);
+        }
+    }
+
+    /// The ranks before `key`, and its item if it has one.
+    pub fn find(&self, key: &T::Key) -> (usize, Option<&T>) {
+        let mut node = &*self.0;
+        let mut rank = 0;
+        loop {
+            match &node.content {
+                Content::Branch(children) => {
+                    let child = &children[child_for(children, key)];
+                    rank += child.before;
+                    node = &child.node;
+                }
+                Content::Leaf(items) => {
+                    let at = items.partition_point(|item| item.key() < key);
+                    rank += items[..at].iter().map(T::count).sum::<usize>();
+                    return (rank, items.get(at).filter(|item| item.key() == key));
+                }
+            }
+        }
+    }
+
+    /// Adds the requests of everything before `key` to `total`.
+    pub fn add_requests_before(&self, key: &T::Key, total: &mut Amounts) {
+        let mut node = &*self.0;
+        loop {
+            match &node.content {
+                Content::Branch(children) => {
+                    let at = child_for(children, key);
+                    children[..at]
+                        .iter()
+                        .for_each(|child| total.add(child.node.requests()));
+                    node = &children[at].node;
+                }
+                Content::Leaf(items) => {
+                    let before = items.iter().take_while(|item| item.key() < key);
+                    return before.for_each(|item| total.add(item.requests()));
+                }
+            }
+        }
+    }
+
+    pub fn iter(&self) -> Iter<'_, T> {
+        self.seek(0).0
+    }
+
+    /// Iterates from the item that takes up `rank`, and tells how far into that item the rank is.
+    pub fn seek(&self, mut rank: usize) -> (Iter<'_, T>, usize) {
+        let mut branches = Vec::new();
+        let mut node = &*self.0;
+        loop {
+            match &node.content {
+                Content::Branch(children) => {
+                    let at = children.partition_point(|child| child.before <= rank) - 1;
+                    branches.push(children[at + 1..].iter());
+                    rank -= children[at].before;
+                    node = &children[at].node;
+                }
+                Content::Leaf(items) => {
+                    let mut leaf = items.iter();
+                    while let Some(item) = leaf.as_slice().first().filter(|it| it.count() <= rank) {
+                        rank -= item.count();
+                        leaf.next();
+                    }
+                    return (Iter { branches, leaf }, rank);
+                }
+            }
+        }
+    }
+}
+
+/// The child that holds `key`, or would.
+fn child_for<T: Item>(children: &[Child<T>], key: &T::Key) -> usize {
+    children
+        .partition_point(|child| child.first <= *key)
+        .saturating_sub(1)
+}
+
+impl<T: Item> Child<T> {
+    /// An empty node makes no child.
+    fn new(node: Arc<Node<T>>) -> Option<Self> {
+        let first = match &node.content {
+            Content::Leaf(items) => items.first()?.key().clone(),
+            Content::Branch(children) => children.first()?.first.clone(),
+        };
+        Some(Self {
+            first,
+            before: 0,
+            node,
+        })
+    }
+}
+
+impl<T: Item> Node<T> {
+    fn new(content: Content<T>) -> Self {
+        let mut node = Self {
+            content,
+            count: 0,
+            requests: OnceLock::new(),
+        };
+        node.recount();
+        node
+    }
+
+    fn width(&self) -> usize {
+        match &self.content {
+            Content::Leaf(items) => items.len(),
+            Content::Branch(children) => children.len(),
+        }
+    }
+
+    fn requests(&self) -> &Amounts {
+        self.requests.get_or_init(|| {
+            let mut total = Amounts::default();
+            match &self.content {
+                Content::Leaf(items) => items.iter().for_each(|item| total.add(item.requests())),
+                Content::Branch(children) => {
+                    children
+                        .iter()
+                        .for_each(|child| total.add(child.node.requests()));
+                }
+            }
+            total
+        })
+    }
+
+    fn recount(&mut self) {
+        self.requests.take();
+        self.count = match &mut self.content {
+            Content::Leaf(items) => items.iter().map(T::count).sum(),
+            Content::Branch(children) => children.iter_mut().fold(0, |before, child| {
+                child.before = before;
+                before + child.node.count
+            }),
+        };
+    }
+
+    /// May leave this node too wide or too narrow, for its parent to mend.
+    fn edit(&mut self, key: &T::Key, change: impl FnOnce(Option<T>) -> Option<T>) {
+        match &mut self.content {
+            Content::Leaf(items) => {
+                let (at, present) = match items.binary_search_by(|item| item.key().cmp(key)) {
+                    Ok(at) => (at, Some(items.remove(at))),
+                    Err(at) => (at, None),
+                };
+                if let Some(item) = change(present) {
+                    // Leaves are most of the tree's memory, so they keep no spare room.
+                    items.reserve_exact(1);
+                    items.insert(at, item);
+                }
+            }
+            Content::Branch(children) => {
+                let mut at = child_for(children, key);
+                let mut node = children.remove(at).node;
+                Arc::make_mut(&mut node).edit(key, change);
+                if node.width() < MIN_WIDTH && !children.is_empty() {
+                    if at > 0 {
+                        at -= 1;
+                        node = Self::join(children.remove(at).node, node);
+                    } else {
+                        node = Self::join(node, children.remove(at).node);
+                    }
+                }
+                let right = (node.width() > MAX_WIDTH).then(|| Arc::make_mut(&mut node).split());
+                let nodes = [Some(node), right.map(Arc::new)].into_iter().flatten();
+                children.splice(at..at, nodes.filter_map(Child::new));
+            }
+        }
+        self.recount();
+    }
+
+    /// Moves the second half into a new node.
+    fn split(&mut self) -> Self {
+        fn second_half<E>(all: &mut Vec<E>) -> Vec<E> {
+            let half = all.split_off(all.len() / 2);
+            all.shrink_to_fit();
+            half
+        }
+        let right = match &mut self.content {
+            Content::Leaf(items) => Content::Leaf(second_half(items)),
+            Content::Branch(children) => Content::Branch(second_half(children)),
+        };
+        self.recount();
+        Self::new(right)
+    }
+
+    fn join(left: Arc<Self>, right: Arc<Self>) -> Arc<Self> {
+        Arc::new(Self::new(match (&left.content, &right.content) {
+            (Content::Leaf(a), Content::Leaf(b)) => Content::Leaf([&a[..], b].concat()),
+            (Content::Branch(a), Content::Branch(b)) => Content::Branch([&a[..], b].concat()),
+            _ => unreachable!("siblings have the same height"),
+        }))
+    }
+}
+
+pub struct Iter<'a, T: Item> {
+    /// For each level above the leaf, the children still to visit.
+    branches: Vec<slice::Iter<'a, Child<T>>>,
+    leaf: slice::Iter<'a, T>,
+}
+
+impl<'a, T: Item> Iterator for Iter<'a, T> {
+    type Item = &'a T;
+
+    fn next(&mut self) -> Option<&'a T> {
+        loop {
+            if let Some(item) = self.leaf.next() {
+                return Some(item);
+            }
+            match self
+                .branches
+                .last_mut()?
+                .next()
+                .map(|child| &child.node.content)
+            {
+                Some(Content::Leaf(items)) => self.leaf = items.iter(),
+                Some(Content::Branch(children)) => self.branches.push(children.iter()),
+                None => drop(self.branches.pop()),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[derive(Clone)]
+    struct Number(u32, Amounts);
+
+    impl Item for Number {
+        type Key = u32;
+
+        fn key(&self) -> &u32 {
+            &self.0
+        }
+
+        fn count(&self) -> usize {
+            1 + self.0 as usize % 3
+        }
+
+        fn requests(&self) -> &Amounts {
+            &self.1
+        }
+    }
+
+    fn check(tree: &Tree<Number>, keys: &BTreeSet<u32>) {
+        assert!(tree.iter().map(|item| &item.0).eq(keys));
+        let (mut rank, mut sum) = (0, 0);
+        for (index, &key) in keys.iter().enumerate() {
+            let last_rank = rank + key as usize % 3;
+            if index % 17 == 0 {
+                assert_eq!(tree.find(&key).0, rank);
+                let (mut from, within) = tree.seek(last_rank);
+                assert_eq!((from.next().unwrap().0, within), (key, last_rank - rank));
+                let mut before = Amounts::default();
+                tree.add_requests_before(&key, &mut before);
+                assert_eq!(before.get("gpu").unwrap_or(0), sum);
+            }
+            rank = last_rank + 1;
+            sum += i64::from(key);
+        }
+        assert_eq!(tree.count(), rank);
+        assert!(tree.seek(rank).0.next().is_none());
+    }
+
+    #[test]
+    fn agrees_with_a_sorted_set_and_leaves_clones_alone() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut tree, mut keys) = (Tree::default(), BTreeSet::new());
+        let mut clones = Vec::new();
+        // Grows to three levels, then shrinks to nothing.
+        for step in 0..16_000 {
+            let key = random.u32(..20_000);
+            if step < 8000 && random.u8(..5) > 0 {
+                tree.insert(Number(
+                    key,
+                    Amounts::from_iter([("gpu".into(), key.into())]),
+                ));
+                keys.insert(key);
+            } else if let Some(key) = keys.range(key..).next().or(keys.first()).copied() {
+                tree.remove(&key);
+                keys.remove(&key);
+            }
+            if step % 500 == 0 {
+                check(&tree, &keys);
+                clones.push((tree.clone(), keys.clone()));
+            }
+        }
+        assert_eq!(tree.count(), 0);
+        clones.iter().for_each(|(tree, keys)| check(tree, keys));
+    }
+}
