@@ -1,7 +1,8 @@
 //! What `k8s.io/apiserver` gives a Go program. It knows nothing of Kueue.
 //!
-//! The API layer describes its resources in a [`Catalog`]. Its handlers take [`Accept`], [`Query`]
-//! and [`Caller`], and answer through a [`Reply`] or with a [`Status`].
+//! The API layer describes its resources in a [`Catalog`] and hands its routes to a [`Server`].
+//! Its handlers take [`Accept`], [`Query`] and [`Caller`], and answer through a [`Reply`] or with
+//! a [`Status`].
 
 mod auth;
 pub mod catalog;
@@ -10,16 +11,24 @@ mod document;
 pub mod list;
 mod negotiation;
 mod openapi;
+mod options;
 mod query;
 mod reply;
+mod server;
+mod shares;
 mod status;
 pub mod table;
+mod target;
+mod tls;
 mod transcode;
 pub mod watch;
 
-pub use auth::{Attributes, Caller, User};
+pub use auth::{Caller, User};
 pub use catalog::Catalog;
 pub use negotiation::{Accept, MetaVersion, Offer, View};
+pub use options::Options;
 pub use query::{FieldRequirement, Query};
 pub use reply::{Reply, warn};
+pub use server::{Api, Mode, Server, StartError, termination};
 pub use status::Status;
+pub use target::Attributes;

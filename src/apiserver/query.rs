@@ -29,6 +29,10 @@ impl Query {
         Self(uri.clone())
     }
 
+    pub(super) fn path(&self) -> &str {
+        self.0.path()
+    }
+
     /// The first value of a parameter, decoded.
     pub fn get(&self, name: &str) -> Option<Cow<'_, str>> {
         first(&self.0, name)

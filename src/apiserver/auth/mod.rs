@@ -1,6 +1,11 @@
-//! Who is asking, and whether they may. Both questions are delegated to the cluster.
+//! Who is asking, and whether they may. Both questions are delegated to the cluster, and when it
+//! cannot answer them the answer is no.
 
-mod attributes;
+mod authenticator;
+mod authorizer;
+mod peer;
+mod review;
+mod trust;
 mod user;
 
 use std::sync::Arc;
@@ -8,20 +13,29 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use http::request::Parts;
 
-pub use self::{attributes::Attributes, user::User};
-use super::Status;
+pub use self::{
+    authenticator::Authenticator, authorizer::Authorizer, peer::Peer, trust::TrustError, user::User,
+};
+use super::{Attributes, Status, target::Action};
 
 /// The sender of a request.
 #[derive(Clone)]
 pub struct Caller {
     user: Arc<User>,
+    /// Absent in local mode.
+    authorizer: Option<Arc<Authorizer>>,
 }
 
 impl Caller {
     /// The person at this machine, who may read everything that the process can.
     pub fn local() -> Self {
+        let user = User {
+            name: "local".into(),
+            ..User::default()
+        };
         Self {
-            user: Arc::new(User::authenticated("local".into(), Vec::new())),
+            user: Arc::new(user.authenticated()),
+            authorizer: None,
         }
     }
 
@@ -31,8 +45,22 @@ impl Caller {
     }
 
     /// Whether they may do this. A review that fails counts as no.
-    pub async fn can(&self, _attributes: &Attributes<'_>) -> bool {
-        true
+    pub async fn can(&self, attributes: &Attributes<'_>) -> bool {
+        self.authorize((*attributes).into()).await.is_ok()
+    }
+
+    pub(super) fn new(user: Arc<User>, authorizer: Arc<Authorizer>) -> Self {
+        Self {
+            user,
+            authorizer: Some(authorizer),
+        }
+    }
+
+    pub(super) async fn authorize(&self, action: Action<'_>) -> Result<(), Status> {
+        match &self.authorizer {
+            Some(authorizer) => authorizer.authorize(&self.user, action).await,
+            None => Ok(()),
+        }
     }
 }
 

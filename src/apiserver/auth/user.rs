@@ -22,16 +22,25 @@ impl User {
         self.name == ANONYMOUS
     }
 
-    pub(super) fn authenticated(name: String, groups: Vec<String>) -> Self {
-        let mut user = Self {
-            name,
-            groups,
+    /// Whether the user is in `system:masters`, which Kubernetes neither authorizes nor limits.
+    pub(crate) fn is_privileged(&self) -> bool {
+        self.is_in("system:masters")
+    }
+
+    pub(crate) fn anonymous() -> Self {
+        Self {
+            name: ANONYMOUS.into(),
+            groups: vec![UNAUTHENTICATED.into()],
             ..Self::default()
-        };
-        if !user.is_anonymous() && !user.is_in(AUTHENTICATED) && !user.is_in(UNAUTHENTICATED) {
-            user.groups.push(AUTHENTICATED.into());
         }
-        user
+    }
+
+    /// Adds the group that everyone with valid credentials is in.
+    pub(super) fn authenticated(mut self) -> Self {
+        if !self.is_anonymous() && !self.is_in(AUTHENTICATED) && !self.is_in(UNAUTHENTICATED) {
+            self.groups.push(AUTHENTICATED.into());
+        }
+        self
     }
 
     fn is_in(&self, group: &str) -> bool {

@@ -1,0 +1,150 @@
+//! The other end of a connection, and what its certificate proves.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use ring::digest::{SHA256, digest};
+use rustls::{
+    RootCertStore,
+    pki_types::{CertificateDer, UnixTime},
+    server::WebPkiClientVerifier,
+};
+use x509_parser::{
+    certificate::X509Certificate, parse_x509_certificate, x509::AttributeTypeAndValue,
+};
+
+use super::{User, trust::Trust};
+use crate::apiserver::{document::hex, tls};
+
+/// The subject attribute in which Kubernetes puts a user's UID.
+const UID_OID: &str = "1.3.6.1.4.1.57683.2";
+const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
+
+/// A client, which has proved that it holds the key of `chain` but not yet who issued it.
+pub struct Peer {
+    pub address: IpAddr,
+    chain: Vec<CertificateDer<'static>>,
+    verdict: Mutex<Option<Arc<Verdict>>>,
+}
+
+/// What a chain proves. It stands until the CAs change or a certificate's validity begins or
+/// ends, so most requests verify no signature.
+pub struct Verdict {
+    pub trust: Arc<Trust>,
+    until: i64,
+    /// Whether the peer is a front proxy, or why not.
+    pub proxy: Result<(), String>,
+    /// The user that the certificate names, or why none.
+    pub user: Result<Arc<User>, String>,
+}
+
+impl Peer {
+    pub fn new(address: IpAddr, chain: Vec<CertificateDer<'static>>) -> Self {
+        Self {
+            address,
+            chain,
+            verdict: Mutex::default(),
+        }
+    }
+
+    /// None if the peer sent no certificate.
+    pub(super) fn verdict(&self, trust: &Arc<Trust>) -> Option<Arc<Verdict>> {
+        let (leaf, intermediates) = self.chain.split_first()?;
+        let now = jiff::Timestamp::now().as_second();
+        let mut verdict = self.verdict.lock();
+        verdict.take_if(|old| !Arc::ptr_eq(&old.trust, trust) || now >= old.until);
+        let verify = || {
+            let chain = Chain {
+                leaf,
+                intermediates,
+                now,
+            };
+            Arc::new(Verdict {
+                trust: trust.clone(),
+                until: chain.next_change(trust),
+                proxy: chain.as_proxy(trust),
+                user: chain.as_user(trust).map(Arc::new),
+            })
+        };
+        Some(verdict.get_or_insert_with(verify).clone())
+    }
+}
+
+struct Chain<'a> {
+    leaf: &'a CertificateDer<'static>,
+    intermediates: &'a [CertificateDer<'static>],
+    now: i64,
+}
+
+impl Chain<'_> {
+    fn as_proxy(&self, trust: &Trust) -> Result<(), String> {
+        let name = common_name(&self.verify(&trust.proxy_cas)?);
+        if trust.proxy_names.is_empty() || trust.proxy_names.contains(&name) {
+            return Ok(());
+        }
+        Err(format!("{name:?} is not in requestheader-allowed-names"))
+    }
+
+    fn as_user(&self, trust: &Trust) -> Result<User, String> {
+        let leaf = self.verify(&trust.client_cas)?;
+        let subject = leaf.subject();
+        let uids = subject.iter_attributes();
+        let uids = uids.filter(|attribute| attribute.attr_type().to_id_string() == UID_OID);
+        let fingerprint = hex(digest(&SHA256, self.leaf).as_ref());
+        let user = User {
+            name: common_name(&leaf),
+            uid: texts(uids).next().unwrap_or_default(),
+            groups: texts(subject.iter_organization()).collect(),
+            extra: [(
+                CREDENTIAL_ID.into(),
+                vec![format!("X509SHA256={fingerprint}")],
+            )]
+            .into(),
+        };
+        if user.name.is_empty() {
+            return Err("it has no common name".into());
+        }
+        Ok(user.authenticated())
+    }
+
+    fn verify(&self, cas: &[CertificateDer<'static>]) -> Result<X509Certificate<'_>, String> {
+        // rustls ignores the dates of a root, but Kubernetes does not.
+        let is_current = |ca: &&CertificateDer| {
+            tls::validity(ca).is_some_and(|validity| validity.contains(&self.now))
+        };
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(cas.iter().filter(is_current).cloned());
+        let now = UnixTime::since_unix_epoch(Duration::from_secs(self.now.unsigned_abs()));
+        WebPkiClientVerifier::builder_with_provider(roots.into(), tls::provider())
+            .build()
+            .map_err(|_| "the cluster publishes no current CA")?
+            .verify_client_cert(self.leaf, self.intermediates, now)
+            .map_err(|error| error.to_string())?;
+        let (_, leaf) = parse_x509_certificate(self.leaf).map_err(|error| error.to_string())?;
+        Ok(leaf)
+    }
+
+    /// The first second at which any certificate involved starts or stops being valid.
+    fn next_change(&self, trust: &Trust) -> i64 {
+        let cas = trust.client_cas.iter().chain(&trust.proxy_cas);
+        cas.chain(self.intermediates)
+            .chain([self.leaf])
+            .filter_map(tls::validity)
+            .flat_map(|validity| [*validity.start(), validity.end() + 1])
+            .filter(|&second| second > self.now)
+            .min()
+            .unwrap_or(i64::MAX)
+    }
+}
+
+/// Of several, Kubernetes takes the last.
+fn common_name(certificate: &X509Certificate) -> String {
+    let last = certificate.subject().iter_common_name().last();
+    texts(last.into_iter()).next().unwrap_or_default()
+}
+
+fn texts<'a>(
+    attributes: impl Iterator<Item = &'a AttributeTypeAndValue<'a>>,
+) -> impl Iterator<Item = String> {
+    attributes.filter_map(|attribute| attribute.as_str().ok().map(str::to_owned))
+}

@@ -1,0 +1,136 @@
+//! Asking kube-apiserver for TokenReviews and SubjectAccessReviews, and remembering the answers.
+
+use std::{
+    fmt::Debug,
+    hash::{Hash, Hasher},
+    time::Duration,
+};
+
+use kube::{Api, Client, Resource, api::PostParams};
+use ring::digest::{SHA256, digest};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::apiserver::shares::Shares;
+
+/// How long an answer is trusted, and so how long revoked access can last.
+const TIME_TO_LIVE: Duration = Duration::from_secs(10);
+const CACHE_ENTRIES: u64 = 8192;
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const ATTEMPTS: u32 = 5;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+
+/// Each review under way takes a connection to kube-apiserver.
+const CONCURRENT_REVIEWS: u32 = 64;
+
+pub type Cache<V> = moka::future::Cache<Key, V, foldhash::fast::RandomState>;
+
+/// A digest of a question. It keeps entries small whatever a client sends, and keeps tokens out
+/// of the cache.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key([u8; 32]);
+
+/// Creates reviews, without letting one client use up the server's capacity for them.
+pub struct Reviewer {
+    client: Client,
+    under_way: Shares<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReviewError {
+    #[error("too many of this client's reviews are waiting")]
+    Busy,
+    #[error("kube-apiserver did not answer a review within {DEADLINE:?}")]
+    Timeout,
+    #[error(
+        "the server may not create reviews: bind its ServiceAccount to the ClusterRole \
+         system:auth-delegator"
+    )]
+    Forbidden,
+    #[error("a review failed: {0}")]
+    Failed(Box<kube::Error>),
+    #[error("{0}")]
+    Undecided(String),
+}
+
+pub fn cache<V: Clone + Send + Sync + 'static>() -> Cache<V> {
+    moka::future::Cache::builder()
+        .max_capacity(CACHE_ENTRIES)
+        .time_to_live(TIME_TO_LIVE)
+        .build_with_hasher(Default::default())
+}
+
+impl Key {
+    pub fn of(question: impl Hash) -> Self {
+        let mut transcript = Transcript(Vec::with_capacity(512));
+        question.hash(&mut transcript);
+        let mut key = [0; 32];
+        key.copy_from_slice(digest(&SHA256, &transcript.0).as_ref());
+        Self(key)
+    }
+}
+
+/// Collects what `Hash` writes, which differs for any two values that differ.
+struct Transcript(Vec<u8>);
+
+impl Hasher for Transcript {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.len() as u64
+    }
+}
+
+impl Reviewer {
+    pub fn new(client: Client) -> Self {
+        Self {
+            client,
+            under_way: Shares::new(CONCURRENT_REVIEWS, 4),
+        }
+    }
+
+    pub async fn create<K>(&self, review: K, on_behalf_of: &str) -> Result<K, ReviewError>
+    where
+        K: Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned,
+    {
+        let seat = self.under_way.take(on_behalf_of, DEADLINE).await;
+        let _seat = seat.ok_or(ReviewError::Busy)?;
+        match tokio::time::timeout(DEADLINE, self.create_with_retries(&review)).await {
+            Ok(Ok(review)) => Ok(review),
+            Ok(Err(kube::Error::Api(status))) if status.is_forbidden() => {
+                Err(ReviewError::Forbidden)
+            }
+            Ok(Err(error)) => Err(ReviewError::Failed(error.into())),
+            Err(_) => Err(ReviewError::Timeout),
+        }
+    }
+
+    async fn create_with_retries<K>(&self, review: &K) -> kube::Result<K>
+    where
+        K: Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned,
+    {
+        let api = Api::<K>::all(self.client.clone());
+        let parameters = PostParams::default();
+        let mut backoff = FIRST_BACKOFF;
+        for _ in 1..ATTEMPTS {
+            match api.create(&parameters, review).await {
+                Err(error) if is_transient(&error) => {
+                    tokio::time::sleep(backoff.mul_f32(1.0 + 0.2 * fastrand::f32())).await;
+                    backoff = backoff.mul_f32(1.5);
+                }
+                result => return result,
+            }
+        }
+        api.create(&parameters, review).await
+    }
+}
+
+fn is_transient(error: &kube::Error) -> bool {
+    match error {
+        kube::Error::Api(status) => matches!(status.code, 429 | 500 | 503 | 504),
+        kube::Error::HyperError(_) | kube::Error::Service(_) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,231 @@
+//! One connection, from accepting it to closing it.
+
+use std::{
+    convert::Infallible,
+    net::{IpAddr, SocketAddr},
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use hyper::service::service_fn;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    server::conn::auto::Builder,
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+    time::{sleep, timeout},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{Throttle, body::cut_if_stalled, pipeline::Pipeline};
+use crate::apiserver::{Options, auth::Peer, shares::Shares};
+
+const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
+
+/// Connections past the limit, which live just long enough for a health check or a 429.
+const SPARE_CONNECTIONS: u32 = 256;
+const SPARE_LIFETIME: Duration = Duration::from_secs(5);
+
+/// What one connection may make the server hold.
+struct Allowance {
+    header_bytes: u32,
+    headers: usize,
+    streams: u32,
+}
+
+/// kube-apiserver sends everyone's requests down one connection, with a header for each group.
+const FRONT_PROXY: Allowance = Allowance {
+    header_bytes: 1024 * 1024,
+    headers: 4096,
+    streams: 1000,
+};
+
+/// Anyone else has proved nothing yet.
+const DIRECT: Allowance = Allowance {
+    header_bytes: 64 * 1024,
+    headers: 100,
+    streams: 100,
+};
+
+/// Turns sockets into served connections.
+pub struct Acceptor {
+    pipeline: Arc<Pipeline>,
+    spare: Shares<IpAddr>,
+    /// How long a client may leave a response unread.
+    patience: Duration,
+    log: Throttle,
+}
+
+/// What the requests of one connection share.
+pub struct Connection {
+    pub peer: Peer,
+    /// Whether the connection is past the limit.
+    pub is_spare: bool,
+    /// Closes the connection once its requests are answered.
+    pub closing: CancellationToken,
+    begun: AtomicU64,
+    ended: AtomicU64,
+}
+
+/// Keeps a connection from counting as idle.
+pub struct Activity(pub Arc<Connection>);
+
+/// Runs each HTTP/2 stream as a task that can be cut off alone.
+#[derive(Clone)]
+struct StreamExecutor {
+    patience: Duration,
+}
+
+impl Acceptor {
+    pub fn new(pipeline: Arc<Pipeline>, options: &Options) -> Self {
+        Self {
+            pipeline,
+            spare: Shares::new(SPARE_CONNECTIONS, 4),
+            patience: options.request_timeout / 2,
+            log: Throttle::default(),
+        }
+    }
+
+    pub fn admit(self: &Arc<Self>, socket: TcpStream, client: SocketAddr, tasks: &TaskTracker) {
+        let client = client.ip().to_canonical();
+        let this = self.clone();
+        if let Some(seat) = self.pipeline.connections.try_take(&client) {
+            tasks.spawn(async move {
+                this.open(socket, client, false).await;
+                drop(seat);
+            });
+        } else if let Some(seat) = self.spare.try_take(&client) {
+            tasks.spawn(async move {
+                let _ = timeout(SPARE_LIFETIME, this.open(socket, client, true)).await;
+                drop(seat);
+            });
+        } else if self.log.allows() {
+            tracing::warn!(%client, "dropped a connection; see --max-connections");
+        }
+    }
+
+    async fn open(&self, socket: TcpStream, client: IpAddr, is_spare: bool) {
+        // Fails only on a socket that is already closed, which the first read reports.
+        let _ = socket.set_nodelay(true);
+        let connection = |chain| Connection {
+            peer: Peer::new(client, chain),
+            is_spare,
+            closing: self.pipeline.stopping.child_token(),
+            begun: AtomicU64::new(0),
+            ended: AtomicU64::new(0),
+        };
+        let Some(cluster) = &self.pipeline.cluster else {
+            let protocol = self.protocol(&DIRECT).http1_only();
+            return Box::pin(self.serve(socket, protocol, connection(Vec::new()))).await;
+        };
+        let handshake = timeout(HANDSHAKE_DEADLINE, cluster.tls.acceptor.accept(socket));
+        let stream = match self.pipeline.stopping.run_until_cancelled(handshake).await {
+            Some(Ok(Ok(stream))) => stream,
+            Some(Ok(Err(error))) if self.log.allows() => {
+                return tracing::warn!(%client, %error, "a TLS handshake failed");
+            }
+            _ => return,
+        };
+        let (_, session) = stream.get_ref();
+        let connection = connection(session.peer_certificates().unwrap_or_default().to_vec());
+        let protocol = match cluster.authenticator.is_front_proxy(&connection.peer) {
+            true => self.protocol(&FRONT_PROXY),
+            false => self.protocol(&DIRECT),
+        };
+        let protocol = match session.alpn_protocol() {
+            Some(b"h2") => protocol.http2_only(),
+            _ => protocol.http1_only(),
+        };
+        Box::pin(self.serve(stream, protocol, connection)).await;
+    }
+
+    fn protocol(&self, allowance: &Allowance) -> Builder<StreamExecutor> {
+        let mut builder = Builder::new(StreamExecutor {
+            patience: self.patience,
+        });
+        builder
+            .http1()
+            // `Connection::idle` covers slow headers too, without a timer for each request.
+            .header_read_timeout(None)
+            .max_buf_size(allowance.header_bytes as usize)
+            .max_headers(allowance.headers)
+            .http2()
+            .timer(TokioTimer::new())
+            .keep_alive_interval(self.patience)
+            .keep_alive_timeout(self.patience)
+            .max_header_list_size(allowance.header_bytes)
+            .max_concurrent_streams(allowance.streams)
+            .max_send_buf_size(64 * 1024);
+        builder
+    }
+
+    async fn serve(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        protocol: Builder<StreamExecutor>,
+        connection: Connection,
+    ) {
+        let connection = Arc::new(connection);
+        let service = service_fn(|request| {
+            let pipeline = self.pipeline.clone();
+            let activity = Activity::begin(&connection);
+            async move { Ok::<_, Infallible>(pipeline.handle(request, activity).await) }
+        });
+        let serve = async {
+            let mut http = pin!(protocol.serve_connection(TokioIo::new(stream), service));
+            tokio::select! {
+                biased;
+                _ = &mut http => return,
+                () = connection.closing.cancelled() => {}
+                () = connection.idle(3 * self.patience) => {}
+            }
+            http.as_mut().graceful_shutdown();
+            tokio::select! {
+                _ = http => {}
+                () = connection.idle(self.patience / 6) => {}
+            }
+        };
+        cut_if_stalled(serve, self.patience).await;
+    }
+}
+
+impl Connection {
+    /// Completes once there has been no request for `duration`.
+    async fn idle(&self, duration: Duration) {
+        const CHECKS: u32 = 6;
+        let mut quiet_checks = 0;
+        while quiet_checks < CHECKS {
+            let ended = self.ended.load(Relaxed);
+            sleep(duration / CHECKS).await;
+            quiet_checks = match self.begun.load(Relaxed) == ended {
+                true => quiet_checks + 1,
+                false => 0,
+            };
+        }
+    }
+}
+
+impl Activity {
+    fn begin(connection: &Arc<Connection>) -> Self {
+        connection.begun.fetch_add(1, Relaxed);
+        Self(connection.clone())
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.0.ended.fetch_add(1, Relaxed);
+    }
+}
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for StreamExecutor {
+    fn execute(&self, stream: F) {
+        tokio::spawn(cut_if_stalled(Box::pin(stream), self.patience));
+    }
+}

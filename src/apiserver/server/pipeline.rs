@@ -1,0 +1,333 @@
+//! The path of a request: authenticate, authorize, take a seat, route, count.
+//!
+//! It is one function rather than a stack of layers, because each layer would allocate for every
+//! request.
+
+use std::{
+    net::IpAddr,
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Router,
+    body::Body,
+    extract::DefaultBodyLimit,
+    response::{IntoResponse, Response},
+};
+use futures::{FutureExt, StreamExt};
+use http::{HeaderMap, HeaderName, HeaderValue, Version, header};
+use http_body::Body as _;
+use hyper::body::Incoming;
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+use super::{
+    Api, Cluster,
+    body::Metered,
+    connection::{Activity, Connection},
+    health::{self, Health},
+    local,
+    metrics::{Metrics, Route},
+};
+use crate::apiserver::{
+    Caller, Options, Query, Status, User, options,
+    shares::{Seat, Shares},
+    target::Target,
+};
+
+type Request = http::Request<Incoming>;
+
+/// An admission review holds two objects of up to 3 MiB each.
+const MAX_REQUEST_BODY: usize = 7 * 1024 * 1024;
+
+/// Only a few bodies above this size are read at once.
+const LARGE_REQUEST_BODY: u64 = 128 * 1024;
+const LARGE_REQUESTS: u32 = 8;
+
+const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
+
+pub struct Pipeline {
+    pub cluster: Option<Cluster>,
+    pub health: Health,
+    /// Ends watches and closes connections.
+    pub stopping: CancellationToken,
+    pub connections: Shares<IpAddr>,
+    requests: Shares<String>,
+    large_requests: Shares<String>,
+    watches: Shares<String>,
+    request_timeout: Duration,
+    metrics: Metrics,
+    protected: Router,
+    open: Router,
+    local_caller: Caller,
+    anonymous: Arc<User>,
+}
+
+/// The kinds of path, which differ in who may call them.
+#[derive(Clone, Copy, PartialEq)]
+enum Area {
+    /// Anyone, however busy the server is.
+    Health,
+    /// Those whom the cluster authorizes.
+    Metrics,
+    /// The same.
+    Protected,
+    /// Anyone: webhooks, and the local routes.
+    Open,
+}
+
+/// What is learned about a request on its way in and needed on its way out.
+struct Ticket {
+    route: Route,
+    seat: Option<Seat>,
+    is_watch: bool,
+}
+
+impl Area {
+    fn of(path: &str) -> Self {
+        match path.split('/').nth(1) {
+            Some("apis" | "api" | "openapi" | "version") => Self::Protected,
+            _ if path == "/metrics" => Self::Metrics,
+            _ if health::endpoint(path).is_some() => Self::Health,
+            _ => Self::Open,
+        }
+    }
+}
+
+impl Pipeline {
+    pub fn new(api: Api, options: &Options, cluster: Option<Cluster>) -> Self {
+        let webhooks = api.webhooks.layer(DefaultBodyLimit::max(MAX_REQUEST_BODY));
+        let open = match cluster {
+            Some(_) => webhooks,
+            None => webhooks.merge(api.local),
+        };
+        Self {
+            cluster,
+            health: Health::new(api.ready),
+            stopping: CancellationToken::new(),
+            connections: Shares::new(options.max_connections, 2),
+            requests: Shares::new(options.max_requests_inflight, 4),
+            large_requests: Shares::new(LARGE_REQUESTS, 4),
+            watches: Shares::new(options.max_watches, 4),
+            request_timeout: options.request_timeout,
+            metrics: Metrics::new(&api.catalog, api.metrics),
+            protected: finish(api.protected.merge(api.catalog.routes())),
+            open: finish(open),
+            local_caller: Caller::local(),
+            anonymous: Arc::new(User::anonymous()),
+        }
+    }
+
+    pub async fn handle(&self, request: Request, activity: Activity) -> http::Response<Metered> {
+        let started = Instant::now();
+        let connection = &activity.0;
+        let version = request.version();
+        let audit_id = request.headers().get(AUDIT_ID).cloned();
+        let query = Query::of(request.uri());
+        let deadline = started + self.timeout(&query);
+        let mut ticket = Ticket {
+            route: Route::other("", "other"),
+            seat: None,
+            is_watch: false,
+        };
+
+        let answer = self.answer(request, &query, connection, &mut ticket);
+        let answer = AssertUnwindSafe(answer).catch_unwind();
+        let mut response = match tokio::time::timeout_at(deadline.into(), answer).await {
+            Ok(Ok(answer)) => answer.into_response(),
+            Ok(Err(_panic)) => {
+                Status::internal("the server hit a bug; see its log").into_response()
+            }
+            Err(_) => Status::timeout("the request took too long").into_response(),
+        };
+        self.metrics
+            .record(ticket.route, response.status(), started.elapsed());
+
+        let headers = response.headers_mut();
+        headers.insert(AUDIT_ID, audit_id.unwrap_or_else(new_audit_id));
+        let private = HeaderValue::from_static("no-cache, private");
+        headers.entry(header::CACHE_CONTROL).or_insert(private);
+        // Closing an idle HTTP/1 connection later could race with the client's next request.
+        if version != Version::HTTP_2 && (connection.is_spare || self.health.is_shutting_down()) {
+            headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        response.map(|body| match ticket.is_watch {
+            true => Metered::new(self.until_stopping(body), ticket.seat, None, activity),
+            false => Metered::new(body, ticket.seat, Some(deadline), activity),
+        })
+    }
+
+    async fn answer(
+        &self,
+        mut request: Request,
+        query: &Query,
+        connection: &Connection,
+        ticket: &mut Ticket,
+    ) -> Result<Response, Status> {
+        let area = Area::of(query.path());
+        let target = Target::parse(request.method(), query)?;
+        ticket.route = match area {
+            Area::Health => Route::other(target.verb, "health"),
+            Area::Metrics => Route::other(target.verb, "metrics"),
+            Area::Protected => self.metrics.route_of(&target),
+            Area::Open if target.verb == "post" => Route::other(target.verb, "webhook"),
+            Area::Open => Route::other(target.verb, "other"),
+        };
+        if connection.is_spare && area != Area::Health {
+            return Err(Status::too_many_requests("too many connections"));
+        }
+        let caller = self.identify(&request, area, connection).await?;
+        refuse_impersonation(request.headers())?;
+        let router = match area {
+            Area::Health => return Ok(self.health.answer(request.uri())),
+            Area::Metrics => {
+                caller.authorize(target.action()).await?;
+                return Ok(self.scrape());
+            }
+            Area::Protected => {
+                caller.authorize(target.action()).await?;
+                &self.protected
+            }
+            Area::Open => &self.open,
+        };
+        ticket.is_watch = target.verb == "watch";
+        ticket.seat = self
+            .seat(&request, caller.user(), connection, ticket.is_watch)
+            .await?;
+        request.extensions_mut().insert(caller);
+        let Ok(response) = router.clone().oneshot(request).await;
+        Ok(response)
+    }
+
+    async fn identify(
+        &self,
+        request: &Request,
+        area: Area,
+        connection: &Connection,
+    ) -> Result<Caller, Status> {
+        let Some(cluster) = &self.cluster else {
+            local::guard(request.uri(), request.headers())?;
+            return Ok(self.local_caller.clone());
+        };
+        let authenticator = &cluster.authenticator;
+        let user = match authenticator
+            .authenticate(&connection.peer, request.headers())
+            .await
+        {
+            Ok(Some(user)) => user,
+            // Refusing a webhook call would stop the cluster from admitting the object.
+            _ if area == Area::Open => self.anonymous.clone(),
+            unknown => {
+                // Strangers do not get to keep a connection on which streams are nearly free.
+                if request.version() == Version::HTTP_2 {
+                    connection.closing.cancel();
+                }
+                unknown?;
+                self.anonymous.clone()
+            }
+        };
+        Ok(Caller::new(user, cluster.authorizer.clone()))
+    }
+
+    /// kube-apiserver probes us as `system:masters`, and must never find us full.
+    async fn seat(
+        &self,
+        request: &Request,
+        user: &User,
+        connection: &Connection,
+        is_watch: bool,
+    ) -> Result<Option<Seat>, Status> {
+        let address = user
+            .is_anonymous()
+            .then(|| connection.peer.address.to_string());
+        let client = address.as_ref().unwrap_or(&user.name);
+        if is_watch {
+            let seat = self.watches.try_take(client);
+            return seat
+                .map(Some)
+                .ok_or_else(|| Status::too_many_requests("too many watches"));
+        }
+        let length = request.body().size_hint().upper();
+        let shares = match length.is_none_or(|length| length > LARGE_REQUEST_BODY) {
+            true => &self.large_requests,
+            false if user.is_privileged() => return Ok(None),
+            false => &self.requests,
+        };
+        let seat = shares.take(client, self.request_timeout / 4).await;
+        seat.map(Some)
+            .ok_or_else(|| Status::too_many_requests("too many requests"))
+    }
+
+    /// A client can only shorten the timeout.
+    fn timeout(&self, query: &Query) -> Duration {
+        let asked = query
+            .get("timeout")
+            .and_then(|text| options::duration(&text).ok());
+        let asked = asked.filter(|timeout| !timeout.is_zero());
+        asked.map_or(self.request_timeout, |asked| {
+            asked.min(self.request_timeout)
+        })
+    }
+
+    fn until_stopping(&self, body: Body) -> Body {
+        let stopping = self.stopping.clone().cancelled_owned();
+        Body::from_stream(body.into_data_stream().take_until(stopping))
+    }
+
+    fn scrape(&self) -> Response {
+        let in_use = [
+            (
+                "open_connections",
+                "Connections open",
+                self.connections.in_use(),
+            ),
+            ("open_watches", "Watches open", self.watches.in_use()),
+            (
+                "requests_in_flight",
+                "Requests that hold a seat",
+                self.requests.in_use(),
+            ),
+        ];
+        let in_use = in_use.map(|(name, help, count)| (name, help, count as i64));
+        let expiry = self.cluster.iter().map(|cluster| {
+            let help = "When the serving certificate expires";
+            (
+                "certificate_expiry_timestamp_seconds",
+                help,
+                cluster.tls.expiry(),
+            )
+        });
+        self.metrics.answer(in_use.into_iter().chain(expiry))
+    }
+}
+
+/// Makes every miss a `Status`, and builds the routes once instead of on each request.
+fn finish(router: Router) -> Router {
+    router
+        .method_not_allowed_fallback(async || Status::method_not_allowed())
+        .fallback(async || Status::no_such_path())
+        .with_state(())
+}
+
+/// kube-apiserver resolves impersonation before it proxies, so only direct clients send it.
+/// Ignoring it would answer with the wrong user's rights.
+fn refuse_impersonation(headers: &HeaderMap) -> Result<(), Status> {
+    if !headers
+        .keys()
+        .any(|name| name.as_str().starts_with("impersonate-"))
+    {
+        return Ok(());
+    }
+    Err(match headers.contains_key("impersonate-user") {
+        true => Status::forbidden("impersonation works only through kube-apiserver"),
+        false => Status::bad_request("impersonation needs an Impersonate-User header"),
+    })
+}
+
+fn new_audit_id() -> HeaderValue {
+    let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid();
+    let mut buffer = uuid::Uuid::encode_buffer();
+    HeaderValue::from_str(id.hyphenated().encode_lower(&mut buffer)).expect("a UUID is ASCII")
+}
