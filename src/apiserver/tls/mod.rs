@@ -107,8 +107,8 @@ impl Tls {
 /// The cryptography in use, preferring AES-128 as Go does: it is the cheapest cipher on server processors.
 pub fn provider() -> Arc<CryptoProvider> {
     static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
-        // The provider that rustls picks from the crate's features, which kube uses too.
-        let mut provider = CryptoProvider::clone(ServerConfig::builder().crypto_provider());
+        #[expect(deprecated, reason = "ring is the provider that kube brings")]
+        let mut provider = crypto::ring::default_provider();
         let suites = &mut provider.cipher_suites;
         suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
         Arc::new(provider)
