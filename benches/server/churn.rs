@@ -39,7 +39,7 @@ pub fn under<T: Send>(cluster: &Cluster, rate: u32, work: impl FnOnce() -> T + S
 /// One job's whole life, which leaves the cluster as it was.
 fn one_job(cluster: &Cluster, pace: &Pace) {
     let name = format!("job-churn-{:x}", fastrand::u64(..));
-    let job = workload(&team(fastrand::usize(1..TEAMS)), &name, "main").owned_by_job(&name);
+    let job = workload(&team(fastrand::usize(1..TEAMS)), &name, "main").owned_by_pytorch_job(&name);
     let priority = json!({"spec": {"priority": fastrand::i32(0..2_000)}});
     let started = job.clone().admitted(QUEUE, 10_800);
     pace.write(|| cluster.create(&job));

@@ -141,8 +141,9 @@ impl Shape {
         let created = random.i64(7_200..10_800);
         let mut job = workload(&place.namespace, &place.name, &place.local_queue)
             .with("/metadata/uid", uid(index))
+            .with("/metadata/generation", 1)
             .label("project", &format!("project-{}", random.u8(..10)))
-            .owned_by_job(&place.owner)
+            .owned_by_pytorch_job(&place.owner)
             .created(created)
             .priority(random.choice(PRIORITIES).unwrap())
             .gpus(1 << random.u8(..4));
@@ -153,7 +154,7 @@ impl Shape {
                 .with("/spec/podSets/0/template/spec/tolerations", [toleration]);
         }
         match random.bool() {
-            true => job.condition("QuotaReserved", false, "Pending", created),
+            true => refused(job, created),
             false => job,
         }
     }
@@ -164,7 +165,7 @@ pub struct Place {
     pub local_queue: String,
     pub cluster_queue: String,
     pub name: String,
-    /// The name of its Job.
+    /// The name of its PyTorchJob.
     pub owner: String,
 }
 
@@ -190,6 +191,24 @@ pub fn fair_sharing_status(gpus: usize) -> Value {
         "consumedResources": {GPU: gpus.to_string()},
         "lastUpdate": time(10_800),
     }}})
+}
+
+/// Adds the status that Kueue leaves on a workload for which it found no quota.
+fn refused(job: Value, seconds: i64) -> Value {
+    let requests = job.pointer(&format!("{CONTAINER}/resources/requests"));
+    let requests = requests.unwrap().clone();
+    let message = format!(
+        "couldn't assign flavors to pod set main: \
+         insufficient unused quota for {GPU} in flavor {FLAVOR}, {} more needed",
+        requests[GPU].as_str().unwrap(),
+    );
+    job.condition("QuotaReserved", false, "Pending", seconds)
+        .with("/status/conditions/0/message", message)
+        .with("/status/conditions/0/observedGeneration", 1)
+        .with(
+            "/status/resourceRequests/-",
+            json!({"name": "main", "resources": requests}),
+        )
 }
 
 /// Queues that own no GPUs and borrow from the root, ten to a group and ten groups to a division.

@@ -100,7 +100,7 @@ fn random_place(site: &Site) -> Place {
 
 fn time_why(site: &Site) -> Duration {
     let place = random_place(site);
-    let job = format!("job/{}", place.owner);
+    let job = format!("pytorchjob/{}", place.owner);
     let arguments = ["why", &job, "-n", &place.namespace];
     timed(|| site.reader().queuelens(&arguments).ok())
 }

@@ -67,8 +67,9 @@ impl Site {
     pub fn serve(&self) -> (Server, Http) {
         let server = Server::on(&self.cluster, &[]);
         let http = server.as_user(self.reader());
-        let last = format!("{}?offset={}", cluster_queue_page(QUEUE), self.pending - 1);
-        let rows = &http.get(&last).ok()["items"];
+        let last_page = self.pending - PAGE;
+        let last_page = format!("{}?offset={last_page}", cluster_queue_page(QUEUE));
+        let rows = &http.get(&last_page).ok()["items"];
         assert!(rows[0].is_object(), "the queue is short");
         // kube-apiserver is still collecting the garbage of the first sync.
         thread::sleep(Duration::from_secs(1));

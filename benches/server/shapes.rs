@@ -129,7 +129,7 @@ fn commands(file: &str, place: &Place) -> Vec<Cost> {
         command.args(arguments).args(["--from", file]);
         Cost::linear(name, millis(timed(|| run(&mut command).ok())), "ms")
     };
-    let job = format!("job/{}", place.owner);
+    let job = format!("pytorchjob/{}", place.owner);
     let query = "select count(*) from pending_workloads";
     vec![
         time("list -A", &["list", "-A"]),

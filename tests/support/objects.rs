@@ -140,10 +140,20 @@ pub trait Build: Sized {
         self.with("/metadata/creationTimestamp", time(seconds))
     }
 
+    /// Real Kueue finishes a workload whose Job does not exist.
     fn owned_by_job(self, name: &str) -> Value {
+        self.owned_by("batch/v1", "Job", name)
+    }
+
+    /// An owner of a kind that the peer Kueue does not manage, so it need not exist.
+    fn owned_by_pytorch_job(self, name: &str) -> Value {
+        self.owned_by("kubeflow.org/v1", "PyTorchJob", name)
+    }
+
+    fn owned_by(self, api_version: &str, kind: &str, name: &str) -> Value {
         let owner = json!({
-            "apiVersion": "batch/v1",
-            "kind": "Job",
+            "apiVersion": api_version,
+            "kind": kind,
             "name": name,
             "uid": uid(name),
             "controller": true,
