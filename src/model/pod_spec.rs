@@ -1,12 +1,15 @@
 //! The part of a pod's spec that decides what it costs and where it may run.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Deserializer, de::IgnoredAny};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IgnoredAny},
+};
 
 use super::{
-    Affinity, Labels, LimitRange, Name, Pool, Quantities, RuntimeClass, SpreadConstraint,
-    Toleration,
+    Affinity, Labels, LimitRange, Name, NodeSelector, Pool, Quantities, RuntimeClass,
+    SpreadConstraint, Toleration,
 };
 
 /// It holds no container names, images or arguments, so that most pods of a cluster share a few.
@@ -99,6 +102,11 @@ impl PodSpec {
         spec
     }
 
+    /// The required node affinity.
+    pub fn node_affinity(&self) -> Option<&NodeSelector> {
+        self.affinity.as_ref()?.node_affinity.required.as_ref()
+    }
+
     /// What one pod requests, by Kubernetes' rules for init containers, sidecars and overhead.
     pub fn requests(&self) -> Quantities {
         let mut sidecars = Quantities::default();
@@ -127,20 +135,88 @@ impl PodSpec {
     }
 }
 
+/// A pod's volume, reduced to whether it may limit the choice of node.
+#[derive(Default)]
+pub struct Volume {
+    pub name: Name,
+    source: VolumeSource,
+}
+
+#[derive(Default)]
+enum VolumeSource {
+    #[default]
+    OnEveryNode,
+    Claim(Name),
+    /// A claim that is made for the pod.
+    Ephemeral,
+    Other,
+}
+
+impl Volume {
+    pub fn is_placed(&self) -> bool {
+        !matches!(self.source, VolumeSource::OnEveryNode)
+    }
+
+    /// The PersistentVolumeClaim that backs it in the named pod.
+    pub fn claim_name(&self, pod: &str) -> Option<Name> {
+        match &self.source {
+            VolumeSource::Claim(claim) => Some(claim.clone()),
+            VolumeSource::Ephemeral => Some(Name::unique(&format!("{pod}-{}", self.name))),
+            VolumeSource::OnEveryNode | VolumeSource::Other => None,
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Volume {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(VolumeVisitor)
+    }
+}
+
+/// Skips each source unread, and takes one that it does not know as limiting.
+struct VolumeVisitor;
+
+impl<'de> de::Visitor<'de> for VolumeVisitor {
+    type Value = Volume;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a volume")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut fields: A) -> Result<Volume, A::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Claim {
+            #[serde(default)]
+            claim_name: Name,
+        }
+
+        let mut volume = Volume::default();
+        while let Some(field) = fields.next_key::<Name>()? {
+            match field.as_str() {
+                "name" => volume.name = fields.next_value()?,
+                "persistentVolumeClaim" => {
+                    volume.source = VolumeSource::Claim(fields.next_value::<Claim>()?.claim_name);
+                }
+                source => {
+                    fields.next_value::<IgnoredAny>()?;
+                    volume.source = match source {
+                        "configMap" | "downwardAPI" | "emptyDir" | "hostPath" | "image"
+                        | "projected" | "secret" => continue,
+                        "ephemeral" => VolumeSource::Ephemeral,
+                        _ => VolumeSource::Other,
+                    };
+                }
+            }
+        }
+        Ok(volume)
+    }
+}
+
 fn any_placed_volume<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
-    const ON_EVERY_NODE: [&str; 8] = [
-        "name",
-        "configMap",
-        "downwardAPI",
-        "emptyDir",
-        "hostPath",
-        "image",
-        "projected",
-        "secret",
-    ];
-    let volumes = Vec::<std::collections::BTreeMap<Name, IgnoredAny>>::deserialize(from)?;
-    let mut fields = volumes.iter().flat_map(|volume| volume.keys());
-    Ok(fields.any(|field| !ON_EVERY_NODE.contains(&field.as_str())))
+    Ok(Vec::<Volume>::deserialize(from)?
+        .iter()
+        .any(Volume::is_placed))
 }
 
 #[cfg(test)]

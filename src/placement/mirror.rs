@@ -1,14 +1,53 @@
 //! The cluster's nodes and pods, kept change by change.
 
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashSet;
+use imbl::{OrdMap, OrdSet};
+use itertools::Itertools;
+
+use super::{
+    gang::GangCache,
+    host::{Host, Resident},
+    links::Link,
+    node_table::{NodeTable, Room},
+    term::{Namespaces, Signature, Term},
+};
 use crate::{
-    model::{Key, Kind, Object},
+    model::{Amounts, Key, Kind, Name, Object, Workload, node::Node, pod::Pod},
     source::Change,
 };
 
-/// Nodes, pods and namespaces. A clone is a snapshot, and takes constant time.
+/// Nodes, unfinished pods and namespaces. A clone is a snapshot, and takes constant time.
 #[derive(Clone, Default)]
 pub struct Mirror {
-    objects: imbl::HashMap<(Kind, Key), Object>,
+    pub(super) namespaces: Namespaces,
+    hosts: OrdMap<Name, Arc<Host>>,
+    pods: OrdMap<Key, Arc<Pod>>,
+    unbound: OrdMap<Key, Arc<Pod>>,
+    /// The pods that await a node, under each thing that may tie them to a Workload.
+    links: OrdSet<(Link, Key)>,
+    /// The anti-affinity terms of bound pods, which every fit must consult.
+    pub(super) repellers: imbl::HashMap<Arc<Term>, Repeller>,
+    /// Worked out by the first reader, and shared by snapshots until a node changes.
+    table: Arc<OnceLock<NodeTable>>,
+    /// The same, until anything changes that a fit depends on.
+    derived: Arc<Derived>,
+}
+
+/// The pods that state one anti-affinity term.
+#[derive(Clone)]
+pub(super) struct Repeller {
+    pub signature: Signature,
+    /// The node of each.
+    pub nodes: Arc<Vec<Name>>,
+}
+
+#[derive(Default)]
+struct Derived {
+    free: OnceLock<Room>,
+    free_when_idle: OnceLock<Room>,
+    gangs: GangCache,
 }
 
 impl Mirror {
@@ -17,19 +56,229 @@ impl Mirror {
 
     /// Returns whether anything that it keeps has changed.
     pub fn apply(&mut self, change: &Change) -> bool {
-        let entry = |object: &Object| ((object.kind(), object.meta().key()), object.clone());
         match change {
-            Change::Apply(object) if Self::KINDS.contains(&object.kind()) => {
-                self.objects.extend([entry(object)]);
-                true
+            Change::Apply(object) => self.insert(object),
+            Change::Delete(kind, key) => self.delete(*kind, key),
+            Change::Replace(kind, objects) => self.replace(*kind, objects),
+            Change::Skip(..) | Change::Health(..) => false,
+        }
+    }
+
+    /// In order of name, each with the sum of its pods' requests.
+    pub fn nodes(&self) -> impl Iterator<Item = (&Arc<Node>, &Amounts)> {
+        (self.hosts.values()).filter_map(|host| Some((host.node.as_ref()?, &host.requested)))
+    }
+
+    /// In order of namespace and name.
+    pub fn pods(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
+        self.pods.values()
+    }
+
+    pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {
+        self.pods.get(key)
+    }
+
+    pub fn unbound_pods(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
+        self.unbound.values()
+    }
+
+    /// The workload's pods that await a node.
+    pub fn waiting_pods_of(&self, workload: &Workload) -> Vec<&Arc<Pod>> {
+        if self.links.is_empty() {
+            return Vec::new();
+        }
+        let namespace = &workload.meta.namespace;
+        let first = Key {
+            namespace: namespace.clone(),
+            name: Name::default(),
+        };
+        let keys = Link::of_workload(workload).flat_map(|link| {
+            (self.links.range((link.clone(), first.clone())..))
+                .take_while(move |(held, key)| *held == link && key.namespace == *namespace)
+                .map(|(_, key)| key)
+        });
+        keys.unique()
+            .filter_map(|key| self.unbound.get(key))
+            .collect()
+    }
+
+    pub(super) fn table(&self) -> &NodeTable {
+        let nodes = || self.nodes().map(|(node, _)| Arc::clone(node)).collect();
+        self.table.get_or_init(|| NodeTable::new(nodes()))
+    }
+
+    /// One for each row of the table.
+    pub(super) fn hosts(&self) -> impl Iterator<Item = &Host> {
+        (self.hosts.values().map(Arc::as_ref)).filter(|host| host.node.is_some())
+    }
+
+    pub(super) fn free(&self) -> &Room {
+        let taken = self.hosts().map(|host| &host.requested);
+        self.derived
+            .free
+            .get_or_init(|| self.table().room_after(taken))
+    }
+
+    /// What would be free if every pod that can finish did.
+    pub(super) fn free_when_idle(&self) -> &Room {
+        let taken = self.hosts().map(|host| &host.permanent);
+        (self.derived.free_when_idle).get_or_init(|| self.table().room_after(taken))
+    }
+
+    pub(super) fn gangs(&self) -> &GangCache {
+        &self.derived.gangs
+    }
+
+    fn insert(&mut self, object: &Object) -> bool {
+        match object {
+            Object::Node(node) => self.set_node(&node.meta.name, Some(node)),
+            Object::Pod(pod) => {
+                self.set_pod(&pod.meta.key(), Some(pod).filter(|pod| !pod.is_finished()))
             }
-            Change::Delete(kind, key) => self.objects.remove(&(*kind, key.clone())).is_some(),
-            Change::Replace(kind, objects) if Self::KINDS.contains(kind) => {
-                self.objects.retain(|(held, _), _| held != kind);
-                self.objects.extend(objects.iter().map(entry));
-                true
+            Object::Namespace(namespace) => {
+                let meta = &namespace.meta;
+                let changed = self.namespaces.get(&meta.name) != Some(&meta.labels);
+                if changed {
+                    self.namespaces
+                        .insert(meta.name.clone(), meta.labels.clone());
+                    forget(&mut self.derived);
+                }
+                changed
             }
             _ => false,
         }
+    }
+
+    fn delete(&mut self, kind: Kind, key: &Key) -> bool {
+        match kind {
+            Kind::Node => self.set_node(&key.name, None),
+            Kind::Pod => self.set_pod(key, None),
+            Kind::Namespace => {
+                forget(&mut self.derived);
+                self.namespaces.remove(&key.name).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn replace(&mut self, kind: Kind, objects: &[Object]) -> bool {
+        let cluster_scoped = |name: &Name| Key {
+            namespace: Name::default(),
+            name: name.clone(),
+        };
+        let mut gone: HashSet<Key> = match kind {
+            Kind::Node => self.hosts.keys().map(cluster_scoped).collect(),
+            Kind::Namespace => self.namespaces.keys().map(cluster_scoped).collect(),
+            Kind::Pod => self.pods.keys().cloned().collect(),
+            _ => return false,
+        };
+        let mut changed = false;
+        for object in objects {
+            let meta = object.meta();
+            gone.remove(&match kind {
+                Kind::Pod => meta.key(),
+                _ => cluster_scoped(&meta.name),
+            });
+            changed |= self.insert(object);
+        }
+        for key in gone {
+            changed |= self.delete(kind, &key);
+        }
+        changed
+    }
+
+    fn set_node(&mut self, name: &Name, new: Option<&Arc<Node>>) -> bool {
+        let old = self.hosts.get(name).and_then(|host| host.node.as_ref());
+        if old == new {
+            return false;
+        }
+        if !old
+            .zip(new)
+            .is_some_and(|(old, new)| old.offers_same_as(new))
+        {
+            forget(&mut self.table);
+            forget(&mut self.derived);
+        }
+        self.edit_host(name, |host| host.node = new.cloned());
+        true
+    }
+
+    fn set_pod(&mut self, key: &Key, new: Option<&Arc<Pod>>) -> bool {
+        let old = self.pods.get(key).cloned();
+        match (&old, new) {
+            (None, None) => return false,
+            (Some(old), Some(new)) if old.same_as(new) => return false,
+            (_, Some(new)) => self.pods.insert(key.clone(), Arc::clone(new)),
+            (_, None) => self.pods.remove(key),
+        };
+        if let Some(old) = old.as_ref().filter(|old| old.node.is_none()) {
+            self.unbound.remove(key);
+            for link in Link::of_pod(old) {
+                self.links.remove(&(link, key.clone()));
+            }
+        }
+        if let Some(new) = new.filter(|new| new.node.is_none()) {
+            self.unbound.insert(key.clone(), Arc::clone(new));
+            if new.awaits_node() {
+                self.links
+                    .extend(Link::of_pod(new).map(|link| (link, key.clone())));
+            }
+        }
+        let residence = |pod: &Arc<Pod>| Some((pod.node.clone()?, Resident::from(&**pod)));
+        let (old, new) = (old.as_ref().and_then(residence), new.and_then(residence));
+        if old != new {
+            forget(&mut self.derived);
+            if let Some((node, resident)) = old {
+                self.move_out(&node, &resident);
+            }
+            if let Some((node, resident)) = new {
+                self.move_in(&node, resident);
+            }
+        }
+        true
+    }
+
+    fn move_in(&mut self, node: &Name, resident: Resident) {
+        for term in Term::anti_affinity_of(&resident.profile) {
+            let signature = term.pods.signature();
+            let repeller = self.repellers.entry(Arc::new(term)).or_insert(Repeller {
+                signature,
+                nodes: Arc::default(),
+            });
+            Arc::make_mut(&mut repeller.nodes).push(node.clone());
+        }
+        self.edit_host(node, |host| host.add(resident));
+    }
+
+    fn move_out(&mut self, node: &Name, resident: &Resident) {
+        for term in Term::anti_affinity_of(&resident.profile) {
+            let Some(repeller) = self.repellers.get_mut(&term) else {
+                continue;
+            };
+            let nodes = Arc::make_mut(&mut repeller.nodes);
+            if let Some(index) = nodes.iter().position(|held| held == node) {
+                nodes.swap_remove(index);
+            }
+            if nodes.is_empty() {
+                self.repellers.remove(&term);
+            }
+        }
+        self.edit_host(node, |host| host.remove(resident));
+    }
+
+    fn edit_host(&mut self, name: &Name, edit: impl FnOnce(&mut Host)) {
+        let host = Arc::make_mut(self.hosts.entry(name.clone()).or_default());
+        edit(host);
+        if host.is_vacant() {
+            self.hosts.remove(name);
+        }
+    }
+}
+
+/// Empties a cache for this mirror, and leaves it to the snapshots that share it.
+fn forget<T: Default>(cache: &mut Arc<T>) {
+    match Arc::get_mut(cache) {
+        Some(own) => *own = T::default(),
+        None => *cache = Arc::default(),
     }
 }

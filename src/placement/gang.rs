@@ -1,0 +1,150 @@
+//! Whether many copies of a pod fit at once, now or ever.
+
+use std::{fmt, sync::Arc};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::{
+    Fit, Mirror,
+    filter::{Filter, is_device},
+    node_table::Room,
+    trial::Trial,
+};
+use crate::model::{Amount, Name, pod::Profile};
+
+#[derive(Debug)]
+pub struct Gang {
+    /// For the first pod.
+    pub fit: Fit,
+    /// How many of the pods there is room for now.
+    pub placed: u32,
+    pub outlook: Outlook,
+}
+
+#[derive(Debug)]
+pub enum Outlook {
+    /// There is room for all.
+    Now,
+    /// There would be, if other pods finished.
+    Later(Option<Fragmentation>),
+    /// There would not be even then. `fit` and `placed` are for that idle cluster.
+    Never { fit: Fit, placed: u32 },
+}
+
+/// A resource that is free in pieces too small to use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fragmentation {
+    pub resource: Name,
+    /// On the nodes that the pod may use.
+    pub free: i64,
+    pub most_on_one_node: i64,
+}
+
+/// The answers for one state of the cluster. Queues hold many workloads of few shapes.
+pub(super) type GangCache = Mutex<HashMap<(Arc<Profile>, u32), Arc<Gang>>>;
+
+const MAX_CACHED_GANGS: usize = 4096;
+
+impl Mirror {
+    /// Whether `count` copies of a pod fit together.
+    pub fn gang(&self, profile: &Arc<Profile>, count: u32) -> Arc<Gang> {
+        let key = (Arc::clone(profile), count);
+        if let Some(gang) = self.gangs().lock().get(&key) {
+            return Arc::clone(gang);
+        }
+        let gang = Arc::new(Gang::new(self, profile, count));
+        let mut gangs = self.gangs().lock();
+        if gangs.len() >= MAX_CACHED_GANGS {
+            gangs.clear();
+        }
+        gangs.insert(key, Arc::clone(&gang));
+        gang
+    }
+
+    /// Whether a placement was found for several gangs at once. Each is a count and the
+    /// alternatives for its pod, of which the first with room is taken.
+    pub fn fit_together(&self, gangs: &[(u32, Vec<Arc<Profile>>)]) -> bool {
+        let place_in = |order: Vec<usize>| {
+            order
+                .into_iter()
+                .try_fold(Trial::new(self), |trial, index| {
+                    let (count, alternatives) = &gangs[index];
+                    alternatives.iter().find_map(|profile| {
+                        let mut trial = trial.clone();
+                        let placed = trial.fill(&mut trial.filter(profile), *count);
+                        (placed == *count).then_some(trial)
+                    })
+                })
+        };
+        // A small leader may take room that its workers need, or be what they must be near.
+        let forward = 0..gangs.len();
+        place_in(forward.clone().collect()).is_some() || place_in(forward.rev().collect()).is_some()
+    }
+}
+
+impl Gang {
+    fn new<'a>(mirror: &'a Mirror, profile: &'a Profile, count: u32) -> Self {
+        let attempt = |mut trial: Trial<'a>| {
+            let mut filter = trial.filter(profile);
+            let fit = trial.fit(&filter);
+            let placed = match count {
+                0 | 1 => count.min(u32::from(fit.feasible() > 0)),
+                _ => trial.fill(&mut filter, count),
+            };
+            (fit, placed)
+        };
+        let (fit, placed) = attempt(Trial::new(mirror));
+        let outlook = if placed == count {
+            Outlook::Now
+        } else {
+            match attempt(Trial::when_idle(mirror)) {
+                (fit, placed) if placed < count => Outlook::Never { fit, placed },
+                _ => {
+                    let filter = Filter::when_idle(mirror, profile);
+                    Outlook::Later(Fragmentation::find(&filter, mirror.free(), count))
+                }
+            }
+        };
+        Self {
+            fit,
+            placed,
+            outlook,
+        }
+    }
+}
+
+impl Fragmentation {
+    /// A resource, devices first, that would hold more of the pods if it were on one node.
+    fn find(filter: &Filter<'_>, room: &Room, count: u32) -> Option<Self> {
+        let fragmented = filter.requests.iter().filter_map(|request| {
+            let (mut free, mut most_on_one_node, mut copies) = (0_i64, 0, 0_i64);
+            for amount in filter.eligible.ones().map(|row| request.free(room, row)) {
+                free = free.saturating_add(amount);
+                most_on_one_node = amount.max(most_on_one_node);
+                copies = copies.saturating_add(amount / request.amount);
+            }
+            (copies < (free / request.amount).min(count.into())).then(|| Self {
+                resource: request.name.clone(),
+                free,
+                most_on_one_node,
+            })
+        });
+        fragmented.min_by_key(|found| !is_device(&found.resource))
+    }
+}
+
+/// `8 GPUs are free, at most 2 on one node`
+impl fmt::Display for Fragmentation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let amount = |amount| Amount(&self.resource, amount);
+        let what = match self.resource.as_str() {
+            "cpu" => "CPUs are".to_owned(),
+            gpu if gpu.ends_with("/gpu") => "GPUs are".to_owned(),
+            device if is_device(device) => format!("{device} are"),
+            other => format!("of {other} is"),
+        };
+        let (free, most) = (amount(self.free), amount(self.most_on_one_node));
+        write!(f, "{free} {what} free, at most {most} on one node")
+    }
+}

@@ -1,0 +1,167 @@
+//! Which pods an affinity term or a spread constraint is about.
+
+use crate::model::{
+    Labels, Name, Namespace, Operator, PodAffinityTerm, Requirement, Selector, SpreadConstraint,
+    digest, pod::Profile,
+};
+
+/// The labels of each namespace.
+pub(super) type Namespaces = imbl::HashMap<Name, Labels>;
+
+/// An affinity term, resolved against the pod that states it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Term {
+    pub pods: PodQuery,
+    pub topology_key: Name,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct PodQuery {
+    /// Absent selects nothing.
+    pub selector: Option<Selector>,
+    namespaces: Vec<Name>,
+    namespace_selector: Option<Selector>,
+}
+
+/// A Bloom filter of a pod's namespace and labels.
+///
+/// Scanning these rules out nearly every pod without touching it. An index by label would be
+/// faster for rare labels, but would cost more memory than the pods do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Signature(u128);
+
+impl Term {
+    pub fn new(term: &PodAffinityTerm, owner: &Profile) -> Self {
+        let mut selector = term.label_selector.clone();
+        if let Some(selector) = &mut selector {
+            narrow(selector, &term.match_label_keys, Operator::In, owner);
+            narrow(selector, &term.mismatch_label_keys, Operator::NotIn, owner);
+        }
+        let mut namespaces = term.namespaces.clone();
+        if namespaces.is_empty() && term.namespace_selector.is_none() {
+            namespaces.push(owner.namespace.clone());
+        }
+        Self {
+            pods: PodQuery {
+                selector,
+                namespaces,
+                namespace_selector: term.namespace_selector.clone(),
+            },
+            topology_key: term.topology_key.clone(),
+        }
+    }
+
+    pub fn affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
+        (profile.needs.affinity().iter()).map(|term| Self::new(term, profile))
+    }
+
+    pub fn anti_affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
+        (profile.needs.anti_affinity().iter()).map(|term| Self::new(term, profile))
+    }
+}
+
+/// Adds the owner's values of `keys`, unless the API server did when it created the pod.
+fn narrow(selector: &mut Selector, keys: &[Name], operator: Operator, owner: &Profile) {
+    for key in keys {
+        let is_added = |rule: &Requirement| {
+            rule.key == *key && rule.operator == operator && rule.values.len() == 1
+        };
+        if let Some(value) = owner.labels.get(key)
+            && !selector.0.iter().any(is_added)
+        {
+            selector.0.push(Requirement {
+                key: key.clone(),
+                operator,
+                values: vec![value.clone()],
+            });
+        }
+    }
+}
+
+impl PodQuery {
+    pub fn of_spread(constraint: &SpreadConstraint, owner: &Profile) -> Self {
+        let mut selector = constraint.label_selector.clone();
+        if let Some(selector) = &mut selector {
+            narrow(selector, &constraint.match_label_keys, Operator::In, owner);
+        }
+        Self {
+            selector,
+            namespaces: vec![owner.namespace.clone()],
+            namespace_selector: None,
+        }
+    }
+
+    pub fn selects(&self, pod: &Profile, namespaces: &Namespaces) -> bool {
+        (self.selector.as_ref()).is_some_and(|selector| selector.matches(&pod.labels))
+            && self.covers(&pod.namespace, namespaces)
+    }
+
+    pub fn covers(&self, namespace: &Name, namespaces: &Namespaces) -> bool {
+        let accepts = |rule: &Requirement| match rule.key.as_str() {
+            // Saved files may lack the label, or the whole Namespace.
+            Namespace::NAME_LABEL => rule.accepts(Some(namespace)),
+            key => {
+                let labels = namespaces.get(namespace);
+                rule.accepts(labels.and_then(|labels| labels.get(key)).map(Name::as_str))
+            }
+        };
+        self.namespaces.contains(namespace)
+            || (self.namespace_selector.as_ref()).is_some_and(|rules| rules.0.iter().all(accepts))
+    }
+
+    /// What the signature of every selected pod contains.
+    pub fn signature(&self) -> Signature {
+        let mut signature = match (&*self.namespaces, &self.namespace_selector) {
+            ([namespace], None) => Signature::default().with("", namespace),
+            _ => Signature::default(),
+        };
+        for rule in self.value_rules() {
+            if let [value] = &*rule.values {
+                signature = signature.with(&rule.key, value);
+            }
+        }
+        signature
+    }
+
+    /// Signatures of which that of every selected pod contains one.
+    pub fn signatures(&self) -> Vec<Signature> {
+        const MOST: usize = 8;
+        let common = self.signature();
+        let choice = (self.value_rules()).find(|rule| (2..=MOST).contains(&rule.values.len()));
+        match choice {
+            _ if self.selector.is_none() => Vec::new(),
+            Some(rule) => (rule
+                .values
+                .iter()
+                .map(|value| common.with(&rule.key, value)))
+            .collect(),
+            None => vec![common],
+        }
+    }
+
+    fn value_rules(&self) -> impl Iterator<Item = &Requirement> {
+        (self.selector.iter().flat_map(|selector| &selector.0))
+            .filter(|rule| rule.operator == Operator::In)
+    }
+}
+
+impl Signature {
+    const BITS_PER_LABEL: usize = 6;
+
+    pub fn of(pod: &Profile) -> Self {
+        let namespace = Self::default().with("", &pod.namespace);
+        (pod.labels.iter()).fold(namespace, |signature, (key, value)| {
+            signature.with(key, value)
+        })
+    }
+
+    fn with(self, key: &str, value: &str) -> Self {
+        let hash = digest((key, value)).to_le_bytes();
+        let bits = hash[..Self::BITS_PER_LABEL].iter();
+        Self(bits.fold(self.0, |set, byte| set | 1 << (byte % 128)))
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}

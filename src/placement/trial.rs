@@ -1,0 +1,139 @@
+//! Placements that are tried on top of a mirror.
+
+use std::borrow::Cow;
+
+use super::{Fit, Mirror, filter::Filter, node_table::Room};
+use crate::model::pod::Profile;
+
+#[derive(Clone)]
+pub(super) struct Trial<'a> {
+    mirror: &'a Mirror,
+    idle: bool,
+    pub free: Cow<'a, Room>,
+    /// The placed pods that have anti-affinity, which every later pod must hear of.
+    repelling: Vec<Placed<'a>>,
+    others: Vec<Placed<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    profile: &'a Profile,
+    row: usize,
+    copies: u32,
+}
+
+impl<'a> Trial<'a> {
+    /// Bounds the time that an absurd gang can take. Each sweep offers every node one more pod,
+    /// and real nodes hold a few hundred at most.
+    const MAX_SWEEPS: usize = 1024;
+
+    pub fn new(mirror: &'a Mirror) -> Self {
+        Self::on(mirror, false, mirror.free())
+    }
+
+    /// On the cluster as it would be if every pod that can finish did.
+    pub fn when_idle(mirror: &'a Mirror) -> Self {
+        Self::on(mirror, true, mirror.free_when_idle())
+    }
+
+    fn on(mirror: &'a Mirror, idle: bool, free: &'a Room) -> Self {
+        Self {
+            mirror,
+            idle,
+            free: Cow::Borrowed(free),
+            repelling: Vec::new(),
+            others: Vec::new(),
+        }
+    }
+
+    /// A filter that knows the placements so far. It stays right while only it is used to place.
+    pub fn filter(&self, profile: &'a Profile) -> Filter<'a> {
+        let mut filter = if self.idle {
+            Filter::when_idle(self.mirror, profile)
+        } else {
+            Filter::new(self.mirror, profile)
+        };
+        let minds_others = profile.needs.has_pod_rules() || !profile.needs.ports.is_empty();
+        let others = if minds_others { &*self.others } else { &[] };
+        for placed in self.repelling.iter().chain(others) {
+            filter.observe(placed.profile, placed.row, placed.copies);
+        }
+        filter
+    }
+
+    pub fn fit(&self, filter: &Filter<'_>) -> Fit {
+        Fit::new(filter, &self.free)
+    }
+
+    /// Puts copies of the filter's pod on a node that has room for them.
+    pub fn place(&mut self, filter: &mut Filter<'a>, row: usize, copies: u32) {
+        let free = self.free.to_mut();
+        for request in &filter.requests {
+            if let Some(resource) = request.resource {
+                free[resource][row] -= request.amount * i64::from(copies);
+            }
+        }
+        let profile = filter.profile;
+        filter.observe(profile, row, copies);
+        let list = match profile.needs.anti_affinity() {
+            [] => &mut self.others,
+            _ => &mut self.repelling,
+        };
+        list.push(Placed {
+            profile,
+            row,
+            copies,
+        });
+    }
+
+    /// Places up to `count` copies of the filter's pod, and returns how many that was.
+    pub fn fill(&mut self, filter: &mut Filter<'a>, count: u32) -> u32 {
+        let one_by_one =
+            filter.neighbours.avoids_itself() || filter.spread.widest_domains().is_some();
+        let mut rows = self.sweep_order(filter);
+        let mut left = count;
+        for _ in 0..Self::MAX_SWEEPS {
+            let before = left;
+            for &row in &rows {
+                if left == 0 {
+                    return count;
+                }
+                if filter.rejection(&self.free, row).is_none() {
+                    let room = if one_by_one {
+                        1
+                    } else {
+                        filter.copies_on(&self.free, row)
+                    };
+                    self.place(filter, row, room.min(left));
+                    left -= room.min(left);
+                }
+            }
+            if left == before {
+                break;
+            }
+            rows.retain(|&row| filter.copies_on(&self.free, row) > 0);
+        }
+        count - left
+    }
+
+    fn sweep_order(&self, filter: &Filter<'_>) -> Vec<usize> {
+        let mut rows: Vec<_> = if filter.neighbours.is_first() {
+            filter.advisable(&self.free)
+        } else {
+            filter.eligible.ones().collect()
+        };
+        if let Some(domains) = filter.spread.widest_domains() {
+            // Visiting the domains in turn keeps them level, so one sweep places many pods.
+            let mut visits = vec![0; domains.values.len()];
+            let turn = |row: usize| {
+                let visits = &mut visits[domains.index(row)?];
+                *visits += 1;
+                Some((*visits, row))
+            };
+            let mut turns: Vec<(u32, usize)> = rows.into_iter().filter_map(turn).collect();
+            turns.sort_unstable();
+            rows = turns.into_iter().map(|(_, row)| row).collect();
+        }
+        rows
+    }
+}

@@ -1,0 +1,11 @@
+//! Node fit, plans and the SQL tables, without a control plane.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod fit;
+mod fixtures;
+mod gangs;
+mod generate;
+mod mirror;
+mod plans;

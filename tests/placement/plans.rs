@@ -1,0 +1,203 @@
+//! Plans for a batch.
+
+use std::sync::Arc;
+
+use queuelens::{
+    model::{Object, pod::Pod},
+    placement::{DEFAULT_SCHEDULER, Mirror, Plan},
+    source::Change,
+};
+use serde_json::Value;
+
+use crate::{
+    fixtures::{HOST, Place, ZONE, mirror, node, pod, term},
+    generate::Generator,
+    support::{Build, objects::GPU},
+};
+
+fn plan(mirror: &Mirror) -> Plan {
+    mirror.plan(&mirror.pods_to_assign(DEFAULT_SCHEDULER))
+}
+
+/// `pod=node` for each placed pod and `pod:reason` for the rest, in order of name.
+fn outcome(cluster: &[Value]) -> String {
+    let plan = plan(&mirror(cluster));
+    let placed = (plan.assignments.iter()).map(|to| format!("{}={}", to.pod.meta.name, to.node));
+    let left =
+        (plan.unplaced.iter()).map(|(pod, why)| format!("{}:{}", pod.meta.name, why.reason()));
+    let mut all: Vec<_> = placed.chain(left).collect();
+    all.sort();
+    all.join(" ")
+}
+
+#[test]
+fn no_plan_breaks_a_hard_constraint() {
+    let (mut placed, mut left) = (0, 0);
+    for seed in 0..300 {
+        let nodes = 2 + seed as usize % 10;
+        let mut mirror = mirror(&Generator::new(seed, nodes).cluster(nodes, 30));
+        let plan = plan(&mirror);
+        // Binding them one by one, each must pass the filters as kube-scheduler would run them.
+        for assignment in &plan.assignments {
+            let fit = mirror.fit(&assignment.pod.profile);
+            let is_feasible = mirror
+                .feasible_nodes(&fit)
+                .any(|node| *node == assignment.node);
+            assert!(is_feasible, "seed {seed}: {assignment:?}");
+            let bound = assignment.pod.bound_to(assignment.node.clone());
+            mirror.apply(&Change::Apply(Object::Pod(Arc::new(bound))));
+        }
+        for assignment in &plan.assignments {
+            assert_room(&mirror, mirror.pod(&assignment.pod.meta.key()).unwrap());
+        }
+        for (pod, _) in &plan.unplaced {
+            assert_eq!(
+                mirror.fit(&pod.profile).feasible(),
+                0,
+                "seed {seed}: {pod:?} still fits"
+            );
+        }
+        assert_eq!(mirror.unbound_pods().len(), plan.unplaced.len());
+        placed += plan.assignments.len();
+        left += plan.unplaced.len();
+    }
+    assert!(
+        placed > 2000 && left > 2000,
+        "too easy or too hard: {placed} and {left}"
+    );
+}
+
+/// Checks a bound pod's resources and ports without the filters.
+fn assert_room(mirror: &Mirror, pod: &Arc<Pod>) {
+    let (node, _) = (mirror
+        .nodes()
+        .find(|(node, _)| pod.node == Some(node.meta.name.clone())))
+    .unwrap();
+    let residents = || mirror.pods().filter(|other| other.node == pod.node);
+    for (resource, _) in pod.profile.needs.requests.iter() {
+        let amounts = residents().filter_map(|other| other.profile.needs.requests.get(resource));
+        assert!(amounts.sum::<i64>() <= node.allocatable.get(resource).unwrap());
+    }
+    let others = residents().filter(|other| !Arc::ptr_eq(other, pod));
+    for taken in others.flat_map(|other| &other.profile.needs.ports) {
+        assert!(
+            !pod.profile
+                .needs
+                .ports
+                .iter()
+                .any(|port| port.conflicts_with(taken))
+        );
+    }
+}
+
+#[test]
+fn nearly_always_packs_what_brute_force_can() {
+    fn most(pods: &[u32], free: &mut [u32]) -> usize {
+        let Some((&size, rest)) = pods.split_first() else {
+            return 0;
+        };
+        (0..free.len()).fold(most(rest, free), |best, node| {
+            if free[node] < size {
+                return best;
+            }
+            free[node] -= size;
+            let with = 1 + most(rest, free);
+            free[node] += size;
+            best.max(with)
+        })
+    }
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut optimal = 0;
+    for _ in 0..200 {
+        let mut nodes: Vec<_> = (0..3).map(|_| rng.u32(4..=8)).collect();
+        let pods: Vec<_> = (0..7).map(|_| rng.u32(1..=5)).collect();
+        let cluster: Vec<_> = (nodes.iter().enumerate())
+            .map(|(index, &gpus)| node(&format!("n{index}"), 64, gpus))
+            .chain(
+                (0..)
+                    .zip(&pods)
+                    .map(|(index, gpus)| pod(&format!("p{index}")).needs(GPU, gpus)),
+            )
+            .collect();
+        let (placed, best) = (
+            plan(&mirror(&cluster)).assignments.len(),
+            most(&pods, &mut nodes),
+        );
+        assert!(
+            placed == best || placed + 1 == best,
+            "{pods:?} on {nodes:?}: {placed} of {best}"
+        );
+        optimal += usize::from(placed == best);
+    }
+    assert!(optimal >= 190, "{optimal} of 200");
+}
+
+#[test]
+fn places_what_fits_and_explains_the_rest() {
+    let cluster = [
+        node("a", 4, 0),
+        pod("first").needs("cpu", 3).created(1),
+        pod("second").needs("cpu", 3).created(2),
+        pod("huge").needs("cpu", 5),
+        pod("stateful").claims("data"),
+        pod("theirs").with("/spec/schedulerName", "default-scheduler"),
+    ];
+    assert_eq!(
+        outcome(&cluster),
+        "first=a huge:NoFit second:CrowdedOut stateful:NotChecked"
+    );
+}
+
+#[test]
+fn one_high_priority_outweighs_many_low() {
+    let small = |name| pod(name).needs("cpu", 1);
+    let urgent = pod("urgent").needs("cpu", 4).priority(1).created(9);
+    let cluster = [node("n", 4, 0), small("a"), small("b"), urgent];
+    assert_eq!(outcome(&cluster), "a:CrowdedOut b:CrowdedOut urgent=n");
+}
+
+#[test]
+fn waits_for_a_sought_pod_later_in_the_batch() {
+    let db = pod("z-db").label("app", "db").needs(GPU, 1);
+    let cluster = [
+        node("a", 4, 0),
+        node("b", 4, 1),
+        pod("api").seeks(term("db", HOST)),
+        db,
+    ];
+    assert_eq!(outcome(&cluster), "api=b z-db=b");
+}
+
+#[test]
+fn starts_a_group_where_all_of_it_fits() {
+    let member = |name| {
+        pod(name)
+            .label("app", "g")
+            .needs(GPU, 1)
+            .seeks(term("g", ZONE))
+    };
+    let nodes = [
+        node("a", 4, 1).label(ZONE, "a"),
+        node("b", 4, 2).label(ZONE, "b"),
+    ];
+    assert_eq!(
+        outcome(&[nodes, ["x", "y"].map(member)].concat()),
+        "x=b y=b"
+    );
+}
+
+#[test]
+fn packs_gpus_and_spreads_the_rest() {
+    let nodes = ["cpu1", "cpu2", "gpu1", "gpu2"].map(|n| node(n, 16, 8 * u32::from(n > "g")));
+    let web = ["web1", "web2"].map(|name| pod(name).needs("cpu", 1));
+    let train = ["train1", "train2"].map(|name| pod(name).needs("cpu", 1).needs(GPU, 1));
+    assert_eq!(
+        outcome(&[&nodes[..], &web, &train].concat()),
+        "train1=gpu1 train2=gpu1 web1=cpu1 web2=cpu2"
+    );
+    let shunned = node("a", 16, 0).tainted("spot", "PreferNoSchedule");
+    assert_eq!(
+        outcome(&[shunned, node("b", 1, 0), pod("p").needs("cpu", 1)]),
+        "p=b"
+    );
+}
