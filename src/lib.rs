@@ -2,9 +2,15 @@
 //!
 //! `docs/architecture.md` has the code map and the invariants.
 
+pub mod api;
 pub mod apiserver;
+pub mod cli;
+pub mod dashboard;
+pub mod demo;
+pub mod explain;
 pub mod model;
 pub mod placement;
 pub mod queue;
 pub mod source;
+pub mod store;
 pub mod trainjob;

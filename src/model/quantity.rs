@@ -200,6 +200,12 @@ impl fmt::Display for Amount<'_> {
     }
 }
 
+impl serde::Serialize for Amount<'_> {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
 fn counts_bytes(resource: &str) -> bool {
     matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-")
 }

@@ -23,6 +23,11 @@ impl Entry {
         self.queued.as_ref().map(|(lane, _)| lane)
     }
 
+    /// Whether it stands for a workload that has not been created.
+    pub fn is_preview(&self) -> bool {
+        self.serial == 0
+    }
+
     /// Whether it keeps the head of its queue while the workloads that it preempts stop.
     pub fn is_sticky(&self) -> bool {
         self.queued

@@ -84,6 +84,10 @@ impl Line {
         self.tiers.requests()
     }
 
+    pub fn lane_requests(&self, lane: LaneId) -> Option<&Amounts> {
+        self.lanes.get(&lane).map(Group::requests)
+    }
+
     /// The entries from `offset` on.
     pub fn entries(&self, offset: usize) -> impl Iterator<Item = &Arc<Entry>> {
         self.slots(offset).map(|slot| &slot.entry)

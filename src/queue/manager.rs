@@ -53,6 +53,9 @@ impl Manager {
 
     /// Applies a change that was seen at `now`, and tells whether the snapshot differs for it.
     pub fn apply(&mut self, change: Change, now: Timestamp) -> bool {
+        if self.may_free_quota(&change) {
+            self.snapshot.quota_changed_at = Some(now);
+        }
         match change {
             Change::Apply(object) => self.put(object, Write::Seen(now)),
             Change::Delete(kind, key) => self.delete(kind, &key),
@@ -78,6 +81,23 @@ impl Manager {
             requeues_by_creation = config.requeues_by_creation(),
             "Kueue's Configuration: {origin}",
         );
+    }
+
+    fn may_free_quota(&self, change: &Change) -> bool {
+        let holds_quota = |namespace, name| {
+            let entry = self.snapshot.workload(namespace, name);
+            entry.is_some_and(|entry| entry.workload.held_quota().is_some())
+        };
+        match change {
+            Change::Apply(Object::Workload(it)) => holds_quota(&it.meta.namespace, &it.meta.name),
+            Change::Delete(Kind::Workload, key) => holds_quota(&key.namespace, &key.name),
+            Change::Apply(Object::ClusterQueue(new)) => {
+                let old = self.snapshot.cluster_queue(&new.meta.name).object.as_ref();
+                old.is_none_or(|old| old.spec != new.spec)
+            }
+            Change::Apply(Object::Cohort(_) | Object::ResourceFlavor(_)) => true,
+            _ => false,
+        }
     }
 
     fn put(&mut self, object: Object, write: Write) -> bool {

@@ -20,6 +20,9 @@ pub struct Snapshot {
     pub cluster_queues: OrdMap<Name, Arc<ClusterQueueState>>,
     /// Likewise.
     pub namespaces: OrdMap<Name, Arc<NamespaceState>>,
+    /// When we last saw quota released or a queue's spec change, either of which may let a
+    /// waiting workload fit.
+    pub quota_changed_at: Option<jiff::Timestamp>,
     /// A hash of the workloads and queues, on which settled replicas agree.
     pub digest: u64,
 }
@@ -51,6 +54,20 @@ pub struct NamespaceState {
     /// Those that are in no line, by LocalQueue name and then their own.
     pub unqueued: OrdMap<(Name, Name), Arc<Entry>>,
     pub(super) limit_ranges: OrdMap<Name, Arc<LimitRange>>,
+}
+
+/// By identity, so that comparing two snapshots visits only what was written between them.
+impl PartialEq for ClusterQueueState {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// Likewise.
+impl PartialEq for NamespaceState {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
 }
 
 /// A LocalQueue's share of a ClusterQueue's [`Line`].

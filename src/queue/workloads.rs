@@ -107,7 +107,7 @@ impl Manager {
             (lane, if is_sticky { order.sticky() } else { order })
         });
         let serial = earlier.map(|earlier| earlier.serial).unwrap_or_else(|| {
-            self.last_serial = self.last_serial.wrapping_add(1);
+            self.last_serial = self.last_serial.checked_add(1).unwrap_or(1);
             self.last_serial
         });
         let demand = self.snapshot.demand(&workload);

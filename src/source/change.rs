@@ -17,6 +17,18 @@ pub enum Change {
     Health(Kind, Health),
 }
 
+impl Change {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Apply(object) => object.kind(),
+            Self::Delete(kind, _)
+            | Self::Replace(kind, _)
+            | Self::Skip(kind, _)
+            | Self::Health(kind, _) => *kind,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
     /// Changes arrive as they happen.

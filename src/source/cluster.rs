@@ -145,6 +145,22 @@ impl Cluster {
         }
     }
 
+    /// Whether we may list a target. A kind that the cluster lacks is not forbidden.
+    pub async fn may_list(&self, target: &Target) -> Result<bool, ClusterError> {
+        let first = async {
+            let request = self
+                .locate(target)
+                .await?
+                .list(&ListParams::default().limit(1))?;
+            within(PAGE_TIMEOUT, self.client.request_text(request)).await
+        };
+        match first.await {
+            Ok(_) | Err(ClusterError::Absent) => Ok(true),
+            Err(ClusterError::Refused(status)) if status.code == 403 => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Reads one object, or finds that there is none.
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Object>, ClusterError> {
         let json = async {

@@ -21,7 +21,7 @@ use super::{
 use crate::model::Key;
 
 const FIRST_DELAY: Duration = Duration::from_millis(500);
-const LONGEST_DELAY: Duration = Duration::from_secs(12);
+const LONGEST_DELAY: Duration = Duration::from_secs(8);
 /// A watch that has not failed after this long is taken to work.
 const SETTLED: Duration = Duration::from_secs(1);
 

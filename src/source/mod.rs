@@ -2,6 +2,7 @@
 
 mod change;
 mod cluster;
+mod coverage;
 pub mod documents;
 mod files;
 mod follow;
@@ -9,5 +10,6 @@ mod follow;
 pub use self::{
     change::{Change, Health},
     cluster::{Cluster, ClusterError, Target},
+    coverage::Coverage,
     files::Saved,
 };

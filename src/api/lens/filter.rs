@@ -1,0 +1,127 @@
+//! Which objects a list or a watch is about.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use super::collection::{Collection, Items};
+use crate::{
+    apiserver::{FieldRequirement, Query, Status},
+    model::{Key, Meta, Name, Selector},
+    store::View,
+};
+
+const NAME: &str = "metadata.name";
+const NAMESPACE: &str = "metadata.namespace";
+
+pub struct Filter<C> {
+    /// From the path, or else from the field selector.
+    pub namespace: Option<Name>,
+    /// The one name that the field selector allows, if it has one.
+    name: Option<Name>,
+    labels: Selector,
+    /// Text that the name or namespace must contain.
+    search: Option<String>,
+    /// The requirements on the name and namespace.
+    identity: Vec<FieldRequirement>,
+    /// Those on the collection's own fields.
+    pub fields: Vec<FieldRequirement>,
+    collection: PhantomData<C>,
+}
+
+impl<C: Collection> Filter<C> {
+    pub fn parse(namespace: Option<Name>, query: &Query) -> Result<Self, Status> {
+        let (identity, fields): (Vec<_>, Vec<_>) = (query.field_selector()?.into_iter())
+            .partition(|term| term.field == NAME || term.field == NAMESPACE);
+        if let Some(unknown) = fields
+            .iter()
+            .find(|term| !C::FIELDS.contains(&&*term.field))
+        {
+            return Err(Status::bad_request(format_args!(
+                "field label not supported: {}; {} can be selected by {}",
+                unknown.field,
+                C::PLURAL,
+                [&[NAME, NAMESPACE], C::FIELDS].concat().join(", "),
+            )));
+        }
+        let labels = query.get("labelSelector").unwrap_or_default();
+        let search = query.get("search").filter(|text| !text.is_empty());
+        Ok(Self {
+            namespace: namespace.or_else(|| pinned(&identity, NAMESPACE).map(Name::unique)),
+            name: pinned(&identity, NAME).map(Name::unique),
+            labels: labels.parse().map_err(Status::bad_request)?,
+            search: search.map(|text| text.to_lowercase()),
+            identity,
+            fields,
+            collection: PhantomData,
+        })
+    }
+
+    /// The value that a field must equal, if there is one.
+    pub fn pinned(&self, field: &str) -> Option<&str> {
+        pinned(&self.fields, field)
+    }
+
+    /// Whether everything in [`Self::namespace`] passes, as far as its metadata goes.
+    pub fn takes_any_metadata(&self) -> bool {
+        let is_scope = |term: &FieldRequirement| {
+            term.field == NAMESPACE && term.equal && self.namespace.as_deref() == Some(&term.value)
+        };
+        self.labels.0.is_empty() && self.search.is_none() && self.identity.iter().all(is_scope)
+    }
+
+    /// The one key that can match, if the request comes down to that.
+    pub fn only_key(&self) -> Option<Key> {
+        let is_global = C::SCOPE == crate::apiserver::catalog::Scope::Cluster;
+        let namespace = self
+            .namespace
+            .clone()
+            .or_else(|| is_global.then(Name::default))?;
+        Some(Key {
+            namespace,
+            name: self.name.clone()?,
+        })
+    }
+
+    /// The items that may match, in list order, from the `from`th on.
+    pub fn candidates<'a>(&self, view: &'a View, from: usize) -> Items<'a, C> {
+        match self.only_key() {
+            Some(key) => Box::new(
+                C::get(view, &key.namespace, &key.name)
+                    .into_iter()
+                    .skip(from),
+            ),
+            None => C::candidates(view, self, from),
+        }
+    }
+
+    pub fn matcher<'a>(&'a self, view: &'a View) -> impl FnMut(&Arc<C::Item>) -> bool {
+        let mut fields_match = C::matcher(view, self);
+        move |item| self.takes(C::meta(item)) && fields_match(item)
+    }
+
+    fn takes(&self, meta: &Meta) -> bool {
+        let value = |field: &str| {
+            if field == NAME {
+                &meta.name
+            } else {
+                &meta.namespace
+            }
+        };
+        let is_found = |text: &String| meta.name.contains(text) || meta.namespace.contains(text);
+        self.identity
+            .iter()
+            .all(|term| holds(term, value(&term.field)))
+            && self.labels.matches(&meta.labels)
+            && self.search.as_ref().is_none_or(is_found)
+    }
+}
+
+pub fn holds(term: &FieldRequirement, value: &str) -> bool {
+    (term.value == value) == term.equal
+}
+
+fn pinned<'a>(terms: &'a [FieldRequirement], field: &str) -> Option<&'a str> {
+    terms
+        .iter()
+        .find(|term| term.equal && term.field == field)
+        .map(|term| &*term.value)
+}

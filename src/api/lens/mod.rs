@@ -1,0 +1,206 @@
+//! `queuelens.dev`: what Kueue's API cannot say.
+
+mod collection;
+mod filter;
+mod list;
+mod object;
+mod queues;
+mod render;
+mod tracker;
+mod watch;
+mod workloads;
+
+use std::sync::Arc;
+
+use axum::{Router, extract::State, response::Response, routing::get};
+use serde::Deserialize;
+
+pub use self::object::{
+    ClusterQueueSummary, ListMetadata, LocalQueueSummary, Metadata, Object, PendingWorkload,
+};
+use self::{
+    collection::{Collection, Reader},
+    filter::Filter,
+    queues::{ClusterQueues, LocalQueues},
+    render::Renderer,
+    workloads::Workloads,
+};
+use super::{Segments, require_sync, with_warnings};
+use crate::{
+    apiserver::{
+        Accept, Attributes, Caller, Offer, Query, Status,
+        catalog::{Group, Kind, Resource, Scope, Verb, Version},
+        list::ListOptions,
+        watch::Pacer,
+    },
+    explain::Detail,
+    model::Name,
+    store::{Store, View},
+};
+
+pub const GROUP: &str = "queuelens.dev";
+pub const API_VERSION: &str = "queuelens.dev/v1alpha1";
+
+pub(super) fn group() -> Group {
+    fn resource<C: Collection>(singular: &'static str, short_names: &'static [&str]) -> Resource {
+        Resource {
+            plural: C::PLURAL,
+            singular,
+            short_names,
+            kind: Kind::of::<Object<C::Status>>(C::KIND),
+            scope: C::SCOPE,
+            // Watch is served but not advertised, or Argo CD would follow every position.
+            verbs: &[Verb::Get, Verb::List],
+            subresources: Vec::new(),
+        }
+    }
+    let resources = vec![
+        resource::<ClusterQueues>("clusterqueuesummary", &["cqs"]),
+        resource::<LocalQueues>("localqueuesummary", &["lqs"]),
+        resource::<Workloads>("pendingworkload", &["pw"]),
+    ];
+    let versions = vec![Version {
+        name: "v1alpha1",
+        resources,
+    }];
+    Group {
+        name: GROUP,
+        package: "dev.queuelens",
+        versions,
+    }
+}
+
+struct Shared {
+    store: Arc<Store>,
+    pacer: Pacer,
+}
+
+pub(super) fn routes(store: &Arc<Store>) -> Router {
+    fn routes_of<C: Collection>() -> Router<Arc<Shared>> {
+        let (root, plural) = (format!("/apis/{API_VERSION}"), C::PLURAL);
+        let router = Router::new().route(&format!("{root}/{plural}"), get(read::<C>));
+        match C::SCOPE {
+            Scope::Cluster => router.route(&format!("{root}/{plural}/{{name}}"), get(read::<C>)),
+            Scope::Namespaced => {
+                let all = format!("{root}/namespaces/{{namespace}}/{plural}");
+                router
+                    .route(&all, get(read::<C>))
+                    .route(&format!("{all}/{{name}}"), get(read::<C>))
+            }
+        }
+    }
+    let shared = Shared {
+        store: Arc::clone(store),
+        pacer: Pacer::default(),
+    };
+    (routes_of::<Workloads>()
+        .merge(routes_of::<LocalQueues>())
+        .merge(routes_of::<ClusterQueues>()))
+    .with_state(Arc::new(shared))
+}
+
+#[derive(Deserialize)]
+struct Target {
+    namespace: Option<String>,
+    name: Option<String>,
+}
+
+async fn read<C: Collection>(
+    State(shared): State<Arc<Shared>>,
+    caller: Caller,
+    accept: Accept,
+    query: Query,
+    Segments(Target { namespace, name }): Segments<Target>,
+) -> Response {
+    let view = shared.store.view();
+    let readiness = Arc::clone(&view.state.readiness);
+    let respond = async {
+        require_sync(&readiness)?;
+        require_scope(&view, namespace.as_deref())?;
+        let reader = Reader {
+            sees_all_names: C::SCOPE == Scope::Cluster && sees_all(&caller).await,
+        };
+        if let Some(name) = name {
+            let get =
+                move || get_one::<C>(&view, namespace.as_deref(), &name, reader, accept, &query);
+            return if C::IS_COSTLY {
+                off_thread(get).await?
+            } else {
+                get()
+            };
+        }
+        let options = ListOptions::parse(&query)?;
+        let filter = Filter::<C>::parse(namespace.as_deref().map(Name::unique), &query)?;
+        let reply = accept.negotiate(if options.watch {
+            Offer::Watch
+        } else {
+            Offer::List
+        })?;
+        let renderer = Renderer::new(reply.view(), &query, reader)?;
+        if options.watch {
+            return Ok(reply.events(watch::events(shared, filter, options, renderer)?));
+        }
+        off_thread(move || {
+            Ok(reply.chunks(list::page(
+                &shared.store,
+                &filter,
+                &options,
+                &query,
+                renderer,
+            )?))
+        })
+        .await?
+    };
+    with_warnings(&readiness, respond.await)
+}
+
+fn get_one<C: Collection>(
+    view: &View,
+    namespace: Option<&str>,
+    name: &str,
+    reader: Reader,
+    accept: Accept,
+    query: &Query,
+) -> Result<Response, Status> {
+    let item = C::get(view, namespace.unwrap_or_default(), name);
+    let found = item.and_then(|item| Some((item, C::status(view, item, Detail::Full, reader)?)));
+    let (item, status) = found.ok_or_else(|| Status::not_found(GROUP, C::PLURAL, name))?;
+    let reply = accept.negotiate(Offer::Object)?;
+    let mut object = Object::new(C::KIND, C::meta(item), view.version, status);
+    object.observed_at = Some(view.now);
+    let mut body = Vec::with_capacity(2048);
+    Renderer::<C>::new(reply.view(), query, reader)?.single(&mut body, &object, view.now);
+    Ok(reply.json(body))
+}
+
+/// Whether the caller could find every workload's name anyway.
+async fn sees_all(caller: &Caller) -> bool {
+    let resource = Workloads::PLURAL;
+    caller
+        .can(&Attributes {
+            verb: "list",
+            group: GROUP,
+            resource,
+            ..Attributes::default()
+        })
+        .await
+}
+
+/// A reader who could list only one namespace knows nothing of the others, not that they are empty.
+fn require_scope(view: &View, namespace: Option<&str>) -> Result<(), Status> {
+    match view.coverage.only_namespace.as_deref() {
+        Some(only) if namespace != Some(only) => Err(Status::forbidden(format_args!(
+            "you may list Kueue's workloads in namespace {only}, but not in all namespaces"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// For work that may pass over a whole queue, and must not hold up other requests meanwhile.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Status> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Status::internal)
+}

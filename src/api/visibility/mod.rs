@@ -1,0 +1,151 @@
+//! `visibility.kueue.x-k8s.io`: Kueue's own API, answered as Kueue v0.19 answers it.
+
+mod page;
+mod types;
+
+use std::sync::Arc;
+
+use axum::{Router, extract::State, response::Response, routing::get};
+
+use self::page::{Page, Window};
+pub use self::types::{PendingWorkload, PendingWorkloadsSummary};
+use super::{Segments, require_sync, with_warnings};
+use crate::{
+    apiserver::{
+        Accept, Offer, Query, Status,
+        catalog::{Group, Kind, Parameter, Resource, Scope, Subresource, Version},
+    },
+    queue::{LaneId, Line, Snapshot},
+    store::Store,
+};
+
+pub const GROUP: &str = "visibility.kueue.x-k8s.io";
+/// The preferred one first. Their fields are the same.
+pub const VERSIONS: [&str; 3] = ["v1beta2", "v1beta1", "v1alpha1"];
+
+pub(super) fn group() -> Group {
+    const PARAMETERS: &[Parameter] = &[
+        Parameter::new(
+            "limit",
+            "integer",
+            "How many to return: 1,000 by default, 100,000 at most.",
+        ),
+        Parameter::new("offset", "integer", "How many to skip."),
+    ];
+    let resource = |plural, singular, kind, scope| Resource {
+        plural,
+        singular,
+        short_names: &[],
+        kind: Kind::named(kind),
+        scope,
+        verbs: &[],
+        subresources: vec![Subresource {
+            name: "pendingworkloads",
+            kind: Kind::of::<PendingWorkloadsSummary>("PendingWorkloadsSummary"),
+            parameters: PARAMETERS,
+        }],
+    };
+    let version = |name| Version {
+        name,
+        resources: vec![
+            resource(
+                "clusterqueues",
+                "clusterqueue",
+                "ClusterQueue",
+                Scope::Cluster,
+            ),
+            resource("localqueues", "localqueue", "LocalQueue", Scope::Namespaced),
+        ],
+    };
+    Group {
+        name: GROUP,
+        package: "dev.queuelens.visibility",
+        versions: VERSIONS.map(version).into(),
+    }
+}
+
+pub(super) fn routes() -> Router<Arc<Store>> {
+    type Shared = State<Arc<Store>>;
+    let mut router = Router::new();
+    for version in VERSIONS {
+        let cluster = async move |store: Shared, accept, query, Segments::<String>(name)| {
+            answer(&store, version, accept, &query, |queues| {
+                cluster_queue(queues, &name)
+            })
+        };
+        let local = async move |store: Shared, accept, query, path: Segments<(String, String)>| {
+            let (namespace, name) = path.0;
+            answer(&store, version, accept, &query, |queues| {
+                local_queue(queues, &namespace, &name)
+            })
+        };
+        let root = format!("/apis/{GROUP}/{version}");
+        router = router
+            .route(
+                &format!("{root}/clusterqueues/{{name}}/pendingworkloads"),
+                get(cluster),
+            )
+            .route(
+                &format!("{root}/namespaces/{{namespace}}/localqueues/{{name}}/pendingworkloads"),
+                get(local),
+            );
+    }
+    router
+}
+
+/// A line, and the one lane of it that is asked for, if any.
+type Found<'a> = Result<(&'a Line, Option<LaneId>), Status>;
+
+fn answer(
+    store: &Store,
+    version: &'static str,
+    accept: Accept,
+    query: &Query,
+    find: impl FnOnce(&Snapshot) -> Found<'_>,
+) -> Response {
+    let state = store.state();
+    let respond = || {
+        let window = Window::parse(query)?;
+        require_sync(&state.readiness)?;
+        let (line, lane) = find(&state.queues)?;
+        let reply = accept.negotiate(Offer::Plain)?;
+        Ok::<_, Status>(reply.tagged((line.revision(), lane, window), |reply| {
+            let mut page = Page::new(version, lane, window);
+            let first = page.render(line);
+            if page.is_done() {
+                return reply.json(first);
+            }
+            let line = line.clone();
+            let rest = std::iter::from_fn(move || (!page.is_done()).then(|| page.render(&line)));
+            reply.chunks(std::iter::once(first).chain(rest))
+        }))
+    };
+    with_warnings(&state.readiness, respond())
+}
+
+fn cluster_queue<'a>(queues: &'a Snapshot, name: &str) -> Found<'a> {
+    let state = queues.cluster_queue(name);
+    match state.object {
+        Some(_) => Ok((&state.line, None)),
+        None => Err(Status::not_found(GROUP, "clusterqueue", name)),
+    }
+}
+
+fn local_queue<'a>(queues: &'a Snapshot, namespace: &str, name: &str) -> Found<'a> {
+    let namespace = queues.namespace(namespace);
+    if let Some(lane) = namespace.lanes.get(name) {
+        return Ok((
+            &queues.cluster_queue(&lane.cluster_queue).line,
+            Some(lane.id),
+        ));
+    }
+    // Kueue forgets a stopped LocalQueue, but knows one whose ClusterQueue is missing.
+    match namespace
+        .local_queues
+        .get(name)
+        .filter(|queue| !queue.is_stopped())
+    {
+        Some(queue) => Ok((&queues.cluster_queue(&queue.spec.cluster_queue).line, None)),
+        None => Err(Status::not_found(GROUP, "localqueue", name)),
+    }
+}

@@ -1,0 +1,208 @@
+//! The `queuelens.dev` API: the installed server's, or else our own within this process.
+//!
+//! Commands only ever see the API, so they say the same whatever the source.
+
+use std::{collections::HashSet, time::Duration};
+
+use anyhow::{Context, bail};
+use axum::Extension;
+use bytes::Bytes;
+use http::{StatusCode, header};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::{Connection, Failure, load::require_queues, output};
+use crate::{
+    api::{self, lens::API_VERSION},
+    apiserver::Caller,
+};
+
+pub const JSON: &str = "application/json";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Just past kube-apiserver's own limit for a request.
+const TIMEOUT: Duration = Duration::from_secs(65);
+
+pub struct Client {
+    pub inner: kube::Client,
+    /// The namespace to look in, or none for all.
+    pub scope: Option<String>,
+    warned: Mutex<HashSet<String>>,
+}
+
+/// A request's path and query.
+#[derive(Clone)]
+pub struct Url {
+    path: String,
+    parameters: Vec<(&'static str, String)>,
+    fields: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct List<T> {
+    pub items: Vec<T>,
+}
+
+impl Client {
+    /// With `live`, answers that we work out ourselves keep up with their source.
+    pub async fn connect(connection: &Connection, live: bool) -> anyhow::Result<Self> {
+        let mut context_namespace = None;
+        let mut installed = None;
+        if connection.is_cluster() {
+            let client = connection.cluster().await?.client().clone();
+            context_namespace = Some(client.default_namespace().to_owned());
+            installed = is_installed(&client).await?.then_some(client);
+        }
+        let inner = match installed {
+            Some(client) => client,
+            None => {
+                let store = match live {
+                    true => connection.follow(&[]).await?,
+                    false => connection.read(&[]).await?,
+                };
+                require_queues(&store.state())?;
+                kube::Client::new(
+                    api::routes(&store).layer(Extension(Caller::local())),
+                    "default",
+                )
+            }
+        };
+        Ok(Self {
+            inner,
+            scope: connection.scope(context_namespace.as_deref()),
+            warned: Mutex::default(),
+        })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: &Url) -> anyhow::Result<T> {
+        serde_json::from_slice(&self.fetch(url, JSON).await?)
+            .context("the server's reply is malformed")
+    }
+
+    /// A reply's body. Each warning that comes with replies is printed once.
+    pub async fn fetch(&self, url: &Url, accept: &str) -> anyhow::Result<Bytes> {
+        let request = http::Request::get(url.to_string()).header(header::ACCEPT, accept);
+        let exchange = async {
+            let (head, body) = self
+                .inner
+                .send(request.body(Vec::new().into())?)
+                .await?
+                .into_parts();
+            anyhow::Ok((head, body.collect().await?.to_bytes()))
+        };
+        let reply = tokio::time::timeout(TIMEOUT, exchange).await;
+        let (head, body) = reply.context("the server did not answer in time")??;
+        for warning in head.headers.get_all(header::WARNING) {
+            let text = String::from_utf8_lossy(warning.as_bytes());
+            let text = text.trim_start_matches("299 - ").trim_matches('"');
+            if self.warned.lock().insert(text.to_owned()) {
+                output::warning(text);
+            }
+        }
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let status = serde_json::from_slice::<kube::core::Status>(&body);
+        let message = status.map_or_else(
+            |_| format!("the server answered {}", head.status),
+            |it| it.message,
+        );
+        match head.status {
+            StatusCode::NOT_FOUND => bail!(Failure::NotFound(message)),
+            StatusCode::FORBIDDEN | StatusCode::UNAUTHORIZED => bail!(Failure::Forbidden(message)),
+            StatusCode::BAD_REQUEST => bail!(Failure::Usage(message)),
+            _ => bail!(message),
+        }
+    }
+}
+
+async fn is_installed(client: &kube::Client) -> anyhow::Result<bool> {
+    match tokio::time::timeout(PROBE_TIMEOUT, client.list_api_group_resources(API_VERSION)).await {
+        Ok(Ok(_)) => return Ok(true),
+        Ok(Err(kube::Error::Api(status))) if status.code == 404 => return Ok(false),
+        Ok(Err(kube::Error::Api(status))) if status.code == 401 => {
+            bail!(Failure::Forbidden(
+                "the cluster does not accept your credentials".into()
+            ))
+        }
+        Ok(Err(kube::Error::Api(_))) | Err(_) => {}
+        Ok(Err(error)) => bail!(
+            "cannot reach the cluster: {}",
+            crate::source::ClusterError::from(error)
+        ),
+    }
+    output::warning("the queuelens server is not answering, so Kueue's objects are read directly");
+    Ok(false)
+}
+
+/// Turns a refusal into nothing, for what is nice to show but needs more rights.
+pub fn if_allowed<T>(result: anyhow::Result<T>) -> anyhow::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.downcast_ref(), Some(Failure::Forbidden(_))) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Turns a 404 into nothing.
+pub fn if_found<T>(result: anyhow::Result<T>) -> anyhow::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.downcast_ref(), Some(Failure::NotFound(_))) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+impl Url {
+    pub fn new(namespace: Option<&str>, plural: &str) -> Self {
+        let root = Self {
+            path: format!("/apis/{API_VERSION}"),
+            parameters: Vec::new(),
+            fields: Vec::new(),
+        };
+        match namespace {
+            Some(namespace) => root.join("namespaces").join(namespace).join(plural),
+            None => root.join(plural),
+        }
+    }
+
+    pub fn join(mut self, segment: &str) -> Self {
+        self.path.push('/');
+        self.path.extend(percent_encoding::utf8_percent_encode(
+            segment,
+            percent_encoding::NON_ALPHANUMERIC,
+        ));
+        self
+    }
+
+    pub fn with(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+        self.parameters
+            .extend(value.map(|value| (name, value.to_string())));
+        self
+    }
+
+    /// Requires a field to have a value, if one is given.
+    pub fn field(self, name: &str, value: Option<&str>) -> Self {
+        let escape = |text: &str| {
+            text.replace('\\', r"\\")
+                .replace(',', r"\,")
+                .replace('=', r"\=")
+        };
+        self.selecting(value.map(|value| format!("{name}={}", escape(value))))
+    }
+
+    /// Adds the terms of a field selector.
+    pub fn selecting(mut self, terms: Option<String>) -> Self {
+        self.fields.extend(terms);
+        self
+    }
+}
+
+impl std::fmt::Display for Url {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(&self.parameters);
+        if !self.fields.is_empty() {
+            query.append_pair("fieldSelector", &self.fields.join(","));
+        }
+        write!(f, "{}?{}", self.path, query.finish())
+    }
+}

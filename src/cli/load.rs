@@ -1,0 +1,238 @@
+//! Filling a [`Store`] from the source that the flags name.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use futures::future::join_all;
+use itertools::Itertools;
+use jiff::Timestamp;
+use prometheus_client::registry::Registry;
+
+use super::{Connection, Failure, output::Spinner};
+use crate::{
+    demo::Demo,
+    model::{ClusterQueue, Kind, Meta, Object},
+    queue::Manager,
+    source::{Change, Cluster, Coverage, Health, Saved, Target},
+    store::{Clock, State, Store, Writer, forecaster},
+};
+
+/// What to read from a cluster, and what is known before reading.
+pub struct Plan {
+    targets: Vec<Target>,
+    only_namespace: Option<String>,
+    given: Vec<Change>,
+}
+
+impl Connection {
+    /// Everything that explanations use, and some more kinds.
+    pub fn plan(&self, more: &[Kind]) -> Plan {
+        let nodes = if self.no_nodes {
+            &[][..]
+        } else {
+            &[Kind::Node, Kind::Pod]
+        };
+        let everywhere = [&Manager::CORE_KINDS, &Manager::QUOTA_KINDS[..], nodes, more].concat();
+        let settings =
+            Manager::SETTINGS_KINDS.map(|kind| Target::in_namespace(kind, &self.kueue_namespace));
+        let targets = everywhere
+            .into_iter()
+            .unique()
+            .map(Target::from)
+            .chain(settings)
+            .collect();
+        Plan {
+            targets,
+            only_namespace: None,
+            given: Vec::new(),
+        }
+    }
+
+    /// The objects as they are now, with forecasts. A kind that cannot be read is no error here:
+    /// the state's coverage and readiness tell.
+    pub async fn read(&self, more: &[Kind]) -> anyhow::Result<Arc<Store>> {
+        let _spinner = Spinner::start("reading objects");
+        let (changes, coverage, clock) = if self.demo {
+            let store = Store::new(Demo::start(self.overrides()?, !self.no_nodes)?.state());
+            forecaster::refresh(&store);
+            return Ok(store);
+        } else if self.is_cluster() {
+            let cluster = self.cluster().await?;
+            let plan = self.plan_as_user(&cluster, more).await?;
+            let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
+            let coverage = plan.coverage();
+            // In the order of kinds, so that workloads are filed once, into queues that exist.
+            let changes = plan.given.into_iter().chain(reads.into_iter().flatten());
+            (
+                changes.sorted_by_key(Change::kind).collect(),
+                coverage,
+                Clock::Running,
+            )
+        } else {
+            let saved = self.saved()?;
+            let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
+            let mut changes = saved.into_changes();
+            changes.retain(|it| !self.no_nodes || !matches!(it.kind(), Kind::Node | Kind::Pod));
+            (changes, Coverage::default(), clock)
+        };
+        let mut writer = Writer::new(self.overrides()?, coverage, clock);
+        writer.apply(changes);
+        let store = Store::new(writer.state());
+        forecaster::refresh(&store);
+        Ok(store)
+    }
+
+    /// The objects as they change, once the first sync is complete.
+    pub async fn follow(&self, more: &[Kind]) -> anyhow::Result<Arc<Store>> {
+        if !self.is_cluster() {
+            return self.follow_offline(&mut Registry::default()).await;
+        }
+        let _spinner = Spinner::start("reading objects");
+        let cluster = self.cluster().await?;
+        let plan = self.plan_as_user(&cluster, more).await?;
+        let store = self.follow_cluster(&cluster, plan, &mut Registry::default())?;
+        let was_tried = |state: &State| {
+            state
+                .coverage
+                .kinds()
+                .all(|kind| state.coverage.health(kind).is_some())
+        };
+        store.until(was_tried).await;
+        forecaster::refresh(&store);
+        Ok(store)
+    }
+
+    pub async fn follow_offline(&self, metrics: &mut Registry) -> anyhow::Result<Arc<Store>> {
+        if !self.demo {
+            return self.read(&[]).await;
+        }
+        let store = Demo::start(self.overrides()?, !self.no_nodes)?.run()?;
+        forecaster::refresh(&store);
+        forecaster::start(&store, metrics)?;
+        Ok(store)
+    }
+
+    /// Returns at once. The store is not ready until the first sync is complete.
+    pub fn follow_cluster(
+        &self,
+        cluster: &Cluster,
+        plan: Plan,
+        metrics: &mut Registry,
+    ) -> anyhow::Result<Arc<Store>> {
+        let mut writer = Writer::new(self.overrides()?, plan.coverage(), Clock::Running);
+        writer.apply(plan.given);
+        let (store, changes) = writer.start()?;
+        for target in plan.targets {
+            tokio::spawn(cluster.clone().follow(target, changes.clone()));
+        }
+        forecaster::start(&store, metrics)?;
+        Ok(store)
+    }
+
+    pub async fn cluster(&self) -> anyhow::Result<Cluster> {
+        Ok(Cluster::new(self.kube_config().await?)?)
+    }
+
+    pub fn saved(&self) -> anyhow::Result<Saved> {
+        let saved = Saved::read(&self.from)?;
+        if saved.is_empty() {
+            let paths = self
+                .from
+                .iter()
+                .map(|path| crate::source::documents::name(path));
+            tracing::warn!(
+                "found no queues, workloads, nodes or pods in {}",
+                paths.format(", ")
+            );
+        }
+        Ok(saved)
+    }
+
+    /// Narrows the plan to one namespace for a user who may not list the others.
+    async fn plan_as_user(&self, cluster: &Cluster, more: &[Kind]) -> anyhow::Result<Plan> {
+        let may_list = async |target: Target| {
+            cluster
+                .may_list(&target)
+                .await
+                .context("cannot read from the cluster")
+        };
+        let mut plan = self.plan(more);
+        let [workloads, local_queues, cluster_queues] =
+            [Kind::Workload, Kind::LocalQueue, Kind::ClusterQueue]
+                .map(|kind| may_list(kind.into()));
+        let rights = tokio::try_join!(workloads, local_queues, cluster_queues)?;
+        if rights == (true, true, true) {
+            return Ok(plan);
+        }
+        let namespace = self
+            .namespace
+            .as_deref()
+            .unwrap_or(cluster.client().default_namespace());
+        plan.only_namespace = Some(namespace.to_owned());
+        // One namespace's pods would make the nodes look empty, so pods stay cluster-wide.
+        let narrows = |target: &&mut Target| target.namespace.is_none() && target.kind != Kind::Pod;
+        for target in plan.targets.iter_mut().filter(narrows) {
+            *target = Target::in_namespace(target.kind, namespace);
+        }
+        if !rights.2 {
+            let queues = cluster
+                .read(&Target::in_namespace(Kind::LocalQueue, namespace))
+                .await;
+            plan.given = stand_ins(&queues);
+            plan.targets
+                .retain(|target| target.kind != Kind::ClusterQueue);
+        }
+        Ok(plan)
+    }
+}
+
+impl Plan {
+    fn coverage(&self) -> Coverage {
+        let mut coverage = Coverage::expecting(self.targets.iter().map(|target| target.kind));
+        coverage.only_namespace = self.only_namespace.clone();
+        coverage
+    }
+}
+
+/// Empty ClusterQueues for some LocalQueues to feed, so that at least their own order is known.
+fn stand_ins(local_queues: &[Change]) -> Vec<Change> {
+    let objects = local_queues.iter().flat_map(|change| match change {
+        Change::Replace(_, objects) => objects.as_slice(),
+        _ => &[],
+    });
+    let stand_in = |object: &Object| {
+        let Object::LocalQueue(queue) = object else {
+            return None;
+        };
+        let activity = queue.status.activity.as_ref();
+        let meta = Meta {
+            name: queue.spec.cluster_queue.clone(),
+            ..Meta::default()
+        };
+        let queue = Object::ClusterQueue(Arc::new(ClusterQueue {
+            meta,
+            ..ClusterQueue::default()
+        }));
+        activity
+            .is_none_or(|it| it.reason != "ClusterQueueDoesNotExist")
+            .then_some(Change::Apply(queue))
+    };
+    let forbidden = Health::Forbidden("you may not list ClusterQueues".into());
+    objects
+        .filter_map(stand_in)
+        .chain([Change::Health(Kind::ClusterQueue, forbidden)])
+        .collect()
+}
+
+/// Fails unless questions about queues can be answered.
+pub fn require_queues(state: &State) -> anyhow::Result<()> {
+    let Some(why) = &state.readiness.unavailable else {
+        return Ok(());
+    };
+    for kind in [Kind::Workload, Kind::LocalQueue] {
+        if let Some(Health::Forbidden(message)) = state.coverage.health(kind) {
+            bail!(Failure::Forbidden(message.clone()));
+        }
+    }
+    bail!("{why}")
+}

@@ -1,0 +1,169 @@
+//! The command line: one file per command.
+
+mod check;
+mod client;
+mod compare;
+mod completion;
+mod connection;
+mod dashboard;
+mod list;
+mod load;
+mod output;
+mod plan;
+mod queues;
+mod schedule;
+mod serve;
+mod sql;
+mod why;
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use self::connection::Connection;
+
+/// Where a job stands in Kueue's queues, why it waits and when it will start
+#[derive(Parser)]
+#[command(name = "queuelens", version, max_term_width = 100, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 answered, 1 failed, 2 bad usage, 3 not found, 4 forbidden.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the workloads that have not started, in queue order
+    List(list::Args),
+    /// Show each queue's totals
+    Queues(queues::Args),
+    /// Tell one job's position, why it waits and what would help
+    Why(why::Args),
+    /// Give a TrainJob's admission verdict and queue preview, without submitting it
+    Check(check::Args),
+    /// Open the dashboard on loopback, with your own credentials
+    Dashboard(dashboard::Args),
+    /// Query nodes, pods and queues in SQL
+    Sql(sql::Args),
+    /// Place the pending pods, as a dry run
+    Plan(plan::Args),
+    /// Bind the pods that name this scheduler, continuously
+    Schedule(schedule::Args),
+    /// Run the API server
+    Serve(Box<serve::Args>),
+    /// Compare our order with that of whoever serves Kueue's visibility API now
+    Compare(compare::Args),
+    /// Print a completion script for a shell
+    Completion(completion::Args),
+}
+
+/// A failure that has an exit code of its own.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Forbidden(String),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging(&cli.command);
+    // Long lists run on blocking threads. A few can use every core without a crowd of stacks.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .max_blocking_threads(16)
+        .enable_all()
+        .build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(cli));
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| report(&error))
+}
+
+async fn run(
+    Cli {
+        command,
+        connection,
+    }: Cli,
+) -> anyhow::Result<ExitCode> {
+    connection.validate()?;
+    match command {
+        Command::List(args) => list::run(args, &connection).await,
+        Command::Queues(args) => queues::run(args, &connection).await,
+        Command::Why(args) => why::run(args, &connection).await,
+        Command::Check(args) => check::run(args, &connection).await,
+        Command::Dashboard(args) => dashboard::run(args, &connection).await,
+        Command::Sql(args) => sql::run(args, &connection).await,
+        Command::Plan(args) => plan::run(args, &connection).await,
+        Command::Schedule(args) => schedule::run(args, &connection).await,
+        Command::Serve(args) => serve::run(*args, &connection).await,
+        Command::Compare(args) => compare::run(args, &connection).await,
+        Command::Completion(args) => completion::run(args),
+    }
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // The reader has seen enough, as with `queuelens list | head`.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    output::error(&format!("{error:#}"));
+    ExitCode::from(match error.downcast_ref() {
+        None => 1,
+        Some(Failure::Usage(_)) => 2,
+        Some(Failure::NotFound(_)) => 3,
+        Some(Failure::Forbidden(_)) => 4,
+    })
+}
+
+/// Servers keep a log. Other commands only warn.
+fn start_logging(command: &Command) {
+    let filter =
+        |default| EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
+    let log = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal());
+    match command {
+        Command::Serve(args) if args.log_format == serve::LogFormat::Json => {
+            log.with_env_filter(filter("warn,queuelens=info"))
+                .json()
+                .flatten_event(true)
+                .init();
+        }
+        Command::Serve(_) | Command::Schedule(_) => {
+            log.with_env_filter(filter("warn,queuelens=info"))
+                .with_target(false)
+                .init();
+        }
+        _ => {
+            let quiet = "off,queuelens=warn,queuelens::source::follow=off";
+            log.with_env_filter(filter(quiet))
+                .without_time()
+                .with_target(false)
+                .init();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_flags_do_not_collide() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

@@ -1,0 +1,193 @@
+//! Printing for people: colour on a terminal only, and users' text made harmless.
+
+mod listing;
+
+use std::{
+    borrow::Cow,
+    fmt::Write as _,
+    io::{self, IsTerminal, Write},
+    time::{Duration, Instant},
+};
+
+use anstyle::{AnsiColor, Style};
+
+pub use self::listing::{Format, Options, listing};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
+
+/// Text with whatever could steer a terminal, or reorder a line, spelled out.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let spell = |c: char| {
+        if steers(c) {
+            c.escape_default().to_string()
+        } else {
+            c.into()
+        }
+    };
+    text.chars().map(spell).collect()
+}
+
+/// Cleaned text in a style.
+pub fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", clean(text))
+}
+
+/// Aligned columns, as kubectl prints them. The first row is the header.
+pub fn table(rows: &[Vec<String>], indent: &str, style: impl Fn(&str, &str) -> Style) -> String {
+    let Some(header) = rows.first() else {
+        return String::new();
+    };
+    let mut widths = vec![0; header.len()];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = clean(cell).chars().count().max(*width);
+        }
+    }
+    let mut out = String::new();
+    for (number, row) in rows.iter().enumerate() {
+        out.push_str(indent);
+        let mut padding = 0;
+        for ((cell, width), column) in row.iter().zip(&widths).zip(header) {
+            let (style, text) = (
+                if number == 0 {
+                    BOLD
+                } else {
+                    style(column, cell)
+                },
+                clean(cell),
+            );
+            if !text.is_empty() {
+                let _ = write!(out, "{:padding$}{style}{text}{style:#}", "");
+                padding = 0;
+            }
+            padding += width - text.chars().count() + 3;
+        }
+        out.push('\n');
+    }
+    out
+}
+
+/// For a [`table`] without colours.
+pub fn plain(_column: &str, _cell: &str) -> Style {
+    Style::new()
+}
+
+/// Red where someone must act, yellow where waiting helps, green where nothing is in the way.
+pub fn reason_style(reason: &str) -> Style {
+    match reason {
+        "Deactivated" | "Suspended" | "Misconfigured" | "NoMatchingFlavor" | "ExceedsMaxQuota" => {
+            RED
+        }
+        "PendingEvaluation" => GREEN,
+        _ => YELLOW,
+    }
+}
+
+/// Writes to standard output, without the styles unless it is a terminal.
+pub fn print(text: &str) -> io::Result<()> {
+    let mut out = anstream::stdout().lock();
+    out.write_all(text.as_bytes())?;
+    out.flush()
+}
+
+pub fn warning(text: &str) {
+    anstream::eprintln!("{} {}", paint(YELLOW, "Warning:"), clean(text));
+}
+
+pub fn error(text: &str) {
+    let lines: Vec<_> = text.lines().map(clean).collect();
+    anstream::eprintln!("{} {}", paint(RED.bold(), "error:"), lines.join("\n"));
+}
+
+/// What a command has to show, and whether it could ever show anything else.
+pub struct Screen {
+    pub text: String,
+    pub is_final: bool,
+}
+
+impl Screen {
+    /// A list's text. Like kubectl, we tell of an empty one on standard error, out of a pipe's way.
+    pub fn or_nothing(text: String, what: &str, namespace: Option<&str>, watch: bool) -> Self {
+        let place = namespace
+            .map(|name| format!(" in namespace {}", clean(name)))
+            .unwrap_or_default();
+        let nothing = format!("No {what} found{place}.\n");
+        if text.is_empty() && !watch {
+            eprint!("{nothing}");
+        }
+        Self {
+            text: if text.is_empty() && watch {
+                nothing
+            } else {
+                text
+            },
+            is_final: false,
+        }
+    }
+}
+
+/// Prints a screen and, with `watch`, each one after it that differs.
+pub async fn show(
+    watch: bool,
+    mut draw: impl AsyncFnMut() -> anyhow::Result<Screen>,
+) -> anyhow::Result<()> {
+    let mut shown = None;
+    loop {
+        let started = Instant::now();
+        match draw().await {
+            Ok(screen) => {
+                if shown.as_ref() != Some(&screen.text) {
+                    if watch && io::stdout().is_terminal() {
+                        io::stdout().write_all(b"\x1b[H\x1b[2J")?;
+                    } else if shown.is_some() {
+                        print("\n")?;
+                    }
+                    print(&screen.text)?;
+                }
+                if !watch || screen.is_final {
+                    return Ok(());
+                }
+                shown = Some(screen.text);
+            }
+            // A watch that has worked rides out a restart of the server.
+            Err(error) if shown.is_some() && !error.is::<super::Failure>() => {
+                warning(&format!("{error:#}"))
+            }
+            Err(error) => return Err(error),
+        }
+        // A long list is asked for less often, so that watching it is never most of the work.
+        tokio::time::sleep(REFRESH_EVERY.max(started.elapsed() * 4)).await;
+    }
+}
+
+/// Shows on a terminal that we are busy, until it is dropped.
+pub struct Spinner(indicatif::ProgressBar);
+
+impl Spinner {
+    pub fn start(what: &'static str) -> Self {
+        let style = indicatif::ProgressStyle::with_template("{spinner} {msg} ({elapsed})");
+        let style = style.unwrap_or_else(|_| indicatif::ProgressStyle::default_spinner());
+        let bar = indicatif::ProgressBar::new_spinner()
+            .with_style(style)
+            .with_message(what);
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self(bar)
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

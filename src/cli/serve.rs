@@ -1,0 +1,101 @@
+//! `queuelens serve`
+
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use prometheus_client::registry::Registry;
+
+use super::{Connection, output};
+use crate::{
+    api::{self, visibility, webhooks},
+    apiserver::{self, Api, Mode, Server},
+    dashboard,
+    source::Cluster,
+    store::Store,
+    trainjob,
+};
+
+/// On a cluster it serves TLS, with authentication and authorization delegated to the cluster.
+/// With --from or --demo it serves plain HTTP on loopback, with the dashboard at /.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    server: apiserver::Options,
+    #[command(flatten)]
+    webhooks: webhooks::Options,
+    /// Seconds for which each watch of the cluster runs; longer silence marks answers as stale
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = Cluster::DEFAULT_WATCH_TIMEOUT.as_secs(),
+        value_parser = clap::value_parser!(u64).range(2..=290),
+    )]
+    watch_timeout: u64,
+    /// How to write the log
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
+    let mut metrics = Registry::default();
+    let (server, store, cluster) = if connection.is_cluster() {
+        let mut config = connection.kube_config().await?;
+        // Within a cluster, compressing a list costs the API server more than sending it.
+        config.disable_compression = true;
+        let cluster = Cluster::new(config.clone())?;
+        let cluster = cluster.with_watch_timeout(Duration::from_secs(args.watch_timeout));
+        let server = Server::bind(args.server, Mode::Cluster(Box::new(config))).await?;
+        let plan = connection.plan(trainjob::Registry::KINDS);
+        let store = connection.follow_cluster(&cluster, plan, &mut metrics)?;
+        (server, store, Some(cluster))
+    } else {
+        let store = connection.follow_offline(&mut metrics).await?;
+        (Server::bind(args.server, Mode::Local).await?, store, None)
+    };
+    let shutdown = apiserver::termination()?;
+    match cluster {
+        Some(_) => output::print(&format!("Serving on {}\n", server.url()))?,
+        None => output::print(&welcome(&server.url(), &store))?,
+    }
+
+    api::metrics::register(&store, &mut metrics);
+    let hooks = webhooks::routes(args.webhooks, &store, cluster);
+    let api = Api {
+        catalog: api::catalog(),
+        protected: api::routes(&store).merge(hooks.aggregated),
+        webhooks: hooks.webhooks,
+        local: dashboard::routes(),
+        ready: Box::new(move || store.state().readiness.syncing.clone().map_or(Ok(()), Err)),
+        metrics,
+    };
+    server.serve(api, shutdown).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Commands that work as pasted.
+fn welcome(url: &str, store: &Arc<Store>) -> String {
+    let state = store.state();
+    let is_shell_safe = |name: &str| {
+        name.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+    };
+    let queues = state.queues.cluster_queues.iter();
+    let queues = queues.filter(|(name, queue)| queue.object.is_some() && is_shell_safe(name));
+    let root = format!("/apis/{}/{}", visibility::GROUP, visibility::VERSIONS[0]);
+    let path = match queues.max_by_key(|(_, queue)| queue.line.len()) {
+        Some((name, _)) => format!("{root}/clusterqueues/{name}/pendingworkloads?limit=3"),
+        None => root,
+    };
+    // Without a kubeconfig, kubectl runs no credential plugin of the user's real cluster.
+    let kubectl = format!("kubectl --kubeconfig /dev/null --server {url}");
+    format!(
+        "Serving on {url} (open it for the dashboard). Try:\n\n  \
+         {kubectl} get --raw '{path}'\n  \
+         {kubectl} get pendingworkloads -A\n\n"
+    )
+}

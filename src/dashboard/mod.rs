@@ -1,0 +1,5 @@
+//! The embedded page.
+
+pub fn routes() -> axum::Router {
+    axum::Router::new()
+}

@@ -1,0 +1,200 @@
+//! Totals for whole queues.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::{
+    Explainer, Reasons,
+    report::{
+        Backlog, ClusterQueueStatus, FlavorQuota, Holder, LocalQueueStatus, Reason, Requests,
+        ResourceQuota,
+    },
+};
+use crate::{
+    model::{Amount, Amounts, ClusterQueue, Key, Kind, LocalQueue, Name},
+    queue::Entry,
+};
+
+const MAX_HOLDERS: usize = 1000;
+
+/// The counts that take a pass over a queue's workloads.
+#[derive(Default)]
+pub(super) struct Tally {
+    pending: usize,
+    unqueued: usize,
+    reasons: BTreeMap<Reason, usize>,
+    oldest: Option<Timestamp>,
+}
+
+impl Explainer {
+    pub fn local_queue_status(&self, queue: &LocalQueue) -> LocalQueueStatus {
+        let (meta, target) = (&queue.meta, &queue.spec.cluster_queue);
+        let namespace = self.queues.namespace(&meta.namespace);
+        let message = match self.facts(target) {
+            _ if queue.is_stopped() => Some(format!("LocalQueue {} is stopped", meta.name)),
+            None => Some(format!("ClusterQueue {target} does not exist")),
+            Some(_) if !self.coverage.has(Kind::ClusterQueue) => {
+                let inactive = queue.status.activity.as_ref().filter(|it| !it.active);
+                inactive.map(|it| it.message.to_string())
+            }
+            Some(facts) => facts
+                .problem
+                .as_ref()
+                .map(|problem| problem.describe(target)),
+        };
+        let line = &self.queues.cluster_queue(target).line;
+        let demand = namespace
+            .lanes
+            .get(&meta.name)
+            .and_then(|lane| line.lane_requests(lane.id));
+        let tally = self.tally(meta.key(), || {
+            self.queues.members(&meta.namespace, &meta.name)
+        });
+        let mut backlog = tally.backlog(message, demand, self.queue_notes(target));
+        (backlog.reserving_workloads, backlog.holders) = holders(namespace.unqueued_in(&meta.name));
+        LocalQueueStatus {
+            cluster_queue_name: target.clone(),
+            backlog,
+        }
+    }
+
+    /// With `names` unset, those who hold its quota are only counted.
+    pub fn cluster_queue_status(&self, queue: &ClusterQueue, names: bool) -> ClusterQueueStatus {
+        let name = &queue.meta.name;
+        let state = self.queues.cluster_queue(name);
+        let tally = self.tally(queue.meta.key(), || {
+            let unqueued = state.local_queues.iter();
+            let unqueued = unqueued
+                .flat_map(|key| self.queues.namespace(&key.namespace).unqueued_in(&key.name));
+            state.line.entries(0).chain(unqueued)
+        });
+        let message = self
+            .facts(name)
+            .and_then(|it| Some(it.problem.as_ref()?.describe(name)));
+        let mut backlog =
+            tally.backlog(message, Some(state.line.requests()), self.queue_notes(name));
+        backlog.reserving_workloads = state.holders.len();
+        if names {
+            backlog.holders = holders(state.holders.values()).1;
+        }
+        let flavors = queue
+            .spec
+            .resource_groups
+            .iter()
+            .flat_map(|group| &group.flavors);
+        let flavors = flavors.map(|flavor| FlavorQuota {
+            name: flavor.name.clone(),
+            resources: (flavor.resources.iter())
+                .filter_map(|quota| self.quota(name, &flavor.name, &quota.name))
+                .collect(),
+        });
+        ClusterQueueStatus {
+            cohort_name: Some(queue.spec.cohort_name.clone()).filter(|name| !name.is_empty()),
+            queueing_strategy: format!("{:?}", queue.spec.queueing_strategy),
+            backlog,
+            flavors: flavors.collect(),
+        }
+    }
+
+    fn quota(&self, queue: &Name, flavor: &Name, resource: &Name) -> Option<ResourceQuota> {
+        let ledger = self.ledger();
+        let account = ledger.account(queue, flavor, resource)?;
+        let text = |amount| Amount(resource, amount).to_string();
+        Some(ResourceQuota {
+            name: resource.clone(),
+            nominal: text(ledger.nominal(account)),
+            reserved: text(ledger.used(account)),
+            borrowed: text((ledger.used(account) - ledger.nominal(account)).max(0)),
+            available: text(ledger.available(account)),
+            ceiling: text(ledger.ceiling(account)),
+        })
+    }
+
+    fn tally<'a, I>(&self, queue: Key, entries: impl FnOnce() -> I) -> Arc<Tally>
+    where
+        I: Iterator<Item = &'a Arc<Entry>>,
+    {
+        // Counted under the map's lock, so that simultaneous requests make one pass between them.
+        let count = || Arc::new(Tally::of(entries(), &mut self.reasons()));
+        Arc::clone(&self.tallies.entry(queue).or_insert_with(count))
+    }
+}
+
+impl Tally {
+    fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>, reasons: &mut Reasons<'_>) -> Self {
+        let mut tally = Self::default();
+        for entry in entries {
+            let Some(reason) = reasons.of(entry) else {
+                continue;
+            };
+            *tally.reasons.entry(reason).or_default() += 1;
+            if entry.lane().is_some() {
+                tally.pending += 1;
+                tally.oldest = tally
+                    .oldest
+                    .into_iter()
+                    .chain(entry.workload.meta.created)
+                    .min();
+            } else {
+                tally.unqueued += 1;
+            }
+        }
+        tally
+    }
+
+    fn backlog(
+        &self,
+        message: Option<String>,
+        demand: Option<&Amounts>,
+        notes: Vec<String>,
+    ) -> Backlog {
+        Backlog {
+            active: message.is_none(),
+            message,
+            pending_workloads: self.pending,
+            unqueued_workloads: self.unqueued,
+            reasons: self
+                .reasons
+                .iter()
+                .map(|(reason, n)| (reason.to_string(), *n))
+                .collect(),
+            demand: Requests(demand.cloned().unwrap_or_default()),
+            oldest_pending_since: self.oldest,
+            notes,
+            ..Backlog::default()
+        }
+    }
+}
+
+/// How many of the entries hold quota, and those that have held it longest.
+fn holders<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> (usize, Vec<Holder>) {
+    let workloads = entries.map(|entry| &entry.workload);
+    let holding = workloads.filter_map(|workload| Some((workload, workload.held_quota()?)));
+    let holding = holding.sorted_by_key(|(_, held)| held.reserved_at);
+    let count = holding.len();
+    let holders = holding.take(MAX_HOLDERS).map(|(workload, held)| {
+        let mut requests = Amounts::default();
+        for charge in &held.charges {
+            requests.combine(&charge.resource, charge.amount, i64::saturating_add);
+        }
+        Holder {
+            namespace: workload.meta.namespace.clone(),
+            name: workload.meta.name.clone(),
+            owner: workload.owner().map(Into::into),
+            local_queue_name: workload.queue.clone(),
+            priority: workload.priority(),
+            flavors: held
+                .charges
+                .iter()
+                .map(|charge| &charge.flavor)
+                .unique()
+                .cloned()
+                .collect(),
+            requests: Requests(requests),
+            since: held.reserved_at,
+        }
+    });
+    (count, holders.collect())
+}

@@ -1,0 +1,113 @@
+//! The one writer, and what it publishes for readers.
+
+pub mod forecaster;
+mod readiness;
+mod view;
+mod writer;
+
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, Guard};
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+pub use self::{readiness::Readiness, view::View, writer::Writer};
+use crate::{
+    explain::{
+        Explainer,
+        forecast::{Forecasts, History},
+    },
+    placement::Mirror,
+    queue::Snapshot,
+    source::Coverage,
+    trainjob::Registry,
+};
+
+/// Everything that we know, at one moment. A clone is cheap.
+#[derive(Clone, Default)]
+pub struct State {
+    pub queues: Snapshot,
+    pub nodes: Mirror,
+    pub training: Registry,
+    pub history: History,
+    pub coverage: Arc<Coverage>,
+    pub readiness: Arc<Readiness>,
+    pub clock: Clock,
+    /// How many changes have made a difference so far.
+    pub changes: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Clock {
+    #[default]
+    Running,
+    /// Saved objects are read as of when they were saved.
+    Stopped(Timestamp),
+}
+
+pub struct Store {
+    state: ArcSwap<State>,
+    forecasts: ArcSwap<Forecasts>,
+    views: view::Views,
+    published: watch::Sender<()>,
+}
+
+impl Clock {
+    pub fn now(self) -> Timestamp {
+        match self {
+            Self::Running => Timestamp::now(),
+            Self::Stopped(now) => now,
+        }
+    }
+}
+
+impl State {
+    pub fn explainer(&self, forecasts: Arc<Forecasts>) -> Explainer {
+        let (queues, nodes) = (self.queues.clone(), self.nodes.clone());
+        Explainer::new(
+            queues,
+            nodes,
+            Arc::clone(&self.coverage),
+            forecasts,
+            self.clock.now(),
+        )
+    }
+}
+
+impl Store {
+    /// A store that holds `state` until a [`Writer`] publishes another.
+    pub fn new(state: State) -> Arc<Self> {
+        Arc::new(Self {
+            state: ArcSwap::from_pointee(state),
+            forecasts: ArcSwap::default(),
+            views: view::Views::default(),
+            published: watch::Sender::new(()),
+        })
+    }
+
+    /// The latest state. To keep it across an await, clone the `Arc`.
+    pub fn state(&self) -> Guard<Arc<State>> {
+        self.state.load()
+    }
+
+    /// Marked as changed whenever there is a new state or new forecasts.
+    pub fn subscribe(&self) -> watch::Receiver<()> {
+        self.published.subscribe()
+    }
+
+    /// Waits until the state meets a condition.
+    pub async fn until(&self, holds: impl Fn(&State) -> bool) {
+        // We hold the sender, so the wait cannot fail.
+        let _ = self.subscribe().wait_for(|()| holds(&self.state())).await;
+    }
+
+    pub fn publish_forecasts(&self, forecasts: Arc<Forecasts>) {
+        self.forecasts.store(forecasts);
+        self.published.send_replace(());
+    }
+
+    fn publish(&self, state: State) {
+        self.state.store(Arc::new(state));
+        self.published.send_replace(());
+    }
+}
