@@ -178,7 +178,7 @@ pub fn warn(response: &mut Response, text: &str) {
         }
     }
     value.push('"');
-    if let Ok(value) = HeaderValue::try_from(value) {
+    if let Ok(value) = HeaderValue::from_bytes(value.as_bytes()) {
         response.headers_mut().append(header::WARNING, value);
     }
 }

@@ -61,7 +61,8 @@ impl Issued {
         ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
-        let mut leaf = parameters(vec![host], service.name.clone())?;
+        // `localhost` lets `kubectl port-forward` be verified too.
+        let mut leaf = parameters(vec![host, "localhost".into()], service.name.clone())?;
         leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         leaf.use_authority_key_identifier_extension = true;
