@@ -3,6 +3,13 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cli;
+mod faults;
+mod fixtures;
 mod install;
+mod kubectl;
 mod scheduler;
+mod startup;
+mod tenants;
+mod visibility;
 mod webhooks;
