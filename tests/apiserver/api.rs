@@ -104,6 +104,7 @@ pub fn api(controls: Arc<Controls>) -> Api {
         .route(&format!("{ROOT}/held"), get(held))
         .route(&format!("{ROOT}/floods"), get(flood))
         .route(&format!("{ROOT}/bugs"), get(bug))
+        .route(&format!("{ROOT}/reviews"), post(review))
         .with_state(controls.clone());
     Api {
         catalog: catalog(),

@@ -44,9 +44,18 @@ impl Caller {
         &self.user
     }
 
-    /// Whether they may do this. A review that fails counts as no.
+    /// Whether they may do this. An anonymous caller may not, and a failed review counts as no.
     pub async fn can(&self, attributes: &Attributes<'_>) -> bool {
-        self.authorize((*attributes).into()).await.is_ok()
+        !self.user.is_anonymous() && self.authorize((*attributes).into()).await.is_ok()
+    }
+
+    /// Another user, judged by the same authorizer. Nothing here verifies `user`, so check what
+    /// this caller [`can`](Self::can) do as well.
+    pub fn on_behalf_of(&self, user: User) -> Self {
+        Self {
+            user: Arc::new(user),
+            authorizer: self.authorizer.clone(),
+        }
     }
 
     pub(super) fn new(user: Arc<User>, authorizer: Arc<Authorizer>) -> Self {

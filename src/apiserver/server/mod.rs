@@ -106,6 +106,10 @@ impl Default for Api {
 impl Server {
     /// Takes the port and, on a cluster, reads its CAs and gets a certificate.
     pub async fn bind(options: Options, mode: Mode) -> Result<Self, StartError> {
+        // Some container runtimes start a process with room for only 1,024 files.
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!(%error, "cannot raise the limit on open files");
+        }
         let (listener, address) = match mode {
             Mode::Local => listen_locally(&options)?,
             Mode::Cluster(_) => match options.listen {

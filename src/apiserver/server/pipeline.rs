@@ -98,10 +98,9 @@ impl Area {
 
 impl Pipeline {
     pub fn new(api: Api, options: &Options, cluster: Option<Cluster>) -> Self {
-        let webhooks = api.webhooks.layer(DefaultBodyLimit::max(MAX_REQUEST_BODY));
         let open = match cluster {
-            Some(_) => webhooks,
-            None => webhooks.merge(api.local),
+            Some(_) => api.webhooks,
+            None => api.webhooks.merge(api.local),
         };
         Self {
             cluster,
@@ -197,6 +196,9 @@ impl Pipeline {
             .seat(&request, caller.user(), connection, ticket.is_watch)
             .await?;
         request.extensions_mut().insert(caller);
+        if !request.body().is_end_stream() {
+            DefaultBodyLimit::max(MAX_REQUEST_BODY).apply(&mut request);
+        }
         let Ok(response) = router.clone().oneshot(request).await;
         Ok(response)
     }
