@@ -8,6 +8,7 @@ mod faults;
 mod fixtures;
 mod install;
 mod kubectl;
+mod kueue;
 mod scheduler;
 mod startup;
 mod tenants;

@@ -1,0 +1,1 @@
+//! queuelens beside a live Kueue, and `compare`.
