@@ -53,7 +53,7 @@ impl Connection {
     pub async fn read(&self, more: &[Kind]) -> anyhow::Result<Arc<Store>> {
         let _spinner = Spinner::start("reading objects");
         let (changes, coverage, clock) = if self.demo {
-            let store = Store::new(Demo::start(self.overrides()?, !self.no_nodes)?.state());
+            let store = Store::new(Demo::start(self.overrides()?, !self.no_nodes).state());
             forecaster::refresh(&store);
             return Ok(store);
         } else if self.is_cluster() {
@@ -106,7 +106,7 @@ impl Connection {
         if !self.demo {
             return self.read(&[]).await;
         }
-        let store = Demo::start(self.overrides()?, !self.no_nodes)?.run()?;
+        let store = Demo::start(self.overrides()?, !self.no_nodes).run()?;
         forecaster::refresh(&store);
         forecaster::start(&store, metrics)?;
         Ok(store)

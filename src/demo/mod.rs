@@ -1,24 +1,363 @@
-//! A simulated GPU cluster.
+//! A seeded GPU cluster in which jobs keep arriving, starting and finishing.
+//!
+//! It plays Kueue and kube-scheduler by asking our own quota and fit code what may start, so it
+//! sits above them and feeds the writer like any other source.
 
-use std::sync::Arc;
+mod manifests;
+mod scenario;
 
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use fastrand::Rng;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use self::{
+    manifests::Admission,
+    scenario::{Job, TEAMS, Team},
+};
 use crate::{
-    queue::Overrides,
-    store::{State, Store},
+    explain::{Detail, Explainer, report::Reason},
+    model::{Key, Kind, Object},
+    queue::{Entry, Overrides},
+    source::{Change, Coverage, Health},
+    store::{Clock, State, Store, Writer},
 };
 
-pub struct Demo;
+const SEED: u64 = 7;
+const TICK: Duration = Duration::from_secs(1);
+/// Jobs that each team has finished before the demo starts, for forecasts to learn from.
+const HISTORY: usize = 60;
+
+pub struct Demo {
+    writer: Writer,
+    has_nodes: bool,
+    random: Rng,
+    last_number: u32,
+    jobs: BTreeMap<Key, Submitted>,
+}
+
+struct Submitted {
+    job: Job,
+    created: Timestamp,
+    admission: Option<Admission>,
+    /// Set once all its pods have nodes.
+    ends_at: Option<Timestamp>,
+}
 
 impl Demo {
-    pub fn start(_overrides: Overrides, _nodes: bool) -> anyhow::Result<Self> {
-        anyhow::bail!("the demo is not built yet")
+    /// The cluster as it is at first, which is the same every time.
+    pub fn start(overrides: Overrides, has_nodes: bool) -> Self {
+        let mut demo = Self {
+            writer: Writer::new(overrides, Coverage::default(), Clock::Running),
+            has_nodes,
+            random: Rng::with_seed(SEED),
+            last_number: 100,
+            jobs: BTreeMap::new(),
+        };
+        let now = this_second();
+        let mut objects: Vec<_> = manifests::fixtures().iter().map(decode).collect();
+        objects.extend(demo.history(now));
+        for &kind in Kind::ALL
+            .iter()
+            .filter(|it| has_nodes || !matches!(it, Kind::Node | Kind::Pod))
+        {
+            let objects = objects
+                .extract_if(.., |object| object.kind() == kind)
+                .collect();
+            demo.writer.apply([
+                Change::Replace(kind, objects),
+                Change::Health(kind, Health::Live),
+            ]);
+        }
+        demo.fill_quota(now);
+        for team in TEAMS {
+            for _ in 0..team.backlog {
+                let hours = demo.random.f64() * team.backlog as f64 / team.jobs_per_hour;
+                let job = demo.next_job(team);
+                demo.submit(
+                    job,
+                    now - SignedDuration::from_secs((hours * 3600.0) as i64),
+                );
+            }
+        }
+        for job in scenario::landmarks() {
+            demo.submit(job, now - SignedDuration::from_mins(47));
+        }
+        demo.admit_what_fits(now);
+        demo
     }
 
     pub fn state(&self) -> State {
-        State::default()
+        self.writer.state()
     }
 
-    pub fn run(self) -> std::io::Result<Arc<Store>> {
-        Ok(Store::new(self.state()))
+    /// Goes on in real time, for as long as anyone holds the store.
+    pub fn run(mut self) -> std::io::Result<Arc<Store>> {
+        let store = Store::new(self.state());
+        let weak = Arc::downgrade(&store);
+        std::thread::Builder::new()
+            .name("demo".into())
+            .spawn(move || {
+                while let Some(store) = weak.upgrade() {
+                    let before = self.state().changes;
+                    self.tick(this_second());
+                    if self.state().changes != before {
+                        self.writer.publish(&store);
+                    }
+                    drop(store);
+                    std::thread::sleep(TICK);
+                }
+            })?;
+        Ok(store)
+    }
+
+    fn tick(&mut self, now: Timestamp) {
+        let ended = self
+            .jobs
+            .extract_if(.., |_, it| it.ends_at.is_some_and(|at| at <= now));
+        for (
+            key,
+            Submitted {
+                job,
+                created,
+                admission,
+                ..
+            },
+        ) in ended.collect::<Vec<_>>()
+        {
+            let finished = Change::Apply(decode(&job.workload(
+                created,
+                admission.as_ref(),
+                Some(now),
+            )));
+            let pods = job.pod_keys().map(|pod| Change::Delete(Kind::Pod, pod));
+            self.writer.apply(
+                [finished, Change::Delete(Kind::Workload, key)]
+                    .into_iter()
+                    .chain(pods),
+            );
+        }
+        for team in TEAMS {
+            let is_ours =
+                |job: &Job| (job.namespace, job.local_queue) == (team.namespace, team.local_queue);
+            let waiting = self
+                .jobs
+                .values()
+                .filter(|it| it.admission.is_none() && is_ours(&it.job));
+            let chance = team.jobs_per_hour * TICK.as_secs_f64() / 3600.0;
+            if self.random.f64() < chance && waiting.count() < 2 * team.backlog {
+                let job = self.next_job(team);
+                self.submit(job, now);
+            }
+        }
+        let unplaced = self
+            .jobs
+            .iter()
+            .filter(|(_, it)| it.admission.is_some() && it.ends_at.is_none());
+        for key in unplaced.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            self.place(&key, now);
+        }
+        self.admit_what_fits(now);
+    }
+
+    fn next_job(&mut self, team: &Team) -> Job {
+        self.last_number += 1;
+        team.job(self.last_number, &mut self.random)
+    }
+
+    fn history(&mut self, now: Timestamp) -> Vec<Object> {
+        let mut finished = Vec::new();
+        for team in TEAMS
+            .iter()
+            .flat_map(|team| std::iter::repeat_n(team, HISTORY))
+        {
+            let job = self.next_job(team);
+            let hours = self.random.f64() * HISTORY as f64 / team.jobs_per_hour;
+            let end = now - SignedDuration::from_secs((hours * 3600.0) as i64);
+            let at = end - SignedDuration::from_secs(job.runtime_seconds);
+            let flavor = team.usual_flavor().into();
+            let admission = Admission {
+                cluster_queue: team.cluster_queue.into(),
+                flavor,
+                at,
+            };
+            finished.push(decode(&job.workload(at, Some(&admission), Some(end))));
+        }
+        finished
+    }
+
+    /// Starts jobs in the past until the teams have their share.
+    fn fill_quota(&mut self, now: Timestamp) {
+        for round in 0..24 {
+            // A team with next to no backlog leaves some of its quota for others to borrow.
+            for team in TEAMS.iter().filter(|team| team.backlog > 1 || round < 7) {
+                let job = self.next_job(team);
+                let start =
+                    now - SignedDuration::from_secs(self.random.i64(0..job.runtime_seconds));
+                let key = self.submit(job, start);
+                let explainer = self.explainer();
+                let entry = explainer.queues.workload(&key.namespace, &key.name);
+                match entry.and_then(|entry| admission(&explainer, entry, start)) {
+                    Some(admission) => self.admit(&key, admission),
+                    None => {
+                        self.jobs.remove(&key);
+                        self.writer.apply([Change::Delete(Kind::Workload, key)]);
+                    }
+                }
+            }
+        }
+    }
+
+    fn submit(&mut self, job: Job, created: Timestamp) -> Key {
+        let key = job.key();
+        self.writer
+            .apply([Change::Apply(decode(&job.workload(created, None, None)))]);
+        self.jobs.insert(
+            key.clone(),
+            Submitted {
+                job,
+                created,
+                admission: None,
+                ends_at: None,
+            },
+        );
+        key
+    }
+
+    fn admit_what_fits(&mut self, now: Timestamp) {
+        loop {
+            let explainer = self.explainer();
+            let mut reasons = explainer.reasons();
+            let mut queued = explainer
+                .queues
+                .cluster_queues
+                .values()
+                .flat_map(|it| it.line.entries(0));
+            let next = queued.find(|entry| reasons.of(entry) == Some(Reason::PendingEvaluation));
+            let Some((entry, admission)) =
+                next.and_then(|it| Some((it, admission(&explainer, it, now)?)))
+            else {
+                return;
+            };
+            self.admit(&entry.workload.meta.key(), admission);
+        }
+    }
+
+    fn admit(&mut self, key: &Key, admission: Admission) {
+        let Some(submitted) = self.jobs.get_mut(key) else {
+            return;
+        };
+        let workload = submitted
+            .job
+            .workload(submitted.created, Some(&admission), None);
+        self.writer.apply([Change::Apply(decode(&workload))]);
+        let at = submitted.admission.insert(admission).at;
+        self.place(key, at);
+    }
+
+    /// Binds all of an admitted job's pods, or marks them all unschedulable.
+    fn place(&mut self, key: &Key, now: Timestamp) {
+        let Some(Submitted {
+            job,
+            admission: Some(admission),
+            ends_at,
+            ..
+        }) = self.jobs.get_mut(key)
+        else {
+            return;
+        };
+        if self.has_nodes {
+            let pod = |key: &Key, node| decode(&job.pod(key, admission, node));
+            let unbound: Vec<_> = job.pod_keys().map(|key| pod(&key, None)).collect();
+            let pods = unbound.iter().filter_map(|object| match object {
+                Object::Pod(pod) => Some(Arc::clone(pod)),
+                _ => None,
+            });
+            let plan = self.writer.state().nodes.plan(&pods.collect::<Vec<_>>());
+            if !plan.unplaced.is_empty() {
+                self.writer.apply(unbound.into_iter().map(Change::Apply));
+                return;
+            }
+            let bound = plan
+                .assignments
+                .iter()
+                .map(|it| pod(&it.pod.meta.key(), Some(&it.node)));
+            self.writer.apply(bound.map(Change::Apply));
+        }
+        *ends_at = Some(now + SignedDuration::from_secs(job.runtime_seconds));
+    }
+
+    /// Without nodes, which Kueue does not look at either.
+    fn explainer(&self) -> Explainer {
+        State {
+            nodes: Default::default(),
+            ..self.state()
+        }
+        .explainer(Arc::default())
+    }
+}
+
+/// The first flavor in which a workload fits now, if any.
+fn admission(explainer: &Explainer, entry: &Arc<Entry>, at: Timestamp) -> Option<Admission> {
+    let status = explainer.status(entry, Detail::Full)?;
+    let flavor = status.flavors.into_iter().find(|flavor| {
+        flavor.ineligible.is_none()
+            && flavor
+                .resources
+                .iter()
+                .all(|it| it.requested <= it.available)
+    })?;
+    Some(Admission {
+        cluster_queue: status.cluster_queue_name?,
+        flavor: flavor.name,
+        at,
+    })
+}
+
+fn decode(object: &Value) -> Object {
+    let text = |field| object[field].as_str().unwrap_or_default();
+    let kind = Kind::of(text("apiVersion"), text("kind")).expect("the demo makes known kinds");
+    kind.decode(&object.to_string())
+        .expect("the demo makes valid objects")
+}
+
+/// Kubernetes keeps whole seconds.
+fn this_second() -> Timestamp {
+    let now = Timestamp::now();
+    now - SignedDuration::from_nanos(now.subsec_nanosecond().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pending(demo: &Demo) -> Vec<Key> {
+        let queues = demo.state().queues;
+        let entries = queues
+            .cluster_queues
+            .values()
+            .flat_map(|queue| queue.line.entries(0));
+        entries.map(|entry| entry.workload.meta.key()).collect()
+    }
+
+    #[test]
+    fn starts_the_same_and_keeps_moving_within_quota() {
+        let mut demo = Demo::start(Overrides::default(), true);
+        let first = pending(&demo);
+        assert_eq!(first, pending(&Demo::start(Overrides::default(), true)));
+
+        let start = this_second();
+        (1..240).for_each(|second| demo.tick(start + SignedDuration::from_secs(second)));
+        let later = pending(&demo);
+        assert!(later.iter().any(|key| !first.contains(key)), "jobs arrive");
+        assert!(first.iter().any(|key| !later.contains(key)), "jobs start");
+        let evaluation = demo
+            .state()
+            .queues
+            .cluster_queue("evaluation")
+            .reserved
+            .clone();
+        assert!((38..=40).contains(&evaluation[&("l4".into(), "nvidia.com/gpu".into())]));
     }
 }

@@ -39,6 +39,10 @@ impl Writer {
         }
     }
 
+    pub fn publish(&self, store: &Store) {
+        store.publish(self.state());
+    }
+
     /// Applies changes, and tells whether they made a difference.
     pub fn apply(&mut self, changes: impl IntoIterator<Item = Change>) -> bool {
         let state = &mut self.state;
@@ -102,7 +106,7 @@ impl Writer {
                 return;
             }
             if self.apply(batch.drain(..).flatten()) {
-                store.publish(self.state());
+                self.publish(&store);
             }
         }
     }
