@@ -14,7 +14,7 @@ pub(super) const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
 const TRAINER: &str = "trainer.kubeflow.org/trainjob-controller";
 
 /// Defaults and checks a manifest. The job is absent if the verdict already denies it.
-pub fn accept(mut manifest: Value, namespace: &str) -> (Option<TrainJob>, Verdict) {
+pub fn accept(mut manifest: Value) -> (Option<TrainJob>, Verdict) {
     let mut verdict = Verdict::default();
     check_schema(&mut manifest, &mut verdict);
     check_version(&manifest, &mut verdict);
@@ -26,16 +26,11 @@ pub fn accept(mut manifest: Value, namespace: &str) -> (Option<TrainJob>, Verdic
 
     // The other defaults, of `suspend` and `managedBy`, mean the same to us as absence.
     let runtime = Kind::ClusterTrainingRuntime;
-    for (parent, field, default) in [
-        ("/metadata", "namespace", namespace),
-        ("/spec/runtimeRef", "apiGroup", runtime.group()),
-        ("/spec/runtimeRef", "kind", runtime.name()),
-    ] {
-        if let Some(Value::Object(parent)) = manifest.pointer_mut(parent)
-            && !parent.contains_key(field)
-        {
-            parent.insert(field.into(), default.into());
-        }
+    if let Some(Value::Object(reference)) = manifest.pointer_mut("/spec/runtimeRef") {
+        reference
+            .entry("apiGroup")
+            .or_insert(runtime.group().into());
+        reference.entry("kind").or_insert(runtime.name().into());
     }
     let job = serde_path_to_error::deserialize(manifest);
     let job = job.map_err(|error| verdict.deny(Error::general(error)));

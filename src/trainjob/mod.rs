@@ -1,12 +1,13 @@
 //! Admission of Kubeflow Trainer's TrainJobs, as pure functions.
 //!
 //! [`stamp_times`] is Trainer's defaulter and [`validate`] its validator. [`crd`] has what the API
-//! server does around them, and [`workload`] what Kueue makes of an admitted job.
+//! server does around them, and [`Preview`] what Kueue would make of an admitted job.
 
 pub mod crd;
 mod defaulter;
 mod job;
 mod merge;
+mod preview;
 mod registry;
 mod rules;
 mod schema;
@@ -17,6 +18,7 @@ mod workload;
 pub use self::{
     defaulter::{TimeEdit, stamp_times},
     job::{InvalidJob, TrainJob},
+    preview::Preview,
     registry::Registry,
     validator::validate,
     verdict::{Audience, Verdict},

@@ -1,7 +1,5 @@
 //! The Workload that Kueue would create for a TrainJob.
 
-use jiff::Timestamp;
-
 use super::{
     Registry, TrainJob,
     job::{Trainer, cluster_key, non_empty},
@@ -36,10 +34,12 @@ pub enum Unqueued {
     TooLarge,
     #[error("{} {:?} does not exist", .0.name(), .1)]
     NoPriorityClass(Kind, Name),
+    #[error("its priority is not known, since {0} could not be read")]
+    UnknownPriority(Kind),
 }
 
-/// The Workload of `job`, were it created at `now`.
-pub fn workload(job: &TrainJob, registry: &Registry, now: Timestamp) -> Result<Workload, Unqueued> {
+/// The Workload of `job`.
+pub fn workload(job: &TrainJob, registry: &Registry) -> Result<Workload, Unqueued> {
     let labels = &job.metadata.labels;
     let queue = job.queue().ok_or(Unqueued::NoQueue)?;
     if non_empty(&labels.prebuilt_workload).is_some() {
@@ -73,7 +73,6 @@ pub fn workload(job: &TrainJob, registry: &Registry, now: Timestamp) -> Result<W
     let meta = Meta {
         namespace: Name::unique(job.namespace()),
         name: Name::unique(&format!("trainjob-{}", job.metadata.name)),
-        created: Some(now),
         ..Meta::default()
     };
     let priority = class.map_or(0, |(_, class)| class.value);

@@ -14,8 +14,7 @@ fn manifest() -> Value {
 
 #[test]
 fn a_bare_reference_means_a_cluster_runtime() {
-    let job = crd::accept(manifest(), "ml").0.unwrap();
-    assert_eq!(job.namespace(), "ml");
+    let job = crd::accept(manifest()).0.unwrap();
     assert!(validate(&job, None, &registry(&[torch_runtime()])).is_allowed());
 }
 
@@ -52,7 +51,7 @@ fn each_broken_rule_names_its_field() {
         ("/spec/runtimePatches", json!(many)),
         ("/spec/runtimePatches", json!(grace)),
     ] {
-        let (job, verdict) = crd::accept(manifest().with(pointer, &value), "ml");
+        let (job, verdict) = crd::accept(manifest().with(pointer, &value));
         let first = verdict.errors(Audience::Reader).next().unwrap_or_default();
         assert!(
             first.starts_with(&pointer[1..].replace('/', ".")),
@@ -67,7 +66,7 @@ fn a_generated_name_passes_and_an_unknown_field_warns() {
     let manifest = manifest()
         .with("/metadata", json!({"generateName": "train-"}))
         .with("/spec/trainer/numnodes", 2);
-    let (job, verdict) = crd::accept(manifest, "ml");
+    let (job, verdict) = crd::accept(manifest);
     assert!(job.is_some());
     assert_eq!(
         verdict.warnings,

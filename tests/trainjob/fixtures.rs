@@ -10,8 +10,8 @@ use queuelens::{
 use serde_json::{Value, json};
 
 use crate::support::{
-    Build,
-    objects::{GPU, object},
+    Build, Http,
+    objects::{FLAVOR, GPU, cluster_queue, flavor, local_queue, namespace, object, workload},
 };
 
 pub const TRAINER: &str = "trainer.kubeflow.org/v1alpha1";
@@ -122,3 +122,37 @@ pub fn registry(objects: &[Value]) -> Registry {
     }
     registry
 }
+
+/// The `response` to a review.
+#[track_caller]
+pub fn ask(http: &Http, path: &str, review: &Value) -> Value {
+    let mut answer = http.post(path, review).ok();
+    assert_eq!(answer["response"]["uid"], review["request"]["uid"]);
+    answer["response"].take()
+}
+
+/// A response's warnings, one to a line.
+pub fn warnings(response: &Value) -> String {
+    let warnings = response["warnings"].as_array().into_iter().flatten();
+    warnings
+        .map(|line| format!("{}\n", line.as_str().unwrap()))
+        .collect()
+}
+
+/// A ClusterQueue of 32 GPUs, with two workloads waiting in `ml/main` and one in `rivals/main`.
+pub fn queues() -> Vec<Value> {
+    vec![
+        namespace("ml"),
+        namespace("rivals"),
+        flavor(FLAVOR),
+        cluster_queue("gpus", 32),
+        local_queue("ml", "main", "gpus"),
+        local_queue("rivals", "main", "gpus"),
+        workload("ml", "first", "main").created(1).priority(100),
+        workload("rivals", "secret-plan", "main").created(2),
+        workload("ml", "third", "main").created(3),
+    ]
+}
+
+/// Where a new job in `ml/main` stands among [`queues`].
+pub const LAST_PLACE: &str = "position 3 in ClusterQueue gpus and 2 in LocalQueue main";

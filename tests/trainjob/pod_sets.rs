@@ -1,6 +1,5 @@
 //! The Workload that Kueue would create.
 
-use jiff::Timestamp;
 use queuelens::{
     model::{Kind, LimitRange, Workload},
     trainjob::{Unqueued, workload},
@@ -17,7 +16,7 @@ use crate::{
 
 fn workload_of(cluster: &[Value], job: Value) -> Result<Workload, Unqueued> {
     let job = decode(&job.label(QUEUE_LABEL, "main"));
-    workload(&job, &registry(cluster), Timestamp::UNIX_EPOCH)
+    workload(&job, &registry(cluster))
 }
 
 /// Each pod set as `name: count x requests`.

@@ -1,0 +1,45 @@
+//! Who may learn about a namespace from a review.
+//!
+//! A review's `userInfo` is only its sender's word. So the sender must be allowed to read the
+//! namespace as well, and then gains nothing by lying.
+
+use std::time::Duration;
+
+use super::review::Request;
+use crate::{
+    api::lens::GROUP,
+    apiserver::{Attributes, Caller},
+    trainjob::{Audience, TrainJob},
+};
+
+pub const PRIVATE_VERDICTS: &str =
+    "verdicts are given only to callers who may list pendingworkloads in the TrainJob's namespace";
+
+/// How long a review waits for access reviews that would only add to its answer.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// Whether both the caller and the user for whom it asks may read the job's namespace.
+pub async fn audience(caller: &Caller, request: &Request<'_>, job: &TrainJob) -> Audience {
+    if caller.user().is_anonymous() {
+        return Audience::Anyone;
+    }
+    let user = caller.on_behalf_of(request.user());
+    let namespace = job.namespace();
+    let both = async { may_read(caller, namespace).await && may_read(&user, namespace).await };
+    match tokio::time::timeout(PATIENCE, both).await {
+        Ok(true) => Audience::Reader,
+        Ok(false) | Err(_) => Audience::Anyone,
+    }
+}
+
+/// Whether the API would show them the namespace's queues. Strangers cost no access review.
+pub async fn may_read(caller: &Caller, namespace: &str) -> bool {
+    let list = Attributes {
+        verb: "list",
+        group: GROUP,
+        resource: "pendingworkloads",
+        namespace,
+        ..Attributes::default()
+    };
+    !caller.user().is_anonymous() && caller.can(&list).await
+}

@@ -1,0 +1,96 @@
+//! What would become of a TrainJob in Kueue's queues, in a few lines.
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::{Registry, TrainJob, Unqueued, crd::MULTIKUEUE, workload};
+use crate::{
+    explain::{
+        Explainer,
+        report::{PendingWorkloadStatus, Reason},
+        words,
+    },
+    model::Gate,
+};
+
+pub struct Preview {
+    pub lines: Vec<String>,
+    /// Whether waiting alone would never start the job.
+    pub is_stuck: bool,
+    /// Absent if Kueue could not create its Workload.
+    pub status: Option<PendingWorkloadStatus>,
+}
+
+impl Preview {
+    /// Previews a job that is being created.
+    pub fn of(job: &TrainJob, registry: &Registry, cluster: &Explainer) -> Result<Self, Unqueued> {
+        let workload = match workload(job, registry) {
+            Err(Unqueued::NoPriorityClass(kind, _)) if !cluster.coverage.is_listed(kind) => {
+                return Err(Unqueued::UnknownPriority(kind));
+            }
+            Err(missing @ Unqueued::NoPriorityClass(..)) => {
+                return Ok(Self {
+                    lines: vec![format!("it would not be queued: {missing}")],
+                    is_stuck: true,
+                    status: None,
+                });
+            }
+            workload => workload?,
+        };
+        let mut status = cluster.preview(workload).ok_or(Unqueued::NoQueue)?;
+        if job.spec.managed_by.as_deref() == Some(MULTIKUEUE) {
+            status.nodes = None; // It would run on another cluster's.
+        }
+        let homeless = status.nodes.as_ref().filter(|nodes| nodes.is_hopeless());
+        let is_stuck = homeless.is_some() || needs_a_fix(status.reason);
+        let gates_hold = cluster.queues.config.enabled(Gate::AdmissionGatedBy);
+        let gates = job.gated_by().filter(|_| gates_hold);
+
+        let lines = [
+            gates.map(|gates| format!("it would stay out of the queue until {gates} lets it in")),
+            position(&status),
+            Some(format!("{}: {}", status.reason, status.message)),
+            homeless.map(|nodes| format!("no node could hold it: {}", nodes.message)),
+            start(&status, cluster.now).filter(|_| !is_stuck && gates.is_none()),
+        ];
+        Ok(Self {
+            lines: lines.into_iter().flatten().collect(),
+            is_stuck,
+            status: Some(status),
+        })
+    }
+}
+
+fn needs_a_fix(reason: Reason) -> bool {
+    matches!(
+        reason,
+        Reason::Suspended
+            | Reason::Misconfigured
+            | Reason::NoMatchingFlavor
+            | Reason::ExceedsMaxQuota
+    )
+}
+
+fn position(status: &PendingWorkloadStatus) -> Option<String> {
+    let in_cluster_queue = status
+        .position_in_cluster_queue
+        .zip(status.cluster_queue_name.as_ref());
+    let local_queue = &status.local_queue_name;
+    let places = [
+        in_cluster_queue.map(|(position, queue)| format!("{position} in ClusterQueue {queue}")),
+        Some(format!(
+            "{} in LocalQueue {local_queue}",
+            status.position_in_local_queue?
+        )),
+    ];
+    let places = places.iter().flatten().format(" and ");
+    Some(format!("it would take position {places}, counted from 0"))
+}
+
+fn start(status: &PendingWorkloadStatus, now: Timestamp) -> Option<String> {
+    let forecast = status.forecast.as_ref()?;
+    let [median, p90] = [forecast.median_start, forecast.p90_start].map(|at| words::wait(at, now));
+    Some(format!(
+        "likely start: {median}, and 9 times in 10 by {p90}"
+    ))
+}
