@@ -1,1 +1,3 @@
 //! queuelens beside a live Kueue, and `compare`.
+
+mod compare;

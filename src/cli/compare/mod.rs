@@ -1,0 +1,217 @@
+//! `queuelens compare`
+//!
+//! The two sides see each change at slightly different times, so one answer proves little. Theirs
+//! is set between two of ours, taken a grace period before and after it, and only what is the same
+//! in both is judged. What still differs must do so for several rounds in a row.
+
+mod answer;
+mod difference;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write as _,
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::bail;
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::SignedDuration;
+
+use self::{
+    answer::{Answer, Queue, Server},
+    difference::{Difference, Sample},
+};
+use super::{
+    Connection, Failure,
+    load::require_queues,
+    output::{self, BOLD, DIM, GREEN, RED, Spinner, clean, paint},
+};
+use crate::{
+    explain::words::Count,
+    model::Key,
+    queue::Snapshot,
+    store::{State, Store},
+};
+
+/// Kueue sorts a whole queue for each request, in its scheduler's process.
+const REQUESTS_AT_ONCE: usize = 2;
+const SHOWN_PER_QUEUE: usize = 10;
+
+/// Exits with 1 if a difference lasts. With -n, it compares only that namespace's LocalQueues.
+#[derive(clap::Args)]
+pub struct Args {
+    /// How long either side may take to see a change
+    #[arg(long, value_name = "TIME", default_value = "2s", value_parser = duration)]
+    grace: Duration,
+    /// For how many rounds in a row a difference must last
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+}
+
+fn duration(text: &str) -> Result<Duration, jiff::Error> {
+    text.parse::<SignedDuration>()?.try_into()
+}
+
+/// Each queue's differences, with the number of rounds in a row that showed them.
+type Suspects = BTreeMap<Queue, BTreeMap<Difference, Sighting>>;
+
+struct Sighting {
+    rounds: u16,
+    sentence: String,
+}
+
+/// What the rounds so far have found.
+#[derive(Default)]
+struct Findings {
+    suspects: Suspects,
+    judged: BTreeSet<Key>,
+    changing: BTreeSet<Key>,
+}
+
+pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
+    if !connection.is_cluster() {
+        let message = "compare asks a cluster's visibility API, so it takes no --from or --demo";
+        bail!(Failure::Usage(message.into()));
+    }
+    let theirs = Server::in_cluster(connection.cluster().await?.client()).await?;
+    let store = follow(connection).await?;
+    let mut queues = Queue::all(&store.state().queues, connection.scope(None).as_deref());
+    let asked = queues.len();
+
+    let spinner = Spinner::start("comparing");
+    let mut found = Findings::default();
+    // New differences may keep coming and going, so twice the rounds is the limit.
+    for _ in 0..2 * u32::from(args.rounds) {
+        found
+            .add_round(&store, &theirs, &queues, args.grace)
+            .await?;
+        queues = found.queues_to_ask_again(&store.state().queues, &queues);
+        let mut sightings = found.suspects.values().flat_map(BTreeMap::values);
+        if queues.is_empty() || sightings.any(|it| it.rounds == args.rounds) {
+            break;
+        }
+    }
+    drop(spinner);
+    found.suspects.retain(|_, differences| {
+        differences.retain(|_, sighting| sighting.rounds == args.rounds);
+        !differences.is_empty()
+    });
+
+    let state = store.state();
+    for warning in &state.readiness.warnings {
+        output::warning(warning);
+    }
+    output::print(&found.report(&theirs, asked, &state.queues))?;
+    Ok(ExitCode::from(u8::from(!found.suspects.is_empty())))
+}
+
+async fn follow(connection: &Connection) -> anyhow::Result<Arc<Store>> {
+    let connection = Connection {
+        no_nodes: true,
+        ..connection.clone()
+    };
+    let store = connection.follow(&[]).await?;
+    if store.state().coverage.only_namespace.is_some() {
+        let message = "compare must list Workloads, LocalQueues and ClusterQueues cluster-wide";
+        bail!(Failure::Forbidden(message.into()));
+    }
+    require_queues(&store.state())?;
+    Ok(store)
+}
+
+impl Findings {
+    /// Asks both sides again, and keeps only the differences that this round shows.
+    async fn add_round(
+        &mut self,
+        store: &Store,
+        theirs: &Server,
+        queues: &[Queue],
+        grace: Duration,
+    ) -> anyhow::Result<()> {
+        let before = State::clone(&store.state());
+        tokio::time::sleep(grace).await;
+        let answers = ask_all(theirs, queues).await?;
+        tokio::time::sleep(grace).await;
+        let after = State::clone(&store.state());
+
+        let is_steady = |key: &Key| {
+            let [earlier, later] =
+                [&before, &after].map(|it| it.queues.workload(&key.namespace, &key.name));
+            earlier == later
+        };
+        let (early, late) = (Server::ours(&before), Server::ours(&after));
+        let mut earlier = std::mem::take(&mut self.suspects);
+        for (queue, answer) in &answers {
+            let ours = [early.ask(queue).await?, late.ask(queue).await?];
+            let parent = queue.still_parent(&before.queues, &after.queues);
+            let parent = parent.and_then(|parent| answers.get(&parent)?.as_deref());
+            let sample = Sample::new(queue, &ours, answer, parent, is_steady);
+            self.judged.extend(sample.judged());
+            self.changing.extend(sample.changing());
+
+            let known = earlier.remove(queue).unwrap_or_default();
+            let differences = sample.differences(known.keys()).into_iter();
+            let sightings: BTreeMap<_, _> = differences
+                .map(|(difference, sentence)| {
+                    let rounds = known.get(&difference).map_or(0, |it| it.rounds) + 1;
+                    (difference, Sighting { rounds, sentence })
+                })
+                .collect();
+            if !sightings.is_empty() {
+                self.suspects.insert(queue.clone(), sightings);
+            }
+        }
+        Ok(())
+    }
+
+    /// Those with a difference, and their ClusterQueues, which tell what their positions must be.
+    fn queues_to_ask_again(&self, state: &Snapshot, asked: &[Queue]) -> Vec<Queue> {
+        let parents = self.suspects.keys().filter_map(|it| it.parent(state));
+        let wanted: BTreeSet<_> = parents.chain(self.suspects.keys().cloned()).collect();
+        let again = asked.iter().filter(|queue| wanted.contains(queue));
+        again.cloned().collect()
+    }
+
+    fn report(&self, theirs: &Server, queues: usize, state: &Snapshot) -> String {
+        let mut text = String::new();
+        for (queue, differences) in &self.suspects {
+            let _ = writeln!(text, "{}", paint(BOLD, &queue.to_string()));
+            for sighting in differences.values().take(SHOWN_PER_QUEUE) {
+                let _ = writeln!(text, "  {}", clean(&sighting.sentence));
+            }
+            if differences.len() > SHOWN_PER_QUEUE {
+                let _ = writeln!(text, "  and {} more", differences.len() - SHOWN_PER_QUEUE);
+            }
+            let is_reordered = differences.keys().any(Difference::is_of_order);
+            if is_reordered && matches!(queue, Queue::Cluster(name) if state.orders_by_usage(name))
+            {
+                let hint = "It uses admission fair sharing, whose exact usage only Kueue holds.";
+                let _ = writeln!(text, "  {}", paint(DIM, hint));
+            }
+            text.push('\n');
+        }
+        let verdict = match self.suspects.values().map(BTreeMap::len).sum::<usize>() {
+            0 => paint(GREEN, "No differences"),
+            count => paint(RED, &Count(count, "difference").to_string()),
+        };
+        let _ = write!(
+            text,
+            "{verdict} from {}.\nCompared {} in {}",
+            clean(&theirs.name),
+            Count(self.judged.len(), "pending workload"),
+            Count(queues, "queue"),
+        );
+        match self.changing.difference(&self.judged).count() {
+            0 => text + ".\n",
+            count => format!("{text}, and left out {count} that changed meanwhile.\n"),
+        }
+    }
+}
+
+async fn ask_all(server: &Server, queues: &[Queue]) -> anyhow::Result<BTreeMap<Queue, Answer>> {
+    let ask = async |queue: &Queue| Ok((queue.clone(), server.ask(queue).await?));
+    let answers = stream::iter(queues).map(ask).buffered(REQUESTS_AT_ONCE);
+    answers.try_collect().await
+}
