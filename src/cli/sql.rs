@@ -1,12 +1,161 @@
 //! `queuelens sql`
 
-use std::process::ExitCode;
+mod rows;
 
-use super::Connection;
+use std::{
+    fs::{self, File},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
+use anyhow::{Context, bail};
+use itertools::Itertools;
+
+use self::rows::Format;
+use super::{
+    Connection, Failure,
+    load::require_queues,
+    output,
+    plan::{self, Batch},
+};
+use crate::{
+    explain::{Detail, Explainer},
+    model::Kind,
+    placement::{
+        Mirror,
+        sql::{self, Contents, Database, Filled, PendingWorkload},
+    },
+    store::State,
+};
+
+/// The query runs here, on SQLite, over what your own credentials may list. It can only read.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    /// One SQL statement
+    #[arg(required_unless_present_any = ["schema", "export"])]
+    query: Option<String>,
+    /// Print the tables and views
+    #[arg(long, conflicts_with_all = ["query", "export"])]
+    schema: bool,
+    /// Write the whole database to a new file
+    #[arg(long, value_name = "FILE", conflicts_with = "query")]
+    export: Option<PathBuf>,
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+    #[command(flatten)]
+    batch: Batch,
+}
 
-pub async fn run(_args: Args, _connection: &Connection) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("sql is not built yet")
+const EXAMPLE: &str = "Example:
+  queuelens sql \"select node_name, free from node_resources where resource = 'nvidia.com/gpu'\"";
+
+pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
+    if let Some(query) = &args.query {
+        let database = Database::for_query(query).map_err(|error| {
+            let is_unknown = matches!(&error, sql::Error::Sqlite(it) if it.starts_with("no such"));
+            let hint = if is_unknown {
+                "; see queuelens sql --schema"
+            } else {
+                ""
+            };
+            Failure::Usage(format!("{error}{hint}"))
+        })?;
+        let mut filled = fill(database, &args, connection).await?;
+        rows::print(filled.prepare(query)?, args.output)?;
+    } else if let Some(path) = &args.export {
+        if path.exists() {
+            bail!("{} exists already", path.display());
+        }
+        let filled = fill(Database::whole()?, &args, connection).await?;
+        export(&filled, path).with_context(|| format!("cannot write {}", path.display()))?;
+    } else {
+        output::print(sql::SCHEMA)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn fill(database: Database, args: &Args, connection: &Connection) -> anyhow::Result<Filled> {
+    let kinds = database.kinds().into_iter().collect_vec();
+    let needs_nodes = kinds
+        .iter()
+        .any(|kind| matches!(kind, Kind::Node | Kind::Pod));
+    plan::require_whole_cluster(connection, needs_nodes)?;
+    let view = plan::read(connection, &kinds).await?.view();
+    let mut workloads = Vec::new();
+    for kind in kinds {
+        match require(&view.state, kind) {
+            Ok(()) if kind == Kind::Workload => workloads = pending_workloads(&view),
+            Ok(()) => {}
+            // An export is of use without Kueue, or without the rights to Services and claims.
+            Err(error) if args.export.is_some() && !Mirror::KINDS.contains(&kind) => {
+                output::warning(&format!(
+                    "the tables about {} are empty: {error}",
+                    kind.plural()
+                ));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(database.fill(&Contents {
+        mirror: &view.nodes,
+        workloads,
+        scheduler: &args.batch.scheduler_name,
+        batch_size: args.batch.size(),
+    })?)
+}
+
+fn require(state: &State, kind: Kind) -> anyhow::Result<()> {
+    if kind == Kind::Workload {
+        require_queues(state)?;
+        state
+            .readiness
+            .warnings
+            .iter()
+            .for_each(|it| output::warning(it));
+    } else {
+        plan::require(state, kind)?;
+    }
+    if let Some(namespace) = &state.coverage.only_namespace
+        && kind.is_namespaced()
+        && kind != Kind::Pod
+    {
+        output::warning(&format!(
+            "only the {} of namespace {namespace} were read",
+            kind.plural()
+        ));
+    }
+    Ok(())
+}
+
+fn pending_workloads(explainer: &Explainer) -> Vec<PendingWorkload<'_>> {
+    let entries = (explainer.queues.namespaces.values()).flat_map(|it| it.workloads.values());
+    let pending = entries.filter_map(|entry| {
+        let status = explainer.status(entry, Detail::Brief)?;
+        Some(PendingWorkload {
+            workload: &entry.workload,
+            cluster_queue: status.cluster_queue_name,
+            position_in_cluster_queue: status.position_in_cluster_queue,
+            position_in_local_queue: status.position_in_local_queue,
+            requests: status.requests.0,
+            reason: status.reason.to_string(),
+            message: status.message,
+        })
+    });
+    pending.collect()
+}
+
+/// The file tells of every namespace, so only its owner may read it.
+fn export(filled: &Filled, path: &Path) -> anyhow::Result<()> {
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?;
+    filled.export(path).map_err(|error| {
+        let _ = fs::remove_file(path);
+        error.into()
+    })
 }

@@ -104,7 +104,7 @@ impl Phase {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Service {
     #[serde(rename = "metadata")]
     pub meta: Meta,
@@ -112,14 +112,14 @@ pub struct Service {
     pub spec: ServiceSpec,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ServiceSpec {
     /// Empty selects no pod.
     pub selector: Labels,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct PersistentVolumeClaim {
     #[serde(rename = "metadata")]
     pub meta: Meta,

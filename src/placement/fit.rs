@@ -87,6 +87,15 @@ impl Fit {
         self.rows.len()
     }
 
+    /// Whether some node would do if only a pod that this one seeks were near it.
+    pub fn awaits_neighbour(&self) -> bool {
+        self.feasible() == 0
+            && self
+                .rejections
+                .iter()
+                .any(|(why, _)| *why == Rejection::PodAffinity)
+    }
+
     /// Each reason in kube-scheduler's words, which name no node, taint or pod, with how many
     /// nodes it holds for. A node that lacks several resources counts for each.
     pub fn reasons(&self) -> impl Iterator<Item = (String, usize)> {

@@ -11,7 +11,10 @@ use super::{
     node_table::Room,
     trial::Trial,
 };
-use crate::model::{Amount, Name, pod::Profile};
+use crate::model::{
+    Amount, Name,
+    pod::{Needs, Profile},
+};
 
 #[derive(Debug)]
 pub struct Gang {
@@ -42,14 +45,28 @@ pub struct Fragmentation {
 }
 
 /// The answers for one state of the cluster. Queues hold many workloads of few shapes.
-pub(super) type GangCache = Mutex<HashMap<(Arc<Profile>, u32), Arc<Gang>>>;
+pub(super) type GangCache = Mutex<HashMap<Question, Arc<Gang>>>;
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Question {
+    needs: Arc<Needs>,
+    /// Absent if no rule looks at its namespace or labels, which often differ between equal jobs.
+    identity: Option<Arc<Profile>>,
+    count: u32,
+}
 
 const MAX_CACHED_GANGS: usize = 4096;
 
 impl Mirror {
     /// Whether `count` copies of a pod fit together.
     pub fn gang(&self, profile: &Arc<Profile>, count: u32) -> Arc<Gang> {
-        let key = (Arc::clone(profile), count);
+        let is_selected =
+            profile.needs.has_pod_rules() || self.repellers_of(profile).next().is_some();
+        let key = Question {
+            needs: Arc::clone(&profile.needs),
+            identity: is_selected.then(|| Arc::clone(profile)),
+            count,
+        };
         if let Some(gang) = self.gangs().lock().get(&key) {
             return Arc::clone(gang);
         }

@@ -14,7 +14,11 @@ use super::{
     term::{Namespaces, Signature, Term},
 };
 use crate::{
-    model::{Amounts, Key, Kind, Name, Object, Workload, node::Node, pod::Pod},
+    model::{
+        Amounts, Key, Kind, Name, Object, Workload,
+        node::Node,
+        pod::{PersistentVolumeClaim, Pod, Profile, Service},
+    },
     source::Change,
 };
 
@@ -28,7 +32,10 @@ pub struct Mirror {
     /// The pods that await a node, under each thing that may tie them to a Workload.
     links: OrdSet<(Link, Key)>,
     /// The anti-affinity terms of bound pods, which every fit must consult.
-    pub(super) repellers: imbl::HashMap<Arc<Term>, Repeller>,
+    repellers: imbl::HashMap<Arc<Term>, Repeller>,
+    /// Read only for the SQL tables that show them.
+    pub(super) services: OrdMap<Key, Arc<Service>>,
+    pub(super) claims: OrdMap<Key, Arc<PersistentVolumeClaim>>,
     /// Worked out by the first reader, and shared by snapshots until a node changes.
     table: Arc<OnceLock<NodeTable>>,
     /// The same, until anything changes that a fit depends on.
@@ -37,10 +44,10 @@ pub struct Mirror {
 
 /// The pods that state one anti-affinity term.
 #[derive(Clone)]
-pub(super) struct Repeller {
-    pub signature: Signature,
+struct Repeller {
+    signature: Signature,
     /// The node of each.
-    pub nodes: Arc<Vec<Name>>,
+    nodes: Arc<Vec<Name>>,
 }
 
 #[derive(Default)]
@@ -51,7 +58,7 @@ struct Derived {
 }
 
 impl Mirror {
-    /// The kinds that it follows.
+    /// The kinds that a fit depends on.
     pub const KINDS: [Kind; 3] = [Kind::Namespace, Kind::Node, Kind::Pod];
 
     /// Returns whether anything that it keeps has changed.
@@ -125,6 +132,16 @@ impl Mirror {
         (self.derived.free_when_idle).get_or_init(|| self.table().room_after(taken))
     }
 
+    /// The anti-affinity terms of bound pods that select a pod, each with those pods' nodes.
+    pub(super) fn repellers_of(&self, pod: &Profile) -> impl Iterator<Item = (&Term, &[Name])> {
+        let signature = Signature::of(pod);
+        (self.repellers.iter())
+            .filter(move |(term, repeller)| {
+                signature.contains(repeller.signature) && term.pods.selects(pod, &self.namespaces)
+            })
+            .map(|(term, repeller)| (&**term, repeller.nodes.as_slice()))
+    }
+
     pub(super) fn gangs(&self) -> &GangCache {
         &self.derived.gangs
     }
@@ -145,6 +162,18 @@ impl Mirror {
                 }
                 changed
             }
+            Object::Service(service) => {
+                self.services
+                    .insert(service.meta.key(), Arc::clone(service))
+                    .as_ref()
+                    != Some(service)
+            }
+            Object::PersistentVolumeClaim(claim) => {
+                self.claims
+                    .insert(claim.meta.key(), Arc::clone(claim))
+                    .as_ref()
+                    != Some(claim)
+            }
             _ => false,
         }
     }
@@ -153,6 +182,8 @@ impl Mirror {
         match kind {
             Kind::Node => self.set_node(&key.name, None),
             Kind::Pod => self.set_pod(key, None),
+            Kind::Service => self.services.remove(key).is_some(),
+            Kind::PersistentVolumeClaim => self.claims.remove(key).is_some(),
             Kind::Namespace => {
                 forget(&mut self.derived);
                 self.namespaces.remove(&key.name).is_some()
@@ -170,15 +201,13 @@ impl Mirror {
             Kind::Node => self.hosts.keys().map(cluster_scoped).collect(),
             Kind::Namespace => self.namespaces.keys().map(cluster_scoped).collect(),
             Kind::Pod => self.pods.keys().cloned().collect(),
+            Kind::Service => self.services.keys().cloned().collect(),
+            Kind::PersistentVolumeClaim => self.claims.keys().cloned().collect(),
             _ => return false,
         };
         let mut changed = false;
         for object in objects {
-            let meta = object.meta();
-            gone.remove(&match kind {
-                Kind::Pod => meta.key(),
-                _ => cluster_scoped(&meta.name),
-            });
+            gone.remove(&object.meta().key());
             changed |= self.insert(object);
         }
         for key in gone {
@@ -207,7 +236,13 @@ impl Mirror {
         let old = self.pods.get(key).cloned();
         match (&old, new) {
             (None, None) => return false,
-            (Some(old), Some(new)) if old.same_as(new) => return false,
+            (Some(old), Some(new)) if old.same_as(new) => {
+                // The scheduler's writes to an unbound pod are conditional on its latest version.
+                if new.node.is_none() {
+                    self.pods.insert(key.clone(), Arc::clone(new));
+                }
+                return false;
+            }
             (_, Some(new)) => self.pods.insert(key.clone(), Arc::clone(new)),
             (_, None) => self.pods.remove(key),
         };

@@ -14,8 +14,10 @@ mod mirror;
 mod neighbours;
 mod node_table;
 mod plan;
+pub mod scheduler;
 mod score;
 mod spread;
+pub mod sql;
 mod term;
 mod trial;
 

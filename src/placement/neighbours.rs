@@ -4,13 +4,7 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use super::{
-    Mirror,
-    fit::Rejection,
-    host::Search,
-    node_table::Column,
-    term::{Signature, Term},
-};
+use super::{Mirror, fit::Rejection, host::Search, node_table::Column, term::Term};
 use crate::model::{Name, pod::Profile};
 
 /// Where the pods are that one pod seeks, avoids or is avoided by.
@@ -69,15 +63,11 @@ impl<'a> Neighbours<'a> {
             let search = Search::new(vec![&term.pods], &mirror.namespaces);
             find(mirror, search, &mut [domains]);
         }
-        let signature = Signature::of(self.profile);
-        for (term, repeller) in &mirror.repellers {
-            if signature.contains(repeller.signature) {
-                let rows = repeller
-                    .nodes
-                    .iter()
-                    .filter_map(|node| mirror.table().row(node));
-                self.repel(term, rows);
-            }
+        for (term, nodes) in mirror.repellers_of(self.profile) {
+            self.repel(
+                &term.topology_key,
+                nodes.iter().filter_map(|node| mirror.table().row(node)),
+            );
         }
     }
 
@@ -106,7 +96,9 @@ impl<'a> Neighbours<'a> {
         // What its own copies repel, it already avoids.
         if !std::ptr::eq(pod, self.profile) {
             for term in Term::anti_affinity_of(pod) {
-                self.repel(&term, [row]);
+                if term.pods.selects(self.profile, &self.mirror.namespaces) {
+                    self.repel(&term.topology_key, [row]);
+                }
             }
         }
     }
@@ -160,12 +152,8 @@ impl<'a> Neighbours<'a> {
             && (self.sought.iter()).all(|(term, _)| term.pods.selects(pod, &self.mirror.namespaces))
     }
 
-    /// Notes that pods on `rows` state the anti-affinity `term`.
-    fn repel(&mut self, term: &Term, rows: impl IntoIterator<Item = usize>) {
-        if !term.pods.selects(self.profile, &self.mirror.namespaces) {
-            return;
-        }
-        let key = &term.topology_key;
+    /// Notes that pods on `rows` keep this one out of their domains.
+    fn repel(&mut self, key: &Name, rows: impl IntoIterator<Item = usize>) {
         let known = self.repelling.iter().position(|(held, _)| held == key);
         let index = known.unwrap_or_else(|| {
             self.repelling

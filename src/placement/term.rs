@@ -139,8 +139,13 @@ impl PodQuery {
         }
     }
 
+    pub fn rules(&self) -> &[Requirement] {
+        self.selector.as_ref().map_or(&[], |selector| &selector.0)
+    }
+
     fn value_rules(&self) -> impl Iterator<Item = &Requirement> {
-        (self.selector.iter().flat_map(|selector| &selector.0))
+        self.rules()
+            .iter()
             .filter(|rule| rule.operator == Operator::In)
     }
 }

@@ -1,0 +1,125 @@
+//! Printing a query's rows.
+
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    io::{self, BufWriter, IsTerminal, Write},
+};
+
+use anyhow::bail;
+use rusqlite::{Row, Rows, Statement, types::ValueRef};
+
+use crate::{cli::output, placement::sql};
+
+/// A table is held in memory to be aligned. The other formats stream.
+const MAX_TABLE_ROWS: usize = 1_000_000;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+pub fn print(mut statement: Statement<'_>, format: Format) -> anyhow::Result<()> {
+    let columns: Vec<_> = statement.column_names().map(String::from).collect();
+    let rows = statement.raw_query();
+    let out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match format {
+        Format::Table => table(columns, rows),
+        Format::Json => json(columns, rows, out),
+        Format::Csv => csv(columns, rows, out),
+    }
+}
+
+fn table(columns: Vec<String>, mut rows: Rows<'_>) -> anyhow::Result<()> {
+    let mut table = vec![columns];
+    while let Some(row) = next(&mut rows)? {
+        if table.len() > MAX_TABLE_ROWS {
+            bail!("a table shows at most {MAX_TABLE_ROWS} rows; use LIMIT, -o csv or -o json");
+        }
+        let cell = |value| text(value).unwrap_or("NULL".into()).into_owned();
+        table.push(values(row).map(cell).collect());
+    }
+    Ok(output::print(&output::table(&table, "", output::plain))?)
+}
+
+fn json(columns: Vec<String>, mut rows: Rows<'_>, mut out: impl Write) -> anyhow::Result<()> {
+    // A join may repeat a column's name, and a reader would keep only one of them.
+    let mut seen = HashSet::new();
+    let mut keys = Vec::new();
+    for column in &columns {
+        let numbered = (2..).map(|number| format!("{column}:{number}"));
+        let key = std::iter::once(column.clone())
+            .chain(numbered)
+            .find(|key| seen.insert(key.clone()));
+        keys.push(serde_json::to_string(&key)?);
+    }
+    let mut separator = "\n";
+    out.write_all(b"[")?;
+    while let Some(row) = next(&mut rows)? {
+        out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
+        for (index, (key, value)) in keys.iter().zip(values(row)).enumerate() {
+            write!(out, "{}{key}:", if index == 0 { "{" } else { "," })?;
+            match value {
+                ValueRef::Integer(number) => serde_json::to_writer(&mut out, &number),
+                ValueRef::Real(number) => serde_json::to_writer(&mut out, &number),
+                other => serde_json::to_writer(&mut out, &text(other)),
+            }
+            .map_err(io::Error::from)?;
+        }
+        out.write_all(b"}")?;
+    }
+    out.write_all(b"\n]\n")?;
+    Ok(out.flush()?)
+}
+
+fn csv(columns: Vec<String>, mut rows: Rows<'_>, out: impl Write) -> anyhow::Result<()> {
+    let is_terminal = io::stdout().is_terminal();
+    let field = |value: ValueRef<'_>| {
+        let mut text = text(value).unwrap_or_default().into_owned();
+        // A spreadsheet would run such text as a formula.
+        if matches!(value, ValueRef::Text(_))
+            && (text.starts_with(['\t', '\r'])
+                || text.trim_start().starts_with(['=', '+', '-', '@']))
+        {
+            text.insert(0, '\'');
+        }
+        if is_terminal {
+            output::clean(&text).into_owned()
+        } else {
+            text
+        }
+    };
+    // A closed pipe is recognised only as a plain I/O error.
+    let plain = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    let header = columns.iter().map(|name| field(name.as_str().into()));
+    writer.write_record(header).map_err(plain)?;
+    while let Some(row) = next(&mut rows)? {
+        writer.write_record(values(row).map(field)).map_err(plain)?;
+    }
+    Ok(writer.flush()?)
+}
+
+fn next<'a, 's>(rows: &'a mut Rows<'s>) -> Result<Option<&'a Row<'s>>, sql::Error> {
+    Ok(rows.next()?)
+}
+
+fn values<'a>(row: &'a Row<'_>) -> impl Iterator<Item = ValueRef<'a>> {
+    (0..row.as_ref().column_count()).filter_map(|column| row.get_ref(column).ok())
+}
+
+/// Absent for null. A blob is in hexadecimal.
+fn text(value: ValueRef<'_>) -> Option<Cow<'_, str>> {
+    Some(match value {
+        ValueRef::Null => return None,
+        ValueRef::Integer(number) => number.to_string().into(),
+        ValueRef::Real(number) => number.to_string().into(),
+        ValueRef::Text(bytes) => String::from_utf8_lossy(bytes),
+        ValueRef::Blob(bytes) => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+    })
+}

@@ -1,0 +1,213 @@
+//! What the tables are filled from, and by what.
+
+use std::{cell::OnceCell, sync::Arc};
+
+use itertools::Itertools;
+use rusqlite::{Connection, Result, Statement, ToSql, params, types::Assign};
+
+use super::{nodes, pods, results};
+use crate::{
+    model::{Amounts, Kind, Name, Workload, pod::Pod},
+    placement::Mirror,
+};
+
+/// One moment of a cluster. Parts that no wanted table is made of may be empty.
+pub struct Contents<'a> {
+    pub mirror: &'a Mirror,
+    pub workloads: Vec<PendingWorkload<'a>>,
+    pub scheduler: &'a str,
+    pub batch_size: usize,
+}
+
+/// A workload that has not started, and its explanation.
+pub struct PendingWorkload<'a> {
+    pub workload: &'a Workload,
+    pub cluster_queue: Option<Name>,
+    pub position_in_cluster_queue: Option<usize>,
+    pub position_in_local_queue: Option<usize>,
+    pub requests: Amounts,
+    pub reason: String,
+    pub message: String,
+}
+
+pub(super) struct Table {
+    pub name: &'static str,
+    pub kinds: &'static [Kind],
+    fill: Fill,
+}
+
+type Fill = fn(&Filler<'_>, &mut Rows<'_>) -> Result<()>;
+
+const fn table(name: &'static str, kinds: &'static [Kind], fill: Fill) -> Table {
+    Table { name, kinds, fill }
+}
+
+const NODES: &[Kind] = &[Kind::Node];
+const PODS: &[Kind] = &[Kind::Pod];
+const BOTH: &[Kind] = &[Kind::Node, Kind::Pod];
+const TERMS: &[Kind] = &[Kind::Namespace, Kind::Pod];
+const QUEUES: &[Kind] = &[Kind::Workload];
+
+/// Every table that is not always empty.
+pub(super) const TABLES: &[Table] = &[
+    table("node_info", BOTH, nodes::info),
+    table("node_labels", NODES, nodes::labels),
+    table("node_taints", NODES, nodes::taints),
+    table("node_images", NODES, nodes::images),
+    table("node_resources", BOTH, nodes::resources),
+    table("node_numbers", NODES, nodes::numbers),
+    table("pod_info", PODS, pods::info),
+    table("pod_labels", PODS, pods::labels),
+    table("pod_ports_request", PODS, pods::requested_ports),
+    table("container_host_ports", PODS, pods::held_ports),
+    table("pod_node_selector_labels", PODS, pods::node_rules),
+    table("pod_affinity_match_expressions", PODS, pods::affinity),
+    table(
+        "pod_anti_affinity_match_expressions",
+        PODS,
+        pods::anti_affinity,
+    ),
+    table("pod_tolerations", PODS, pods::tolerations),
+    table("pod_images", PODS, pods::images),
+    table("pod_resources", PODS, pods::resources),
+    table(
+        "volume_labels",
+        &[Kind::Pod, Kind::PersistentVolumeClaim],
+        pods::volume_labels,
+    ),
+    table(
+        "pod_by_service",
+        &[Kind::Pod, Kind::Service],
+        pods::services,
+    ),
+    table("batch_size", &[], batch_size),
+    table("assignment_order", PODS, results::assignment_order),
+    table("pending_pods", &Mirror::KINDS, results::pending_pods),
+    table("node_sets", &Mirror::KINDS, results::node_sets),
+    table("batch_node_rules", BOTH, results::node_rules),
+    table("batch_term_matches", TERMS, results::term_matches),
+    table(
+        "batch_expression_matches",
+        TERMS,
+        results::expression_matches,
+    ),
+    table("pending_workloads", QUEUES, pending_workloads),
+    table("workload_resources", QUEUES, workload_resources),
+    table("workload_pods", &[Kind::Workload, Kind::Pod], workload_pods),
+];
+
+/// The contents, with what several tables share.
+pub(super) struct Filler<'a> {
+    pub contents: &'a Contents<'a>,
+    pub mirror: &'a Mirror,
+    named_pods: OnceCell<Vec<(String, &'a Pod)>>,
+    pub fits: OnceCell<results::Fits<'a>>,
+}
+
+/// The rows of one table.
+pub(super) struct Rows<'a>(Statement<'a>);
+
+impl<'a> Filler<'a> {
+    pub fn new(contents: &'a Contents<'a>) -> Self {
+        Self {
+            contents,
+            mirror: contents.mirror,
+            named_pods: OnceCell::new(),
+            fits: OnceCell::new(),
+        }
+    }
+
+    pub fn fill(&self, connection: &Connection, table: &Table) -> Result<()> {
+        let name = table.name;
+        let columns = connection
+            .prepare(&format!("select * from {name}"))?
+            .column_count();
+        let values = std::iter::repeat_n("?", columns).join(", ");
+        let insert = connection.prepare(&format!("insert into {name} values ({values})"))?;
+        (table.fill)(self, &mut Rows(insert))
+    }
+
+    /// Every pod with its `pod_name`, in that order, which is the fastest to insert.
+    pub fn pods(&self) -> &[(String, &'a Pod)] {
+        self.named_pods.get_or_init(|| {
+            let pods = self.mirror.pods().map(|pod| (pod_name(pod), &**pod));
+            pods.sorted_by(|a, b| a.0.cmp(&b.0)).collect()
+        })
+    }
+
+    pub fn batch(&self) -> Vec<Arc<Pod>> {
+        let mut pods = self.mirror.pods_to_assign(self.contents.scheduler);
+        pods.truncate(self.contents.batch_size);
+        pods
+    }
+}
+
+impl Rows<'_> {
+    pub fn push(&mut self, values: &[&dyn ToSql]) -> Result<()> {
+        self.0.execute(values).map(drop)
+    }
+}
+
+impl ToSql for Name {
+    fn to_sql(&self, to: Assign<'_>) -> Result<()> {
+        self.as_str().to_sql(to)
+    }
+}
+
+pub(super) fn pod_name(pod: &Pod) -> String {
+    format!("{}/{}", pod.meta.namespace, pod.meta.name)
+}
+
+/// A count or position as SQLite holds it.
+pub(super) fn integer(number: usize) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+pub(super) fn null_if_empty(name: &Name) -> Option<&Name> {
+    Some(name).filter(|name| !name.is_empty())
+}
+
+fn batch_size(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
+    rows.push(params![integer(filler.contents.batch_size)])
+}
+
+fn pending_workloads(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
+    for pending in &filler.contents.workloads {
+        let (workload, meta) = (pending.workload, &pending.workload.meta);
+        rows.push(params![
+            meta.key().to_string(),
+            meta.namespace,
+            meta.name,
+            workload.owner().map(|owner| &owner.kind),
+            workload.owner().map(|owner| &owner.name),
+            workload.queue,
+            pending.cluster_queue,
+            workload.priority(),
+            pending.position_in_cluster_queue.map(integer),
+            pending.position_in_local_queue.map(integer),
+            meta.created.map(|time| time.to_string()),
+            pending.reason,
+            pending.message,
+        ])?;
+    }
+    Ok(())
+}
+
+fn workload_resources(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
+    for pending in &filler.contents.workloads {
+        let name = pending.workload.meta.key().to_string();
+        for (resource, request) in pending.requests.iter() {
+            rows.push(params![name, resource, request])?;
+        }
+    }
+    Ok(())
+}
+
+fn workload_pods(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
+    for PendingWorkload { workload, .. } in &filler.contents.workloads {
+        for pod in filler.mirror.waiting_pods_of(workload) {
+            rows.push(params![workload.meta.key().to_string(), pod_name(pod)])?;
+        }
+    }
+    Ok(())
+}
