@@ -1,0 +1,172 @@
+//! `list`, `queues` and `why`.
+
+use std::process::Command;
+
+use crate::{
+    live::{job, two_teams},
+    support::{Output, Process, Scratch, Server, objects::*, queuelens, run},
+};
+
+fn command(args: &[&str]) -> Output {
+    let jobs = [
+        job("b", "running", 0)
+            .gpus(6)
+            .admitted("gpus", 60)
+            .owned_by_job("old"),
+        job("b", "first", 60).gpus(4).owned_by_job("twin"),
+        job("a", "job-train-42-1a2b3", 120)
+            .gpus(8)
+            .owned_by_job("train-42")
+            .label("team", "x"),
+        job("a", "third", 3660).gpus(4).owned_by_job("twin"),
+        workload("a", "odd", "\u{1b}[2Jtypo").created(0),
+    ];
+    let folder = Scratch::new();
+    let dump = folder.write("dump.json", list(two_teams(8).into_iter().chain(jobs)));
+    run(queuelens().args(args).args(["--from", &dump]))
+}
+
+/// The words of each line.
+fn cells(text: &str) -> Vec<String> {
+    text.lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect()
+}
+
+#[test]
+fn list_prints_a_table_in_queue_order() {
+    let table = cells(&command(&["list", "-n", "a", "-l", "team=x"]).ok());
+    assert_eq!(
+        table[0],
+        "NAME LOCALQUEUE CLUSTERQUEUE POSITION REASON START AGE"
+    );
+    assert!(
+        table[1].starts_with("job-train-42-1a2b3 main gpus 1 WaitingForQuota")
+            && table[1].ends_with(" 59m")
+    );
+    assert_eq!(table.len(), 2);
+    assert!(cells(&command(&["list"]).ok())[1].starts_with("b first "));
+
+    let yaml =
+        serde_saphyr::from_str(&command(&["list", "-o", "yaml", "-c", "gpus"]).ok()).unwrap();
+    assert_eq!(names(&yaml), ["first", "job-train-42-1a2b3", "third"]);
+    let empty = command(&["list", "-n", "nowhere"]);
+    assert_eq!(
+        (&*empty.stdout, &*empty.stderr),
+        ("", "No waiting workloads found in namespace nowhere.\n")
+    );
+}
+
+#[test]
+fn queues_prints_totals() {
+    assert_eq!(
+        cells(&command(&["queues"]).ok())[1],
+        "gpus - 6/8 nvidia.com/gpu 3 1 16 GPUs 1h true"
+    );
+    assert_eq!(
+        cells(&command(&["queues", "-n", "b"]).ok())[1],
+        "main gpus 1 1 4 GPUs 1h true"
+    );
+}
+
+#[test]
+fn why_tells_the_whole_story_by_any_name() {
+    let story = command(&["why", "job/train-42"]).ok();
+    for line in [
+        "a/job-train-42-1a2b3 (job/train-42): WaitingForQuota",
+        "Position 1 of 3 in ClusterQueue gpus, 0 of 2 in LocalQueue main (counted from 0)",
+        "nvidia.com/gpu 8 2 8 6 short",
+        "0 b/first 0 4 GPUs WaitingForQuota",
+        "b/running h100 6 GPUs 1h",
+        "- ask for at most 2 nvidia.com/gpu to fit now in flavor h100",
+    ] {
+        assert!(
+            cells(&story).iter().any(|found| found == line),
+            "{line} in\n{story}"
+        );
+    }
+    for name in [
+        "train-42",
+        "jobs.batch/train-42",
+        "job-train-42-1a2b3",
+        "workload/job-train-42-1a2b3",
+    ] {
+        assert_eq!(command(&["why", name]).ok(), story);
+    }
+    assert_eq!(
+        command(&["why", "third", "-o", "json"]).json()["status"]["positionInClusterQueue"],
+        2
+    );
+    assert!(
+        command(&["why", "job/old"])
+            .ok()
+            .starts_with("b/running has started")
+    );
+}
+
+#[test]
+fn exit_codes_tell_failures_apart() {
+    for (args, code, cause) in [
+        (&["why", "absent"][..], 3, "absent is not waiting"),
+        (&["why", "pod/train-42"], 3, "not waiting"),
+        (&["why", "job/twin"], 2, "workload/third -n a"),
+        (&["list", "-l", "a b"], 2, "label selector"),
+        (&["list", "--demo"], 2, "only one source"),
+        (&["list", "--kueue-config", "absent.yaml"], 1, "absent.yaml"),
+    ] {
+        let output = command(args);
+        assert_eq!(output.status.code(), Some(code), "{args:?}");
+        assert!(output.stderr.contains(cause), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn no_escape_sequence_reaches_a_pipe_or_comes_from_an_object() {
+    for args in [&["list", "-o", "wide"][..], &["why", "odd"]] {
+        let text = command(args).ok();
+        assert!(
+            text.contains(r"\u{1b}[2Jtypo") && !text.contains('\u{1b}'),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_watched_demo_keeps_moving() {
+    let watcher = Process::spawn(queuelens().args(["queues", "--demo", "--watch"]));
+    crate::support::eventually("a second table", || {
+        watcher.stdout().matches("PENDING").count() > 1
+    });
+}
+
+#[test]
+fn the_demo_prints_a_path_that_answers() {
+    let server = Server::demo();
+    let welcome = crate::support::eventually("the welcome", || {
+        server
+            .process
+            .stdout()
+            .split('\'')
+            .nth(1)
+            .map(str::to_owned)
+    });
+    assert_eq!(names(&server.http.get(&welcome).ok()).len(), 3);
+    assert!(
+        server
+            .http
+            .get("/metrics")
+            .text()
+            .contains("queuelens_pending_workloads{cluster_queue=\"research\"}")
+    );
+}
+
+#[test]
+fn the_bash_completion_is_a_script_that_knows_the_commands() {
+    let script = run(queuelens().args(["completion", "bash"])).ok();
+    let complete = "COMP_WORDS=(queuelens wh); COMP_CWORD=1; _queuelens queuelens wh queuelens; echo $COMPREPLY";
+    let folder = Scratch::new();
+    assert_eq!(
+        run(Command::new("bash").arg(folder.write("try.sh", format!("{script}\n{complete}")))).ok(),
+        "why\n"
+    );
+}

@@ -1,0 +1,218 @@
+//! Listing `pendingworkloads`.
+
+use queuelens::source::Change;
+use serde_json::{Value, json};
+
+use crate::{
+    live::{Live, decode, deletion, job, pending, two_teams},
+    support::objects::*,
+};
+
+const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+
+fn cluster() -> Live {
+    let objects = [
+        cluster_queue("cpus", 8),
+        local_queue("a", "small", "cpus"),
+        local_queue("a", "second", "gpus"),
+        job("b", "first", 1).gpus(9),
+        job("a", "second", 2)
+            .label("team", "x")
+            .owned_by_job("train")
+            .with("/spec/queueName", "second"),
+        job("b", "third", 3).label("team", "x"),
+        job("a", "fourth", 4),
+        workload("a", "tiny", "small"),
+        workload("a", "lost", "typo"),
+        job("a", "running", 0).gpus(8).admitted("gpus", 0),
+    ];
+    Live::with(two_teams(8), objects)
+}
+
+#[test]
+fn selectors_keep_the_queue_order_and_every_window_agrees() {
+    let live = cluster();
+    for (namespace, query, expected) in [
+        (
+            "",
+            "",
+            &["tiny", "first", "second", "third", "fourth", "lost"][..],
+        ),
+        ("a", "", &["tiny", "second", "fourth", "lost"]),
+        ("nowhere", "", &[]),
+        ("", "labelSelector=team", &["second", "third"]),
+        ("", "search=IR", &["first", "third"]),
+        ("a", "fieldSelector=metadata.name=fourth", &["fourth"]),
+        ("a", "fieldSelector=metadata.name=first", &[]),
+        ("a", "fieldSelector=metadata.namespace=b", &[]),
+        ("", "fieldSelector=metadata.name=first", &["first"]),
+        (
+            "",
+            "fieldSelector=metadata.namespace=b",
+            &["first", "third"],
+        ),
+        (
+            "",
+            "fieldSelector=status.clusterQueueName=gpus",
+            &["first", "second", "third", "fourth"],
+        ),
+        (
+            "",
+            "fieldSelector=status.clusterQueueName!=gpus",
+            &["tiny", "lost"],
+        ),
+        (
+            "",
+            "fieldSelector=status.clusterQueueName=gpus,status.clusterQueueName=cpus",
+            &[],
+        ),
+        (
+            "",
+            "fieldSelector=status.localQueueName=main",
+            &["first", "third", "fourth"],
+        ),
+        ("a", "fieldSelector=status.localQueueName=typo", &["lost"]),
+        (
+            "",
+            "fieldSelector=status.reason=ExceedsMaxQuota",
+            &["first"],
+        ),
+        (
+            "a",
+            "fieldSelector=status.owner.kind=Job,status.owner.name=train",
+            &["second"],
+        ),
+    ] {
+        let path = format!("{}?{query}", pending(namespace));
+        assert_eq!(names(&live.get(&path)), expected, "{path}");
+        for offset in 0..=expected.len() {
+            let page = live.get(&format!("{path}&limit=2&offset={offset}"));
+            let end = expected.len().min(offset + 2);
+            assert_eq!(names(&page), expected[offset..end], "{path} from {offset}");
+            let remaining = page["metadata"]["remainingItemCount"].as_u64().unwrap_or(0);
+            assert_eq!(
+                remaining as usize,
+                expected.len() - end,
+                "{path} from {offset}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_filtered_row_keeps_its_true_position() {
+    let list = cluster().get(&pending("b"));
+    let position = |index: usize| &list["items"][index]["status"]["positionInClusterQueue"];
+    assert_eq!([position(0), position(1)], [0, 2]);
+}
+
+#[test]
+fn paging_a_table_gives_every_row_once_while_the_queue_moves() {
+    let numbered = |n: i64| job("a", &format!("job-{n}"), n);
+    let mut live = Live::with(two_teams(0), (0..12).map(numbered));
+    let tables = live.http.header("accept", TABLE);
+    let (mut seen, mut token) = (Vec::new(), Some(String::new()));
+    while let Some(next) = token {
+        let page = tables
+            .get(&format!("{}?limit=1&continue={next}", pending("a")))
+            .ok();
+        seen.push(page["rows"][0]["cells"][0].clone());
+        token = page["metadata"]["continue"].as_str().map(Into::into);
+        let step = seen.len() as i64;
+        let jump = Change::Apply(decode(&numbered(12 - step).priority(step as i32)));
+        live.change([deletion(&numbered(step - 1)), jump]);
+    }
+    assert_eq!(
+        seen,
+        (0..12)
+            .map(|n| json!(format!("job-{n}")))
+            .collect::<Vec<_>>()
+    );
+}
+
+#[test]
+fn a_settled_replica_continues_another_ones_list() {
+    let (one, mut other) = (cluster(), cluster());
+    let first = one.get(&format!("{}?limit=4", pending("")));
+    let rest = format!(
+        "{}?continue={}",
+        pending(""),
+        first["metadata"]["continue"].as_str().unwrap()
+    );
+    assert_eq!(names(&other.get(&rest)), ["fourth", "lost"]);
+    other.delete(&job("b", "first", 1));
+    assert_eq!(other.http.get(&rest).status, 410);
+}
+
+#[test]
+fn each_view_is_labelled_and_rows_match_their_columns() {
+    let live = cluster();
+    let view = |accept: &str, path: &str| live.http.header("accept", accept).get(path).ok();
+    for plural in [
+        "pendingworkloads",
+        "localqueuesummaries",
+        "clusterqueuesummaries",
+    ] {
+        let table = view(TABLE, &format!("/apis/{LENS}/{plural}"));
+        let length = |array: &Value| array.as_array().unwrap().len();
+        assert_eq!(
+            length(&table["columnDefinitions"]),
+            length(&table["rows"][0]["cells"])
+        );
+        assert_eq!(table["rows"][0]["object"]["kind"], "PartialObjectMetadata");
+    }
+    let whole = view(
+        TABLE,
+        &format!("{}/fourth?includeObject=Object", pending("a")),
+    );
+    assert_eq!(
+        whole["rows"][0]["object"]["status"]["positionInClusterQueue"],
+        3
+    );
+    let partial = view(
+        "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+        &pending("b"),
+    );
+    assert_eq!(
+        (&partial["kind"], partial["items"][0].get("status")),
+        (&json!("PartialObjectMetadataList"), None)
+    );
+}
+
+#[test]
+fn bad_parameters_are_named() {
+    let live = cluster();
+    for (query, code, cause) in [
+        ("fieldSelector=spec.x=1", 400, "status.reason"),
+        ("labelSelector=a+b", 400, "label selector"),
+        ("continue=nonsense", 400, "continue"),
+        ("continue=1.1", 410, "expired"),
+        ("offset=-1", 400, "offset"),
+        (
+            "resourceVersion=18000000000000000000",
+            504,
+            "ResourceVersionTooLarge",
+        ),
+        (
+            "resourceVersion=1&resourceVersionMatch=Exact",
+            410,
+            "too old",
+        ),
+    ] {
+        let response = live.http.get(&format!("{}?{query}", pending("a")));
+        assert_eq!(response.status, code, "{query}");
+        assert!(
+            response.text().contains(cause),
+            "{query}: {}",
+            response.text()
+        );
+    }
+    let version = live.get(&pending("a"))["metadata"]["resourceVersion"].take();
+    let far = format!(
+        "{}?continue={}.{}",
+        pending("a"),
+        version.as_str().unwrap(),
+        usize::MAX
+    );
+    assert_eq!(live.get(&far)["items"], json!([]));
+}

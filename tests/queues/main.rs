@@ -1,0 +1,15 @@
+//! Queues, their two API groups and the commands, on objects that the tests provide.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod explanations;
+mod files;
+mod lists;
+mod live;
+mod openapi;
+mod order;
+mod rules;
+mod visibility;
+mod watches;
