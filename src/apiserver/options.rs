@@ -38,24 +38,13 @@ pub struct Options {
     #[arg(value_parser = positive_duration)]
     pub tls_rotate_every: Duration,
 
-    /// APIServices whose caBundle to keep current while they point at --tls-service
-    #[arg(
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        requires = "tls_secret"
-    )]
-    #[arg(help_heading = TLS)]
+    /// With --tls-secret: APIServices whose caBundle to keep current while they point at
+    /// --tls-service
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = TLS)]
     pub tls_api_services: Vec<String>,
 
     /// The same for mutating and validating webhook configurations
-    #[arg(
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        requires = "tls_secret"
-    )]
-    #[arg(help_heading = TLS)]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = TLS)]
     pub tls_webhook_configurations: Vec<String>,
 
     /// Requests served at once; one user may take a quarter

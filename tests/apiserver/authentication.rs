@@ -308,6 +308,7 @@ fn direct_impersonation_is_refused_rather_than_ignored() {
 #[test]
 fn webhooks_know_their_caller_and_turn_nobody_away() {
     let server = Fixture::start(&[]);
+    server.mock.allow(|_| true);
     for (client, user, can_list) in [
         (server.user("alice"), "alice", true),
         (server.anonymous(), "system:anonymous", false),

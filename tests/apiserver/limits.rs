@@ -182,11 +182,9 @@ fn oversized_headers_are_refused() {
 #[test]
 fn admission_reviews_may_have_seven_mebibytes() {
     let server = Fixture::start(&[]);
-    let post = |bytes| {
-        server
-            .anonymous()
-            .send("POST", "/review", vec![b' '; bytes])
-    };
-    assert_eq!(post(7 << 20).unwrap().ok()["bytes"], 7 << 20);
-    assert_eq!(post((7 << 20) + 1).unwrap().status, 413);
+    for path in ["/review", &format!("{ROOT}/reviews")] {
+        let post = |bytes| server.user("alice").send("POST", path, vec![b' '; bytes]);
+        assert_eq!(post(7 << 20).unwrap().ok()["bytes"], 7 << 20);
+        assert_eq!(post((7 << 20) + 1).unwrap().status, 413);
+    }
 }

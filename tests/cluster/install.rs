@@ -1,1 +1,11 @@
-//! install
+//! The manifests in `apiservice/`, applied with kubectl as `docs/install.md` says.
+//!
+//! There is no kubelet, so [`rig`] plays its part: it runs the binary with the Deployment's own
+//! arguments and ServiceAccount.
+
+mod certificates;
+mod manifests;
+mod proxy;
+mod replicas;
+mod rig;
+mod takeover;

@@ -1,0 +1,63 @@
+# The server fills this Secret. It is made here because the right to create Secrets cannot be
+# limited to one name.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: queuelens-tls
+  namespace: queuelens-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: queuelens-certificate
+  namespace: queuelens-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [queuelens-tls]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: queuelens-certificate
+  namespace: queuelens-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: queuelens-certificate
+subjects:
+  - kind: ServiceAccount
+    name: queuelens
+    namespace: queuelens-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: queuelens-certificate
+rules:
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.queuelens.dev]
+    verbs: [list, watch, patch]
+  # Only to notice a takeover, which grants patch itself.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames:
+      - v1beta2.visibility.kueue.x-k8s.io
+      - v1beta1.visibility.kueue.x-k8s.io
+      - v1alpha1.visibility.kueue.x-k8s.io
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: queuelens-certificate
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: queuelens-certificate
+subjects:
+  - kind: ServiceAccount
+    name: queuelens
+    namespace: queuelens-system

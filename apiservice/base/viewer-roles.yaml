@@ -1,0 +1,28 @@
+# Whoever may see Kueue's Workloads in a namespace may see where they stand.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: queuelens-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: [queuelens.dev]
+    resources: [pendingworkloads, localqueuesummaries]
+    verbs: [get, list, watch]
+---
+# Whoever may see Kueue's ClusterQueues may see their summaries.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: queuelens-cluster-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+rules:
+  - apiGroups: [queuelens.dev]
+    resources: [clusterqueuesummaries]
+    verbs: [get, list, watch]

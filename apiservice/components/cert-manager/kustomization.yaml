@@ -1,0 +1,34 @@
+# Add this to the base or to any overlay of it.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - certificates.yaml
+patches:
+  - target: {kind: Deployment, name: queuelens}
+    patch: |
+      - {op: test, path: /spec/template/spec/containers/0/args/1, value: --tls-secret=queuelens-tls}
+      - {op: replace, path: /spec/template/spec/containers/0/args/1, value: --tls-cert-file=/tls/tls.crt}
+      - {op: replace, path: /spec/template/spec/containers/0/args/2, value: --tls-private-key-file=/tls/tls.key}
+      - op: add
+        path: /spec/template/spec/containers/0/volumeMounts
+        value: [{name: tls, mountPath: /tls, readOnly: true}]
+      - op: add
+        path: /spec/template/spec/volumes
+        value: [{name: tls, secret: {secretName: queuelens-serving}}]
+  - target: {kind: APIService}
+    patch: |
+      - op: add
+        path: /metadata/annotations/cert-manager.io~1inject-ca-from
+        value: queuelens-system/queuelens-serving
+      - {op: add, path: /spec/insecureSkipTLSVerify, value: false}
+  - target: {kind: MutatingWebhookConfiguration, name: queuelens-trainjob}
+    patch: |
+      - op: add
+        path: /metadata/annotations/cert-manager.io~1inject-ca-from
+        value: queuelens-system/queuelens-serving
+  # The server no longer writes its certificate or any caBundle.
+  - target: {name: queuelens-(tls|certificate|takeover)}
+    patch: |
+      $patch: delete
+      kind: Any
+      metadata: {name: any}
