@@ -1,5 +1,65 @@
-//! The embedded page.
+//! The embedded page, and the proxy through which it reads a cluster.
+//!
+//! The page's files are served as they are written, so building queuelens needs no Node.js.
 
-pub fn routes() -> axum::Router {
-    axum::Router::new()
+pub mod proxy;
+
+use axum::{Router, routing::get};
+use http::header;
+
+/// Only our own files may load, and no string may become markup or code.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+macro_rules! assets {
+    ($($name:literal),* $(,)?) => {
+        &[$((concat!("/assets/", $name), include_str!(concat!("web/", $name)))),*]
+    };
+}
+
+const PAGE: (&str, &str) = ("/", include_str!("web/index.html"));
+const ASSETS: &[(&str, &str)] = assets![
+    "api.js",
+    "base.css",
+    "chrome.js",
+    "dom.js",
+    "fit.js",
+    "format.js",
+    "icon.svg",
+    "job.js",
+    "line.js",
+    "main.js",
+    "overview.js",
+    "parts.css",
+    "parts.js",
+    "queue.js",
+    "reasons.js",
+    "route.js",
+    "states.js",
+    "summary.js",
+    "trend.js",
+    "views.css",
+];
+
+/// The page at `/`, and its files under `/assets`.
+pub fn routes() -> Router {
+    let files = ASSETS.iter().chain([&PAGE]);
+    files.fold(Router::new(), |router, &(path, body)| {
+        let headers = [
+            (header::CONTENT_TYPE, content_type(path)),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ];
+        router.route(path, get((headers, body)))
+    })
+}
+
+fn content_type(path: &str) -> &'static str {
+    match path.rsplit_once('.') {
+        Some((_, "js")) => "text/javascript; charset=utf-8",
+        Some((_, "css")) => "text/css; charset=utf-8",
+        Some((_, "svg")) => "image/svg+xml",
+        _ => "text/html; charset=utf-8",
+    }
 }
