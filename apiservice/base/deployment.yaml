@@ -44,6 +44,8 @@ spec:
             # Time for the Service to stop sending connections here.
             - --shutdown-delay-duration=5s
             - --log-format=json
+            # Anyone who can reach the port can post to the TrainJob webhooks.
+            - --private-verdicts
           env:
             # Otherwise one for each of the node's cores.
             - name: TOKIO_WORKER_THREADS

@@ -5,7 +5,7 @@
 
 mod certificates;
 mod manifests;
-mod proxy;
+pub mod proxy;
 mod replicas;
-mod rig;
+pub mod rig;
 mod takeover;

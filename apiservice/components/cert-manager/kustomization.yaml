@@ -21,13 +21,13 @@ patches:
         path: /metadata/annotations/cert-manager.io~1inject-ca-from
         value: queuelens-system/queuelens-serving
       - {op: add, path: /spec/insecureSkipTLSVerify, value: false}
-  - target: {kind: MutatingWebhookConfiguration, name: queuelens-trainjob}
+  - target: {kind: MutatingWebhookConfiguration, name: defaulter.queuelens.dev}
     patch: |
       - op: add
         path: /metadata/annotations/cert-manager.io~1inject-ca-from
         value: queuelens-system/queuelens-serving
   # The server no longer writes its certificate or any caBundle.
-  - target: {name: queuelens-(tls|certificate|takeover)}
+  - target: {name: queuelens-(tls|certificate|certificate-trainjob|takeover)}
     patch: |
       $patch: delete
       kind: Any
