@@ -32,7 +32,7 @@ impl<'a> Neighbours<'a> {
     pub fn new(mirror: &'a Mirror, profile: &'a Profile) -> Self {
         let with_domains = |term: Term| {
             let domains = Domains::new(mirror, &term.topology_key);
-            (term, domains)
+            (term.when_incoming(), domains)
         };
         let mut neighbours = Self {
             mirror,

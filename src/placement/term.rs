@@ -55,6 +55,17 @@ impl Term {
         (profile.needs.affinity().iter()).map(|term| Self::new(term, profile))
     }
 
+    /// As kube-scheduler reads it for the pod that is being placed. A namespace selector that
+    /// accepts a namespace without labels, such as a lone `NotIn`, then covers every namespace.
+    pub fn when_incoming(mut self) -> Self {
+        if let Some(selector) = &mut self.pods.namespace_selector
+            && selector.matches(&Labels::default())
+        {
+            *selector = Selector::default();
+        }
+        self
+    }
+
     pub fn anti_affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
         (profile.needs.anti_affinity().iter()).map(|term| Self::new(term, profile))
     }

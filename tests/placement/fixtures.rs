@@ -13,8 +13,9 @@ use queuelens::{
 use serde_json::{Value, json};
 
 use crate::support::{
-    Build,
-    objects::{GPU, object},
+    Build, Output,
+    objects::{GPU, list, object},
+    queuelens, run_with_input,
 };
 
 pub const HOST: &str = "kubernetes.io/hostname";
@@ -159,4 +160,9 @@ pub fn verdict(mirror: &Mirror, pod: &Pod) -> (Vec<String>, String) {
             reasons.join(", ")
         ),
     )
+}
+
+/// Runs a command on these objects, saved as a file.
+pub fn with_files(objects: impl IntoIterator<Item = Value>, args: &[&str]) -> Output {
+    run_with_input(queuelens().args(args).arg("--from=-"), list(objects))
 }

@@ -3,9 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod explanations;
 mod fit;
 mod fixtures;
 mod gangs;
 mod generate;
 mod mirror;
 mod plans;
+mod sql;

@@ -7,10 +7,10 @@ use queuelens::{
     placement::{DEFAULT_SCHEDULER, Mirror, Plan},
     source::Change,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
-    fixtures::{HOST, Place, ZONE, mirror, node, pod, term},
+    fixtures::{HOST, Place, ZONE, mirror, node, pod, term, with_files},
     generate::Generator,
     support::{Build, objects::GPU},
 };
@@ -199,5 +199,30 @@ fn packs_gpus_and_spreads_the_rest() {
     assert_eq!(
         outcome(&[shunned, node("b", 1, 0), pod("p").needs("cpu", 1)]),
         "p=b"
+    );
+}
+
+#[test]
+fn the_command_plans_one_batch_unless_told_otherwise() {
+    let pods = (0..60).map(|index| pod(&format!("p{index:02}")).needs("cpu", 1));
+    let cluster: Vec<_> = pods.chain([node("a", 55, 0)]).collect();
+    let plan = |args: &[&str]| with_files(cluster.clone(), &[&["plan"], args].concat());
+    let summary =
+        "50 of 50 pods would be placed. The batch leaves out 10 more; --all includes them.\n";
+    assert!(plan(&[]).ok().ends_with(summary));
+    let all = plan(&["--all", "-o", "json"]).json();
+    assert_eq!(
+        all["placed"][54],
+        json!({"pod": "default/p54", "node": "a"})
+    );
+    let message = "0/1 nodes are available: 1 Insufficient cpu.";
+    assert_eq!(
+        all["unplaced"][0],
+        json!({"pod": "default/p55", "reason": "CrowdedOut", "message": message})
+    );
+    let none = plan(&["--scheduler-name=typo"]);
+    assert!(
+        none.stderr
+            .contains("No pods await typo. Others await dcm-scheduler")
     );
 }

@@ -113,8 +113,18 @@ pub fn node_rules(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
 /// A pod's affinity terms, then its anti-affinity terms, each list after whether it is the latter.
 fn terms_of(pod: &Pod) -> [(bool, Vec<Term>); 2] {
     [
-        (false, Term::affinity_of(&pod.profile).collect()),
-        (true, Term::anti_affinity_of(&pod.profile).collect()),
+        (
+            false,
+            Term::affinity_of(&pod.profile)
+                .map(Term::when_incoming)
+                .collect(),
+        ),
+        (
+            true,
+            Term::anti_affinity_of(&pod.profile)
+                .map(Term::when_incoming)
+                .collect(),
+        ),
     ]
 }
 
