@@ -50,7 +50,7 @@ impl Preview {
             gates.map(|gates| format!("it would stay out of the queue until {gates} lets it in")),
             position(&status),
             Some(format!("{}: {}", status.reason, status.message)),
-            homeless.map(|nodes| format!("no node could hold it: {}", nodes.message)),
+            homeless.map(|nodes| format!("Nodes: {}", nodes.message)),
             start(&status, cluster.now).filter(|_| !is_stuck && gates.is_none()),
         ];
         Ok(Self {

@@ -108,7 +108,7 @@ impl Lookup {
             tracing::debug!(%kind, object = %key, %error, "cannot read for a verdict");
             match error {
                 ClusterError::Refused(status) if status.code == 403 => {
-                    "queuelens needs the verbs get, list and watch on them"
+                    "forbidden; grant get, list and watch on them"
                 }
                 ClusterError::Invalid(_) => "the object cannot be decoded",
                 _ => "the API server did not answer; try again",

@@ -28,7 +28,7 @@ use crate::{
 #[command(next_help_heading = "TrainJob admission")]
 pub struct Options {
     /// Give verdicts only to callers who may read the job's namespace
-    #[arg(long, env = "QUEUELENS_PRIVATE_VERDICTS")]
+    #[arg(long)]
     private_verdicts: bool,
 }
 
