@@ -17,7 +17,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
@@ -159,6 +159,8 @@ impl Http {
         let Some(config) = self.tls.clone() else {
             return Ok(Box::new(tcp));
         };
+        // rustls would read the socket four kilobytes at a time.
+        let tcp = BufReader::with_capacity(64 << 10, tcp);
         let handshake = TlsConnector::from(config).connect("localhost".try_into()?, tcp);
         Ok(Box::new(handshake.await.context("TLS handshake")?))
     }
