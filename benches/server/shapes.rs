@@ -1,12 +1,13 @@
 //! Every route and command through `--from`, at three sizes, to see how their costs grow.
 
 use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::bench::{Load, Target, figure, millis, note, timed};
 use crate::data::{Place, Shape};
 use crate::lookups::{namespace_path, workload_path};
 use crate::rig::{PAGE, Rig};
-use crate::support::objects::{self, LENS, cluster_queue_page, local_queue_page};
+use crate::support::objects::{self, Build, GPU, LENS, cluster_queue_page, local_queue_page};
 use crate::support::{Http, Scratch, Server, queuelens, run};
 
 /// From 10,000 to 100,000, work that reads every object may grow tenfold, plus cache misses.
@@ -130,6 +131,8 @@ fn commands(file: &str, place: &Place) -> Vec<Cost> {
         Cost::linear(name, millis(timed(|| run(&mut command).ok())), "ms")
     };
     let job = format!("pytorchjob/{}", place.owner);
+    let folder = Scratch::new();
+    let submission = folder.write("job.json", objects::list(train_job(place)));
     let query = "select count(*) from pending_workloads";
     vec![
         time("list -A", &["list", "-A"]),
@@ -138,5 +141,27 @@ fn commands(file: &str, place: &Place) -> Vec<Cost> {
         time("why", &["why", &job, "-n", &place.namespace]),
         time("sql", &["sql", query]),
         time("plan", &["plan"]),
+        time("check", &["check", &submission]),
     ]
+}
+
+/// A TrainJob bound for the same queue as `place`, and its runtime.
+fn train_job(place: &Place) -> [Value; 2] {
+    let object = |kind, name| objects::object("trainer.kubeflow.org/v1alpha1", kind, name);
+    let container = json!({"name": "node", "image": "example.com/ml/train:2.4"});
+    let node = json!({"name": "node"})
+        .with(
+            "/template",
+            json!({}).label("trainer.kubeflow.org/trainjob-ancestor-step", "trainer"),
+        )
+        .with("/template/spec/template/spec/containers", [container]);
+    let runtime = object("ClusterTrainingRuntime", "torch")
+        .with("/spec/mlPolicy", json!({"numNodes": 1, "torch": {}}))
+        .with("/spec/template/spec/replicatedJobs", [node]);
+    let job = object("TrainJob", "new")
+        .in_namespace(&place.namespace)
+        .label("kueue.x-k8s.io/queue-name", &place.local_queue)
+        .with("/spec/runtimeRef/name", "torch")
+        .with("/spec/trainer/resourcesPerNode/limits", json!({GPU: "4"}));
+    [runtime, job]
 }
