@@ -1,7 +1,7 @@
 // What surrounds every view: navigation, the namespace, the theme and the keyboard.
 
 import * as api from "./api.js";
-import { byId, suggest } from "./dom.js";
+import { byId, onCommit, suggest } from "./dom.js";
 import { current, href } from "./route.js";
 
 /** @import { Route } from "./types.js" */
@@ -15,7 +15,7 @@ export function start() {
   byId("keys").addEventListener("click", () => help.showModal());
   addEventListener("keydown", press);
 
-  namespace.addEventListener("change", () => choose(namespace.value));
+  onCommit(namespace, choose);
   const suggestions = suggest(namespace, async () => {
     const { items } = await api.localQueues(undefined);
     return items.map(({ metadata }) => metadata.namespace ?? "");
@@ -86,7 +86,10 @@ function press(event) {
   const actions = {
     "/": search,
     g: () => document.getElementById("jump")?.focus(),
-    n: () => namespace.select(),
+    n: () => {
+      namespace.focus();
+      namespace.select();
+    },
     o: () => byId("to-overview").click(),
     t: switchTheme,
     "?": () => help.showModal(),

@@ -33,6 +33,17 @@ export function byId(id) {
 }
 
 /**
+ * Calls back when a search box is entered, left or cleared.
+ * @param {HTMLInputElement} input
+ * @param {(value: string) => void} listener
+ */
+export function onCommit(input, listener) {
+  for (const type of ["change", "search"]) {
+    input.addEventListener(type, () => listener(input.value.trim()));
+  }
+}
+
+/**
  * A list of suggestions for an input, fetched only when it takes the focus.
  * @param {HTMLInputElement} input
  * @param {() => Promise<string[]>} fetchValues

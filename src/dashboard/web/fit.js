@@ -4,7 +4,16 @@ import { h } from "./dom.js";
 import * as format from "./format.js";
 import { bar, card, tick } from "./parts.js";
 
-/** @import { FlavorFit, ResourceFit, Workload } from "./types.js" */
+/** @import { FlavorFit, NodeVerdict, PodSetFit, ResourceFit, Workload } from "./types.js" */
+
+const VERDICTS = {
+  Fits: { label: "Fits", tone: "green" },
+  NotNow: { label: "Not now", tone: "amber" },
+  Never: { label: "Never", tone: "red" },
+  NotChecked: { label: "Not checked", tone: "grey" },
+};
+/** More pods than this are drawn as a bar. */
+const MAX_PODS = 32;
 
 /** @param {Workload} workload */
 export function quotaFit({ status: { flavors = [] } }) {
@@ -50,5 +59,43 @@ function resourceFit({ name, ...quantities }) {
 /** @param {Workload} workload */
 export function nodeFit({ status: { nodes } }) {
   if (!nodes) return undefined;
-  return card("Nodes", undefined, h("p", {}, format.sentence(nodes.message)));
+  const { verdict, message, podSets = [] } = nodes;
+  const rows = podSets.map((podSet) => podSetFit(podSet, message));
+  return card("Nodes", verdictPill(verdict), h("p.finding", {}, format.sentence(message)), rows);
+}
+
+/**
+ * @param {PodSetFit} podSet
+ * @param {string} said What the card says already.
+ */
+function podSetFit(podSet, said) {
+  const { name, flavors, count, feasibleNodes, podsWithRoom, verdict, message } = podSet;
+  const pod = (/** @type {number} */ index) => h(index < podsWithRoom ? "i.used" : "i.short");
+  const drawing =
+    count > MAX_PODS
+      ? bar(count, { used: podsWithRoom, short: count - podsWithRoom })
+      : h("div.pods", {}, [...Array(count).keys()].map(pod));
+  const room = h(
+    "span",
+    {},
+    h("b", {}, format.number(podsWithRoom)),
+    ` of ${format.count(count, "pod")}`,
+  );
+  const nodes = h("span", {}, `${format.count(feasibleNodes, "node")} with room`);
+  const subject = [h("b", {}, flavors.join(" + ")), ` ${name}`];
+  return h(
+    "div.fit",
+    {},
+    h("span.subject", { title: `${name} on ${flavors.join(" and ")}` }, subject),
+    drawing,
+    h("span.numbers", {}, room, nodes),
+    verdictPill(verdict),
+    verdict !== "Fits" && !said.includes(message) && h("small", {}, format.sentence(message)),
+  );
+}
+
+/** @param {NodeVerdict} verdict */
+function verdictPill(verdict) {
+  const { label, tone } = VERDICTS[verdict];
+  return h(`span.pill.${tone}`, {}, label);
 }

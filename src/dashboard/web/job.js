@@ -4,7 +4,17 @@ import * as api from "./api.js";
 import { h, patch } from "./dom.js";
 import { nodeFit, quotaFit } from "./fit.js";
 import * as format from "./format.js";
-import { bar, bullets, card, crumbs, facts, figure, largestHolders, shortList } from "./parts.js";
+import {
+  bar,
+  bullets,
+  card,
+  crumbs,
+  facts,
+  figure,
+  keyOf,
+  largestHolders,
+  shortList,
+} from "./parts.js";
 import { describe } from "./reasons.js";
 import { href } from "./route.js";
 import { state } from "./states.js";
@@ -159,7 +169,7 @@ function unanswered(title, answer, why) {
  * @param {Workload} workload
  */
 async function justAhead(workload) {
-  const { namespace, name } = workload.metadata;
+  const { namespace } = workload.metadata;
   const { clusterQueueName: clusterQueue, localQueueName: localQueue } = workload.status;
   const { positionInClusterQueue = 0, positionInLocalQueue = 0 } = workload.status;
   if (positionInClusterQueue === 0) return undefined;
@@ -177,9 +187,7 @@ async function justAhead(workload) {
     const slice = await api.unless(403, api.workloads(filter, row, at - row));
     if (!slice) continue;
     // The line may have moved between the two requests.
-    const self = slice.items.findIndex(
-      ({ metadata }) => metadata.name === name && metadata.namespace === namespace,
-    );
+    const self = slice.items.map(keyOf).indexOf(keyOf(workload));
     const before = self < 0 ? slice.items : slice.items.slice(0, self);
     const line = href({ page: "queue", namespace: undefined, ...filter, row });
     const link = h("a", { href: line }, "Show in the line");

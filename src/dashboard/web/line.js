@@ -4,7 +4,7 @@
 import * as api from "./api.js";
 import { h, patch } from "./dom.js";
 import * as format from "./format.js";
-import { named, position } from "./parts.js";
+import { keyOf, named, position } from "./parts.js";
 import { reasonPill } from "./reasons.js";
 import { jobHref } from "./route.js";
 
@@ -36,6 +36,8 @@ export class Line {
   #loading;
   /** The row that the keyboard is on. */
   #active = -1;
+  /** Whether the rows are still those of an earlier filter. */
+  #isOutdated = false;
   #filter;
   #listener;
   /** The row to scroll to once the list's length is known. @type {number | undefined} */
@@ -69,6 +71,7 @@ export class Line {
     this.#filter = filter;
     this.#goal = 0;
     this.#active = -1;
+    this.#isOutdated = true;
     this.#loadQuietly();
   }
 
@@ -91,11 +94,23 @@ export class Line {
       const offset = Math.max(0, first - MARGIN);
       const slice = await api.workloads(filter, offset, first - offset + count + MARGIN);
       if (filter !== this.#filter) continue;
-      this.#slice = slice;
+      this.#accept(slice);
       this.#listener.loaded(slice.total);
       this.#draw();
       if (this.#isCovered()) return;
     }
+  }
+
+  /**
+   * The keyboard stays on its job as the line moves.
+   * @param {Slice} slice
+   */
+  #accept(slice) {
+    const active = this.#slice?.items[this.#active - this.#slice.offset];
+    const index = slice.items.findIndex((item) => active && keyOf(item) === keyOf(active));
+    if (index >= 0 && !this.#isOutdated) this.#active = slice.offset + index;
+    this.#slice = slice;
+    this.#isOutdated = false;
   }
 
   #follow() {
@@ -159,7 +174,7 @@ export class Line {
         style: `top: ${index * ROW_HEIGHT + shift}px; height: ${ROW_HEIGHT}px`,
         "aria-rowindex": index + 2,
         "aria-selected": index === this.#active,
-        "data-key": workload && `${workload.metadata.namespace}/${workload.metadata.name}`,
+        "data-key": workload && keyOf(workload),
       };
       const content = workload && cells(workload, now, !this.#filter.clusterQueue);
       rows.push(h(workload ? "div.row" : "div.row.blank", attributes, content));
@@ -173,7 +188,7 @@ export class Line {
   /** @param {KeyboardEvent} event */
   #press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "Enter") {
+    if (event.key === "Enter" && !this.#isOutdated) {
       this.#rows.querySelector("[aria-selected]")?.querySelector("a")?.click();
       return;
     }

@@ -16,6 +16,8 @@ import { record } from "./trend.js";
 const REFRESH_MS = 2000;
 /** A hidden tab only keeps its trends going. */
 const HIDDEN_REFRESH_MS = 30_000;
+/** An idle server repeats its time for a few seconds, but never for this long. */
+const FROZEN_MS = 15_000;
 
 const main = byId("view");
 const placeholder = h("div.page");
@@ -31,8 +33,8 @@ const placeholder = h("div.page");
 /** @type {Visit} */
 let visit;
 
-/** The server's time, and ours when we first saw it. It stands still for saved objects. */
-let serverClock = { now: 0, seenAt: 0 };
+/** The server's clock stands still for saved objects. */
+const serverClock = { now: 0, hasMoved: false };
 
 function open() {
   clearTimeout(visit?.timer);
@@ -64,7 +66,8 @@ async function refresh(own) {
   const began = performance.now();
   const queues = api.queues(own.route.namespace).then((queues) => {
     record([...queues.cluster, ...queues.local]);
-    if (queues.now !== serverClock.now) serverClock = { now: queues.now, seenAt: began };
+    serverClock.hasMoved ||= serverClock.now !== 0 && serverClock.now !== queues.now;
+    serverClock.now = queues.now;
     return queues;
   });
   const [outcome] = await Promise.allSettled([own.view.refresh(queues), queues]);
@@ -73,7 +76,7 @@ async function refresh(own) {
   if (outcome.status === "fulfilled") {
     own.drawnAt = Date.now();
     display(own.view.element);
-    showFreshness(began - serverClock.seenAt >= REFRESH_MS);
+    showFreshness();
   } else {
     showFailure(own, outcome.reason);
   }
@@ -87,8 +90,9 @@ function display(element) {
   if (!element.isConnected) main.replaceChildren(element);
 }
 
-/** @param {boolean} isFrozen */
-function showFreshness(isFrozen) {
+function showFreshness() {
+  const { now, hasMoved } = serverClock;
+  const isFrozen = now !== 0 && !hasMoved && Date.now() - now > FROZEN_MS;
   const { warnings } = api.latest;
   const notices = warnings.map(sentence);
   if (warnings.some((warning) => warning.includes("stale"))) showStatus("Stale", "amber", notices);

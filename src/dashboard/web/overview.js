@@ -139,8 +139,8 @@ function queueCard(queue, now) {
     "article.card.queue",
     { "data-key": metadata.name },
     h("header", {}, h("h3", {}, link), h("span.tags", {}, tags(queue))),
-    backlog(queue, now),
-    h("div.part", {}, reasons(queue)),
+    h("div", {}, backlog(queue, now)),
+    h("div.part", {}, h("h4", {}, "Why they wait"), reasons(queue)),
     status.flavors && h("div.part", {}, quota(status.flavors, isTelling)),
   );
 }

@@ -5,7 +5,7 @@ import * as format from "./format.js";
 import { reasonPill } from "./reasons.js";
 import { href, jobHref } from "./route.js";
 
-/** @import { Child, Holder, Workload } from "./types.js" */
+/** @import { Child, Holder, Resource, Workload } from "./types.js" */
 
 /**
  * @param {string} title
@@ -73,6 +73,11 @@ export function crumbs(clusterQueue) {
   return h("nav.crumbs", { "aria-label": "Breadcrumbs" }, overview, queue);
 }
 
+/** @param {Resource<unknown>} resource */
+export function keyOf({ metadata }) {
+  return `${metadata.namespace ?? ""}/${metadata.name}`;
+}
+
 /** @param {Workload} workload */
 export function position({ status: { positionInClusterQueue: ahead } }) {
   if (ahead === undefined) return h("span.position.none", { title: "Not queued" }, "–");
@@ -96,10 +101,9 @@ export function named(name, detail) {
 export function shortList(workloads, own) {
   const rows = workloads.map((workload) => {
     const { metadata, status } = workload;
-    const key = `${metadata.namespace}/${metadata.name}`;
     return h(
       "a.item",
-      { "data-key": key, href: jobHref(workload), "aria-current": workload === own },
+      { "data-key": keyOf(workload), href: jobHref(workload), "aria-current": workload === own },
       position(workload),
       named(metadata.name, `${metadata.namespace} · ${status.localQueueName}`),
       reasonPill(status.reason),

@@ -1,7 +1,7 @@
 // One ClusterQueue's line beside its totals, or the lines of all queues.
 
 import * as api from "./api.js";
-import { h, patch, suggest } from "./dom.js";
+import { h, onCommit, patch, suggest } from "./dom.js";
 import * as format from "./format.js";
 import { Line } from "./line.js";
 import { bullets, card, crumbs, largestHolders } from "./parts.js";
@@ -50,7 +50,8 @@ export function queue(route) {
     const whole = queues.cluster.find(({ metadata }) => metadata.name === clusterQueue);
     const own = queues.local.filter(({ status }) => status.clusterQueueName === clusterQueue);
     const cards = (whole ? [whole] : own).map((queue) => sideCards(queue, queues.now));
-    patch(title, h("h1", {}, clusterQueue), whole && tags(whole));
+    const missing = queues.cluster.length > 0 && h("span.pill.red", {}, "No such ClusterQueue");
+    patch(title, h("h1", {}, clusterQueue), whole ? tags(whole) : missing);
     patch(side, cards);
   }
 
@@ -84,7 +85,7 @@ function filters({ namespace, clusterQueue, ...initial }, line) {
 
   const localQueue = input({ id: "local-queue", type: "search", placeholder: "Any LocalQueue" });
   localQueue.value = initial.localQueue ?? "";
-  localQueue.addEventListener("change", () => apply({ localQueue: localQueue.value.trim() }));
+  onCommit(localQueue, (value) => apply({ localQueue: value }));
   const suggestions = suggest(localQueue, async () => {
     const { items } = await api.localQueues(namespace, clusterQueue);
     return items.map(({ metadata }) => metadata.name);

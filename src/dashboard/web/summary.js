@@ -36,10 +36,14 @@ export function tags({ status }) {
 export function backlog(queue, now) {
   const { status } = queue;
   const more = status.unqueuedWorkloads;
-  const unit = more > 0 ? `queued, ${format.number(more)} not queued` : "queued";
+  const count = h(
+    "div",
+    {},
+    figure(format.number(status.pendingWorkloads), "queued"),
+    more > 0 && h("small", {}, `and ${format.number(more)} not queued`),
+  );
   return [
-    h("div.headline", {}, figure(format.number(status.pendingWorkloads), unit), trend(queue)),
-    status.message && h("p.notice.red", {}, format.sentence(status.message)),
+    h("div.headline", {}, count, trend(queue)),
     facts({
       "Oldest wait": format.age(status.oldestPendingSince, now),
       "Asking for": format.size(status.demand),
@@ -50,9 +54,14 @@ export function backlog(queue, now) {
 
 /** @param {Queue} queue */
 export function reasons(queue) {
-  const counts = queue.status.reasons;
-  if (Object.keys(counts).length === 0) return h("p.quiet", {}, "Nothing is waiting.");
-  return breakdown(counts, lineOf(queue));
+  const { reasons, message } = queue.status;
+  const isEmpty = Object.keys(reasons).length === 0;
+  return [
+    isEmpty
+      ? [h("div.stack.track"), h("small", {}, "Nothing is waiting")]
+      : breakdown(reasons, lineOf(queue)),
+    message && h("p.notice.red", {}, format.sentence(message)),
+  ];
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { h, svg } from "./dom.js";
 import { number, span } from "./format.js";
+import { keyOf } from "./parts.js";
 
 /** @import { Queue } from "./types.js" */
 
@@ -43,8 +44,9 @@ export function trend(queue) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   // A change of one or two jobs should not look like a cliff.
   const range = Math.max(high - low, high / 10, 4);
+  const floor = Math.max(0, (low + high) / 2 - 0.7 * range);
   const y = (/** @type {number} */ value) =>
-    (HEIGHT / 2 - ((value - (low + high) / 2) / range) * (HEIGHT - 12)).toFixed(1);
+    (HEIGHT * (1 - (value - floor) / (1.4 * range))).toFixed(1);
   const steps = points.map(({ at, pending }) => {
     const x = ((WIDTH * (at - start)) / (length || 1)).toFixed(1);
     return `${x},${y(pending)}`;
@@ -66,9 +68,4 @@ export function trend(queue) {
 /** @param {Queue} queue */
 function pointsOf(queue) {
   return series.get(keyOf(queue)) ?? [];
-}
-
-/** @param {Queue} queue */
-function keyOf({ metadata }) {
-  return `${metadata.namespace ?? ""}/${metadata.name}`;
 }

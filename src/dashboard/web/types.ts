@@ -50,7 +50,21 @@ export interface ResourceFit {
   ceiling: string;
 }
 
+export type NodeVerdict = "Fits" | "NotNow" | "Never" | "NotChecked";
+
 export interface NodeFit {
+  verdict: NodeVerdict;
+  message: string;
+  podSets?: PodSetFit[];
+}
+
+export interface PodSetFit {
+  name: string;
+  flavors: string[];
+  count: number;
+  feasibleNodes: number;
+  podsWithRoom: number;
+  verdict: NodeVerdict;
   message: string;
 }
 
