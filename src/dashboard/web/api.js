@@ -133,7 +133,7 @@ async function get(path, parameters = {}) {
     cache: "no-store",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
-    throw new ApiError(0, "queuelens did not answer");
+    throw new ApiError(0, "the server did not answer");
   });
 
   // A refusal comes from kube-apiserver, which knows nothing of our warnings.

@@ -38,7 +38,10 @@ export function job({ namespace, name }) {
       if (!workload) return patch(element, await notWaiting(namespace, name));
       first ??= workload.status.positionInClusterQueue;
       const now = Date.parse(workload.observedAt ?? "");
-      const [ahead, visible] = await Promise.all([justAhead(workload), api.unless(403, queues)]);
+      const [ahead, visible] = await Promise.all([
+        justAhead(workload, now),
+        api.unless(403, queues),
+      ]);
       const { advice = [], notes = [] } = workload.status;
       const main = [quotaFit(workload), nodeFit(workload), ahead];
       const side = [
@@ -167,8 +170,9 @@ function unanswered(title, answer, why) {
 /**
  * The jobs before it in the ClusterQueue or, for a tenant, in the LocalQueue.
  * @param {Workload} workload
+ * @param {number} now
  */
-async function justAhead(workload) {
+async function justAhead(workload, now) {
   const { namespace } = workload.metadata;
   const { clusterQueueName: clusterQueue, localQueueName: localQueue } = workload.status;
   const { positionInClusterQueue = 0, positionInLocalQueue = 0 } = workload.status;
@@ -191,7 +195,7 @@ async function justAhead(workload) {
     const before = self < 0 ? slice.items : slice.items.slice(0, self);
     const line = href({ page: "queue", namespace: undefined, ...filter, row });
     const link = h("a", { href: line }, "Show in the line");
-    return card(title, link, shortList([...before, workload], workload));
+    return card(title, link, shortList([...before, workload], now, workload));
   }
   return undefined;
 }

@@ -52,6 +52,13 @@ export class Line {
     this.#filter = filter;
     this.#goal = row;
     this.#listener = listener;
+    patch(
+      this.#rows,
+      Array.from({ length: OVERSCAN }, (_, index) =>
+        h("div.row.blank", { style: place(index, 0) }),
+      ),
+    );
+    this.#spacer.style.height = `${OVERSCAN * ROW_HEIGHT}px`;
     this.#scroller.addEventListener("scroll", () => this.#follow());
     this.#scroller.addEventListener("scrollend", () => listener.scrolled(this.#inSight().first));
     this.element.addEventListener("keydown", (event) => this.#press(event));
@@ -171,7 +178,7 @@ export class Line {
       const attributes = {
         role: "row",
         id: `row-${index}`,
-        style: `top: ${index * ROW_HEIGHT + shift}px; height: ${ROW_HEIGHT}px`,
+        style: place(index, shift),
         "aria-rowindex": index + 2,
         "aria-selected": index === this.#active,
         "data-key": workload && keyOf(workload),
@@ -215,6 +222,14 @@ export class Line {
     const top = this.#active * ROW_HEIGHT;
     this.#scrollTo(Math.max(Math.min(this.#top(), top), top + ROW_HEIGHT - visible));
   }
+}
+
+/**
+ * @param {number} index
+ * @param {number} shift
+ */
+function place(index, shift) {
+  return `top: ${index * ROW_HEIGHT + shift}px; height: ${ROW_HEIGHT}px`;
 }
 
 /** @param {string} name */

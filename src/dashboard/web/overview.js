@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { h, patch } from "./dom.js";
 import * as format from "./format.js";
 import { card, figure, shortList } from "./parts.js";
-import { describe } from "./reasons.js";
+import { legend } from "./reasons.js";
 import { href } from "./route.js";
 import { state } from "./states.js";
 import { backlog, lineOf, quota, quotaLegend, reasons, tags } from "./summary.js";
@@ -12,7 +12,7 @@ import { firstSeen } from "./trend.js";
 
 /** @import { Child, Queue, Queues, ResourceQuota, Route, Slice, View } from "./types.js" */
 
-const JOBS_SHOWN = 8;
+const JOBS_SHOWN = 6;
 
 /**
  * @param {Route} route
@@ -23,32 +23,48 @@ export function overview({ namespace }) {
   return {
     element,
     async refresh(queues) {
-      if (!namespace) return patch(element, ofCluster(await queues));
-      const jobs = api.workloads({ namespace }, 0, JOBS_SHOWN);
-      patch(element, ofNamespace(namespace, ...(await Promise.all([queues, jobs]))));
+      const [answer, misconfigured, jobs] = await Promise.all([
+        queues,
+        // No summary counts a job whose queue does not exist.
+        api.unless(403, api.workloads({ namespace, reason: "Misconfigured" }, 0, 1)),
+        namespace ? api.workloads({ namespace }, 0, JOBS_SHOWN) : undefined,
+      ]);
+      const tiles = totals(
+        namespace ? answer.local : answer.cluster,
+        answer.now,
+        misconfigured?.total,
+      );
+      patch(
+        element,
+        namespace && jobs ? ofNamespace(namespace, tiles, answer, jobs) : ofCluster(tiles, answer),
+      );
     },
   };
 }
 
-/** @param {Queues} queues */
-function ofCluster({ cluster, now }) {
+/**
+ * @param {Child} tiles
+ * @param {Queues} queues
+ */
+function ofCluster(tiles, { cluster, now }) {
   if (cluster.length === 0) {
     const text = "Queues appear here as soon as Kueue has a ClusterQueue.";
     return state("empty", "No ClusterQueues yet", h("p", {}, text));
   }
   return [
     h("header.title", {}, h("h1", {}, "Overview")),
-    totals(cluster, now),
+    tiles,
     grid("ClusterQueues", cluster, now, quotaLegend()),
   ];
 }
 
 /**
  * @param {string} namespace
+ * @param {Child} tiles
  * @param {Queues} queues
  * @param {Slice} jobs
  */
-function ofNamespace(namespace, { cluster, local, now }, jobs) {
+function ofNamespace(namespace, tiles, { cluster, local, now }, jobs) {
   if (local.length === 0 && jobs.total === 0) {
     const text = "It has no LocalQueue and no waiting job. Is that the right name?";
     return state("empty", `Nothing in ${namespace}`, h("p", {}, text));
@@ -58,8 +74,8 @@ function ofNamespace(namespace, { cluster, local, now }, jobs) {
   const all = h("a", { href: href({ page: "queue" }) }, `See all ${format.number(jobs.total)}`);
   return [
     h("header.title", {}, h("h1", {}, namespace), h("span.tag", {}, "namespace")),
-    totals(local, now),
-    jobs.total > 0 && card("Waiting jobs", all, shortList(jobs.items)),
+    tiles,
+    jobs.total > 0 && card("Waiting jobs", all, shortList(jobs.items, now)),
     grid("LocalQueues", local, now),
     grid("The ClusterQueues that they feed", shared, now, quotaLegend()),
   ];
@@ -68,17 +84,19 @@ function ofNamespace(namespace, { cluster, local, now }, jobs) {
 /**
  * @param {Queue[]} queues
  * @param {number} now
+ * @param {number | undefined} misconfigured
  */
-function totals(queues, now) {
+function totals(queues, now, misconfigured) {
   const total = (/** @type {(status: Queue["status"]) => number} */ of) =>
     format.sum(queues.map(({ status }) => of(status)));
   const queued = total((status) => status.pendingWorkloads);
   const unqueued = total((status) => status.unqueuedWorkloads);
   const holding = total((status) => status.reservingWorkloads);
-  const stuck = total(({ reasons }) => {
-    const hopeless = Object.entries(reasons).filter(([name]) => describe(name).tone === "red");
-    return format.sum(hopeless.map(([, jobs]) => jobs));
-  });
+  const stuck = {
+    Misconfigured: misconfigured ?? total(({ reasons }) => reasons.Misconfigured ?? 0),
+    NoMatchingFlavor: total(({ reasons }) => reasons.NoMatchingFlavor ?? 0),
+    ExceedsMaxQuota: total(({ reasons }) => reasons.ExceedsMaxQuota ?? 0),
+  };
   const since = (/** @type {Queue} */ { status }) => Date.parse(status.oldestPendingSince ?? "");
   const [oldest] = queues.filter(since).sort((a, b) => since(a) - since(b));
 
@@ -90,7 +108,12 @@ function totals(queues, now) {
     tile("Queued", format.number(queued), more),
     tile("Holding quota", format.number(holding), gpusHeld(queues)),
     tile("Longest wait", longest, oldest ? `in ${oldest.metadata.name}` : ""),
-    tile("Need a fix", format.number(stuck), stuck > 0 ? "waiting will not help" : ""),
+    tile(
+      "Need a fix",
+      format.number(format.sum(Object.values(stuck))),
+      "",
+      legend(stuck, { page: "queue" }),
+    ),
   );
 }
 
@@ -107,9 +130,10 @@ function gpusHeld(queues) {
  * @param {string} name
  * @param {string} value
  * @param {string} detail
+ * @param {Child} [aside]
  */
-function tile(name, value, detail) {
-  return h("div", {}, h("h2", {}, name), figure(value, detail));
+function tile(name, value, detail, aside) {
+  return h("div", {}, h("div", {}, h("h2", {}, name), figure(value, detail)), aside);
 }
 
 /**

@@ -96,9 +96,10 @@ export function named(name, detail) {
 /**
  * A few waiting jobs.
  * @param {Workload[]} workloads
+ * @param {number} now
  * @param {Workload} [own] The one to highlight.
  */
-export function shortList(workloads, own) {
+export function shortList(workloads, now, own) {
   const rows = workloads.map((workload) => {
     const { metadata, status } = workload;
     return h(
@@ -108,9 +109,20 @@ export function shortList(workloads, own) {
       named(metadata.name, `${metadata.namespace} · ${status.localQueueName}`),
       reasonPill(status.reason),
       h("span.size", {}, format.size(status.requests)),
+      h("span.when", {}, timing(workload, now)),
     );
   });
   return h("div.items", {}, rows);
+}
+
+/**
+ * @param {Workload} workload
+ * @param {number} now
+ */
+function timing({ metadata, status: { forecast } }, now) {
+  return forecast
+    ? `starts ${format.wait(forecast.medianStart, now)}`
+    : `waited ${format.age(metadata.creationTimestamp, now)}`;
 }
 
 /**

@@ -38,20 +38,25 @@ export function reasonPill(reason) {
 }
 
 /**
- * A stacked bar, and a legend whose entries lead to the jobs that they count.
+ * A stacked bar over its legend.
  * @param {Record<string, number>} counts
  * @param {Route} line
  */
 export function breakdown(counts, line) {
-  const order = [...REASONS.keys()];
-  const parts = Object.entries(counts)
-    .sort(([a], [b]) => order.indexOf(a) - order.indexOf(b))
-    .map(([reason, jobs]) => ({ reason, jobs, ...describe(reason) }));
   const total = sum(Object.values(counts));
-  const segments = parts.map(({ reason, jobs, tone }) =>
+  const segments = inOrder(counts).map(({ reason, jobs, tone }) =>
     h(`i.${tone}`, { "data-key": reason, style: `flex-grow: ${(100 * jobs) / total}` }),
   );
-  const legend = parts.map(({ reason, jobs, label, tone }) =>
+  return [h("div.stack", {}, segments), legend(counts, line)];
+}
+
+/**
+ * Each entry leads to the jobs that it counts.
+ * @param {Record<string, number>} counts
+ * @param {Route} line
+ */
+export function legend(counts, line) {
+  const keys = inOrder(counts).map(({ reason, jobs, label, tone }) =>
     h(
       `a.key.${tone}`,
       { "data-key": reason, href: href({ ...line, reason }), title: reason },
@@ -59,5 +64,14 @@ export function breakdown(counts, line) {
       h("b", {}, number(jobs)),
     ),
   );
-  return [h("div.stack", {}, segments), h("div.legend", {}, legend)];
+  return h("div.legend", {}, keys);
+}
+
+/** @param {Record<string, number>} counts */
+function inOrder(counts) {
+  const order = [...REASONS.keys()];
+  return Object.entries(counts)
+    .filter(([, jobs]) => jobs > 0)
+    .sort(([a], [b]) => order.indexOf(a) - order.indexOf(b))
+    .map(([reason, jobs]) => ({ reason, jobs, ...describe(reason) }));
 }

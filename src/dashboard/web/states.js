@@ -27,7 +27,7 @@ export function state(icon, title, ...body) {
 }
 
 export function loading() {
-  const blocks = [h("i.title"), h("i.wide"), h("i"), h("i"), h("i")];
+  const blocks = [h("i.title"), h("i"), h("i"), h("i"), h("i")];
   return h("div.skeleton", { role: "status", "aria-label": "Loading" }, blocks);
 }
 
