@@ -1,1 +1,172 @@
-fn main() {}
+//! How good forecasts are, in a backtest on a real trace, and what they cost.
+//! `docs/forecasts.md` says how to run it.
+
+#[path = "../support/mod.rs"]
+mod bench;
+#[path = "../server/data.rs"]
+#[allow(dead_code)]
+mod data;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod backtest;
+mod cluster;
+mod cost;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use backtest::Case;
+use bench::{Target, figure};
+use cluster::{HOUR, Setup};
+
+#[derive(Parser)]
+struct Options {
+    /// Run only the scenarios whose names start with one of these
+    scenarios: Vec<String>,
+    /// openb_pod_list_default.csv, of Alibaba's 2023 GPU trace. Without it only `cost` runs
+    #[arg(long, env = "QUEUELENS_TRACE")]
+    trace: Option<PathBuf>,
+    /// The constants were tuned on seeds below 100
+    #[arg(long, default_value_t = 100)]
+    first_seed: u64,
+    #[arg(long, default_value_t = 8)]
+    seeds: u64,
+    /// About how many jobs to score for each seed
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
+    cases: u16,
+    #[arg(long, default_value_t = 4)]
+    days: i64,
+    #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u32).range(8..))]
+    gpus: u32,
+    /// The mean demand, as a share of the quota
+    #[arg(long, default_value_t = 0.95)]
+    load: f64,
+    /// How far the demand swings above and below its mean
+    #[arg(long, default_value_t = 0.5)]
+    swing: f64,
+    #[arg(long, default_value_t = 24)]
+    period_hours: i64,
+    /// A job that starts within fewer seconds has not really waited
+    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(i64).range(1..))]
+    min_wait: i64,
+    /// Cut runtimes at this. Uncut, pods that run for months make up most of the trace's load
+    #[arg(long, default_value_t = 12)]
+    longest_hours: i64,
+    /// Take the trace's jobs in their order, not at random
+    #[arg(long)]
+    in_order: bool,
+    /// The size of the clusters in `cost`
+    #[arg(long, default_value_t = 100_000)]
+    pending: usize,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// Each is run under both strategies: a name, the number of queues, and priorities to draw from.
+const SCENARIOS: [(&str, usize, &[i32]); 3] = [
+    ("plain", 1, &[0]),
+    ("priorities", 1, &[0, 0, 0, 100, 100, 1000]),
+    ("cohort", 2, &[0]),
+];
+
+fn main() -> csv::Result<()> {
+    let options = Options::parse();
+    match &options.trace {
+        Some(path) => backtests(
+            &options,
+            &cluster::read_trace(path, options.longest_hours * HOUR)?,
+        ),
+        None => bench::note("no --trace, so no backtest"),
+    }
+    let shapes = data::Shape::ALL.into_iter();
+    let shapes: Vec<_> =
+        (shapes.filter(|it| options.selects(&format!("cost/{}", it.name())))).collect();
+    if !shapes.is_empty() {
+        bench::heading("cost");
+    }
+    for shape in shapes {
+        cost::measure(shape, options.pending);
+    }
+    bench::summary();
+    Ok(())
+}
+
+impl Options {
+    fn selects(&self, name: &str) -> bool {
+        self.scenarios.is_empty() || self.scenarios.iter().any(|start| name.starts_with(start))
+    }
+}
+
+fn backtests(options: &Options, trace: &[cluster::Size]) {
+    for (name, queues, priorities) in SCENARIOS {
+        for (strategy, is_strict) in [("strict", true), ("best-effort", false)] {
+            let name = format!("backtest/{name}/{strategy}");
+            if !options.selects(&name) {
+                continue;
+            }
+            let setup = Setup {
+                is_strict,
+                queues,
+                priorities,
+                gpus: options.gpus,
+                load: options.load,
+                swing: options.swing,
+                period: options.period_hours * HOUR,
+                length: options.days * 24 * HOUR,
+                in_order: options.in_order,
+            };
+            let seeds = options.first_seed..options.first_seed + options.seeds;
+            let cases = |seed| {
+                backtest::cases(
+                    &setup,
+                    &setup.jobs(trace, seed),
+                    options.cases.into(),
+                    options.min_wait,
+                )
+            };
+            bench::heading(&name);
+            report(&seeds.flat_map(cases).collect::<Vec<_>>());
+        }
+    }
+}
+
+/// A job without a forecast counts as the worst error, and as not covered.
+fn report(cases: &[Case]) {
+    if cases.is_empty() {
+        return bench::note("no job waited");
+    }
+    let median = |value: &dyn Fn(&Case) -> f64| {
+        let mut values: Vec<_> = cases.iter().map(value).collect();
+        *values
+            .select_nth_unstable_by(cases.len() / 2, f64::total_cmp)
+            .1
+    };
+    let percent = |holds: &dyn Fn(&Case) -> bool| {
+        100.0 * cases.iter().filter(|it| holds(it)).count() as f64 / cases.len() as f64
+    };
+    let error = |case: &Case, guess: f64| 100.0 * (guess - case.wait).abs() / case.wait;
+    let ours = median(&|it| error(it, it.forecast.map_or(f64::INFINITY, |(median, _)| median)));
+    let theirs = median(&|it| error(it, it.baseline));
+    let basis = format!(
+        "{ours:.1}% against {theirs:.1}%, on {} jobs with a median wait of {:.0} min",
+        cases.len(),
+        median(&|it| it.wait) / 60.0,
+    );
+    let name = "median error, against position ÷ rate";
+    figure(name, ours / theirs, "×", Target::AtMost(0.65), &basis);
+
+    let covered = percent(&|it| it.forecast.is_some_and(|(_, p90)| it.wait <= p90));
+    let basis = format!(
+        "{:.0}% by medianStart; {:.1}% had no forecast",
+        percent(&|it| it.forecast.is_some_and(|(median, _)| it.wait <= median)),
+        percent(&|it| it.forecast.is_none()),
+    );
+    let target = match covered < 90.0 {
+        true => Target::AtLeast(85.0),
+        false => Target::AtMost(96.0),
+    };
+    figure("started by p90Start", covered, "%", target, &basis);
+}

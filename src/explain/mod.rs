@@ -45,6 +45,7 @@ pub struct Explainer {
     facts: Memo<Name, Arc<QueueFacts>>,
     tallies: Memo<Key, Arc<Tally>>,
     node_fits: nodes::Memo,
+    forecast_memo: forecast::Memo,
 }
 
 type Memo<K, V> = DashMap<K, V, foldhash::fast::RandomState>;
@@ -84,6 +85,7 @@ impl Explainer {
             facts: Memo::default(),
             tallies: Memo::default(),
             node_fits: nodes::Memo::default(),
+            forecast_memo: forecast::Memo::default(),
         }
     }
 

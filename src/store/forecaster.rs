@@ -1,15 +1,112 @@
 //! Keeping forecasts fresh, off the request path.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, Weak, atomic::AtomicU64},
+    time::{Duration, Instant},
+};
 
-use prometheus_client::registry::Registry;
+use prometheus_client::{
+    metrics::{counter::Counter, gauge::Gauge},
+    registry::Registry,
+};
 
-use super::Store;
+use super::{State, Store};
+use crate::explain::forecast::{Forecasts, Scorecard};
+
+/// How often we look for changes.
+const TICK: Duration = Duration::from_millis(250);
+/// Quota, flavors and the clock are not in the queues' digest, so we look at them this often.
+const MAX_REST: Duration = Duration::from_secs(5);
 
 /// Computes forecasts for the current state and publishes them. It blocks until they are ready.
-pub fn refresh(_store: &Store) {}
+pub fn refresh(store: &Store) {
+    let state = store.state.load_full();
+    // From a partial sync, every queue would look shorter than it is.
+    if state.readiness.syncing.is_some() {
+        return;
+    }
+    let explainer = state.explainer(store.forecasts.load_full());
+    let forecasts = Forecasts::new(&explainer, &state.history);
+    if !forecasts.agrees_with(&explainer.forecasts) {
+        store.publish_forecasts(Arc::new(forecasts));
+    }
+}
 
 /// Keeps forecasts fresh on a thread of its own, for as long as anyone else holds the store.
-pub fn start(_store: &Arc<Store>, _metrics: &mut Registry) -> std::io::Result<()> {
-    Ok(())
+pub fn start(store: &Arc<Store>, metrics: &mut Registry) -> std::io::Result<()> {
+    let (store, metrics) = (Arc::downgrade(store), Metrics::register(metrics));
+    let thread = std::thread::Builder::new().name("forecaster".into());
+    thread.spawn(move || run(&store, &metrics)).map(drop)
+}
+
+fn run(store: &Weak<Store>, metrics: &Metrics) {
+    let mut scorecard = Scorecard::default();
+    let mut last: Option<Round> = None;
+    while let Some(store) = store.upgrade() {
+        let state = store.state.load_full();
+        if state.readiness.syncing.is_none() && last.as_ref().is_none_or(|it| it.is_due(&state)) {
+            let began = Instant::now();
+            // A fault of ours should cost one round, and not leave forecasts to grow old for ever.
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(&store)));
+            let score = scorecard.update(&state.explainer(store.forecasts.load_full()));
+            metrics.starts.inc_by(score.starts);
+            metrics.hits.inc_by(score.hits);
+            last = Some(Round {
+                began,
+                took: began.elapsed(),
+                digest: state.queues.digest,
+            });
+        }
+        if let Some(last) = &last {
+            metrics.age.set(last.began.elapsed().as_secs_f64());
+        }
+        drop((state, store));
+        std::thread::sleep(TICK);
+    }
+}
+
+struct Round {
+    began: Instant,
+    took: Duration,
+    digest: u64,
+}
+
+impl Round {
+    /// Rounds take a tenth of a core where that keeps them fresh, and never more than a quarter.
+    fn is_due(&self, state: &State) -> bool {
+        let rest = match state.queues.digest == self.digest {
+            true => MAX_REST,
+            false => (10 * self.took).min(MAX_REST),
+        };
+        self.began.elapsed() >= rest.max(4 * self.took)
+    }
+}
+
+#[derive(Default)]
+struct Metrics {
+    starts: Counter,
+    hits: Counter,
+    age: Gauge<f64, AtomicU64>,
+}
+
+impl Metrics {
+    fn register(registry: &mut Registry) -> Self {
+        let metrics = Self::default();
+        registry.register(
+            "queuelens_forecast_starts",
+            "Workloads that got quota after waiting with a forecast",
+            metrics.starts.clone(),
+        );
+        registry.register(
+            "queuelens_forecast_hits",
+            "Those of them that got it by the p90Start of their first forecast",
+            metrics.hits.clone(),
+        );
+        registry.register(
+            "queuelens_forecast_age_seconds",
+            "The age of the state from which the forecasts were made",
+            metrics.age.clone(),
+        );
+        metrics
+    }
 }

@@ -1,0 +1,165 @@
+//! Feeding a cluster's life to the real writer, and asking for forecasts as jobs arrive.
+
+use jiff::Timestamp;
+use queuelens::{
+    explain::Detail,
+    model::{Key, Kind, Name},
+    queue::Overrides,
+    source::{Change, Coverage, Health},
+    store::{Clock, State, Store, Writer, forecaster},
+};
+use serde_json::Value;
+
+use crate::{
+    cluster::{HOUR, Job, Setup},
+    support::objects::*,
+};
+
+/// No job is scored before there is this much history, nor so late that arrivals stop as it waits.
+const MARGIN: i64 = 12 * HOUR;
+const NAMESPACE: &str = "team";
+
+/// One job's true wait, and what was expected when it arrived. In seconds.
+pub struct Case {
+    pub wait: f64,
+    /// The median and the p90.
+    pub forecast: Option<(f64, f64)>,
+    /// Its position, counted from 1, divided by its queue's admissions in the last hour.
+    pub baseline: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    Finish,
+    Create,
+    Start,
+    Ask,
+}
+
+/// Scores about `count` of the jobs that waited, spread evenly.
+pub fn cases(setup: &Setup, jobs: &[Job], count: usize, min_wait: i64) -> Vec<Case> {
+    let is_scored = |job: &Job| {
+        (MARGIN..setup.length - MARGIN).contains(&job.created)
+            && job.started - job.created >= min_wait
+    };
+    let scored: Vec<_> = (0..jobs.len()).filter(|it| is_scored(&jobs[*it])).collect();
+    let asked = scored.iter().step_by((scored.len() / count).max(1));
+    let mut steps: Vec<_> = asked.map(|&it| (jobs[it].created, Step::Ask, it)).collect();
+    for (index, job) in jobs.iter().enumerate() {
+        steps.extend([
+            (job.created, Step::Create, index),
+            (job.started, Step::Start, index),
+            (job.started + job.size.runtime, Step::Finish, index),
+        ]);
+    }
+    steps.sort_unstable();
+
+    let mut writer = writer(queues(setup));
+    let mut cases = Vec::new();
+    for (now, step, index) in steps {
+        let job = &jobs[index];
+        let pending = || manifest(job, index);
+        let running = || pending().admitted(&queue_name(job.queue), job.started);
+        let changes = match step {
+            Step::Create => vec![apply(&pending())],
+            Step::Start => vec![apply(&running())],
+            Step::Finish => vec![apply(&running().finished(now)), delete(&job_name(index))],
+            Step::Ask => {
+                cases.push(ask(&writer, jobs, index));
+                continue;
+            }
+        };
+        writer.apply(changes);
+    }
+    cases
+}
+
+fn ask(writer: &Writer, jobs: &[Job], index: usize) -> Case {
+    let job = &jobs[index];
+    let now = timestamp(job.created);
+    let store = Store::new(State {
+        clock: Clock::Stopped(now),
+        ..writer.state()
+    });
+    forecaster::refresh(&store);
+    let view = store.view();
+    let entry = view.queues.workload(NAMESPACE, &job_name(index)).unwrap();
+    let status = view.status(entry, Detail::Brief).unwrap();
+
+    let last_hour = job.created - HOUR + 1..=job.created;
+    let admitted =
+        (jobs.iter()).filter(|it| it.queue == job.queue && last_hour.contains(&it.started));
+    let position = status.position_in_cluster_queue.unwrap() + 1;
+    let wait = |start: Timestamp| start.duration_since(now).as_secs_f64();
+    Case {
+        wait: (job.started - job.created) as f64,
+        forecast: (status.forecast).map(|it| (wait(it.median_start), wait(it.p90_start))),
+        baseline: position as f64 * HOUR as f64 / admitted.count().max(1) as f64,
+    }
+}
+
+/// A writer that has listed these objects, and found no others.
+pub fn writer(objects: impl IntoIterator<Item = Value>) -> Writer {
+    let clock = Clock::Stopped(timestamp(0));
+    let mut writer = Writer::new(Overrides::default(), Coverage::default(), clock);
+    for &kind in Kind::ALL {
+        let health = match kind {
+            Kind::Node | Kind::Pod => Health::Absent,
+            _ => Health::Live,
+        };
+        writer.apply([Change::Replace(kind, vec![]), Change::Health(kind, health)]);
+    }
+    writer.apply(objects.into_iter().map(|object| apply(&object)));
+    writer
+}
+
+fn queues(setup: &Setup) -> Vec<Value> {
+    let strategy = match setup.is_strict {
+        true => "StrictFIFO",
+        false => "BestEffortFIFO",
+    };
+    let mut objects = vec![namespace(NAMESPACE), flavor(FLAVOR)];
+    for name in (0..setup.queues).map(queue_name) {
+        let queue = cluster_queue(&name, setup.gpus / setup.queues as u32)
+            .with("/spec/queueingStrategy", strategy)
+            .with("/spec/cohortName", "all");
+        objects.extend([queue, local_queue(NAMESPACE, &name, &name)]);
+    }
+    objects
+}
+
+fn manifest(job: &Job, index: usize) -> Value {
+    workload(NAMESPACE, &job_name(index), &queue_name(job.queue))
+        .with("/metadata/uid", format!("{index:08}"))
+        .created(job.created)
+        .priority(job.priority)
+        .gpus(job.size.gpus)
+        .request("cpu", &format!("{}m", job.size.millicores))
+        .request("memory", &format!("{}Mi", job.size.mebibytes))
+}
+
+fn apply(object: &Value) -> Change {
+    let text = |field: &str| object[field].as_str().unwrap();
+    let kind = Kind::of(text("apiVersion"), text("kind")).unwrap();
+    Change::Apply(kind.decode(&object.to_string()).unwrap())
+}
+
+fn delete(name: &str) -> Change {
+    let key = Key {
+        namespace: Name::new(NAMESPACE),
+        name: Name::unique(name),
+    };
+    Change::Delete(Kind::Workload, key)
+}
+
+pub fn timestamp(seconds: i64) -> Timestamp {
+    time(seconds).parse().unwrap()
+}
+
+fn job_name(index: usize) -> String {
+    format!("job-{index}")
+}
+
+fn queue_name(index: usize) -> String {
+    format!("queue-{index}")
+}

@@ -1,0 +1,11 @@
+//! Start-time forecasts.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod absence;
+mod history;
+mod queues;
+mod served;
+mod stability;
+mod world;
