@@ -21,8 +21,8 @@ use self::{
     support::{Build, Server, objects::uid},
 };
 
-const EACH: Duration = Duration::from_secs(3);
-const JOBS_SENT: usize = 500;
+const EACH: Duration = Duration::from_secs(2);
+const JOBS_SENT: usize = 5000;
 
 fn main() {
     throughput();
@@ -39,7 +39,7 @@ fn throughput() {
     let load = |path, review: fn(usize) -> Value| {
         let reviews: Vec<_> = (0..JOBS_SENT).map(review).collect();
         // Refusals are HTTP 200 too, and cheaper than the real work.
-        for review in &reviews {
+        for review in &reviews[..TEAMS] {
             assert_eq!(ask(&server.http, path, review)["allowed"], true);
         }
         let size = reviews[0].to_string().len();
@@ -55,6 +55,11 @@ fn throughput() {
         ("defaulter, update", load(MUTATE, update), target),
         ("validator, create", load(VALIDATE, create), target),
         ("validator, update", load(VALIDATE, update), target),
+        (
+            "validator, create with an unseen patch",
+            load(VALIDATE, novel),
+            Target::None,
+        ),
         (
             "validator, create with a preview",
             load(VALIDATE, queued),
@@ -98,12 +103,12 @@ fn job(index: usize) -> Value {
         "env": (0..4).map(variable).collect::<Vec<_>>(),
         "numNodes": 1 + index % 4,
         "resourcesPerNode": {
-            "requests": {"cpu": "8", "memory": format!("{}Gi", 16 + index)},
+            "requests": {"cpu": "8", "memory": format!("{}Gi", 16 + index % 400)},
             "limits": {"nvidia.com/gpu": (1 + index % 8).to_string()},
         },
     });
     let pod = json!({
-        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "datasets"}}],
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": team(index % TEAMS)}}],
         "containers": [{"name": "node", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}],
     });
     let kueues = json!({"manager": "kueue.x-k8s.io/manager"})
@@ -124,6 +129,12 @@ fn job(index: usize) -> Value {
 
 fn create(index: usize) -> Value {
     review(&job(index), None)
+}
+
+/// Few of these patches fit in the server's cache of decoded ones.
+fn novel(index: usize) -> Value {
+    let name = "/spec/runtimePatches/0/trainingRuntimeSpec/template/metadata/labels/run";
+    review(&job(index).with(name, index.to_string()), None)
 }
 
 fn queued(index: usize) -> Value {

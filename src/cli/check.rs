@@ -108,7 +108,10 @@ async fn read(path: &Path, connection: &Connection) -> anyhow::Result<(Vec<Value
         for (position, mut object) in documents::read::<Value>(&file)? {
             let place = || format!("{}, {position}", documents::name(&file));
             let kind = Kind::of(text(&object["apiVersion"]), text(&object["kind"]));
-            if object["kind"] == "TrainJob" {
+            // A misspelt kind must fail the check, not slip past it.
+            let is_trainers =
+                text(&object["apiVersion"]).starts_with(Kind::TrainingRuntime.group());
+            if object["kind"] == "TrainJob" || (is_trainers && kind.is_none()) {
                 let stated = text(&object["metadata"]["namespace"]);
                 if connection.namespace.is_some() && !["", &namespace].contains(&stated) {
                     let conflict = format!("its namespace is {stated}, but -n says {namespace}");

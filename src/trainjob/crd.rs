@@ -17,7 +17,7 @@ const TRAINER: &str = "trainer.kubeflow.org/trainjob-controller";
 pub fn accept(mut manifest: Value) -> (Option<TrainJob>, Verdict) {
     let mut verdict = Verdict::default();
     check_schema(&mut manifest, &mut verdict);
-    check_version(&manifest, &mut verdict);
+    check_type(&manifest, &mut verdict);
     check_name(&manifest["metadata"], &mut verdict);
     check_spec(&manifest["spec"], &mut verdict);
     if !verdict.is_allowed() {
@@ -60,11 +60,12 @@ fn check_schema(manifest: &mut Value, verdict: &mut Verdict) {
     }
 }
 
-fn check_version(manifest: &Value, verdict: &mut Verdict) {
-    let version = &manifest["apiVersion"];
-    if version != API_VERSION {
-        let why = format_args!("must be {API_VERSION}");
-        verdict.deny(Error::invalid("apiVersion", version.clone(), why));
+fn check_type(manifest: &Value, verdict: &mut Verdict) {
+    for (field, expected) in [("apiVersion", API_VERSION), ("kind", "TrainJob")] {
+        if manifest[field] != expected {
+            let why = format_args!("must be {expected}");
+            verdict.deny(Error::invalid(field, manifest[field].clone(), why));
+        }
     }
 }
 

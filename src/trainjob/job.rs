@@ -1,10 +1,9 @@
 //! A TrainJob, reduced to what admission reads. As in Go, `null` stands for an absent field.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
+use serde::{Deserialize, Deserializer};
 
-use super::schema::{self, Problem};
+use super::patch::PatchContent;
 use crate::model::{
     Key, Kind, Name, Quantities, ResourceRequirements,
     training::{JobSetSpec, Present, Template},
@@ -119,22 +118,16 @@ pub(super) struct RuntimePatch {
     pub content: Option<PatchContent>,
 }
 
-/// What a patch changes. Two are equal when Trainer would find them so.
-#[derive(Debug)]
-pub(super) struct PatchContent(Value);
-
 /// Why a TrainJob could not be read: the path of the field, and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct InvalidJob(String);
 
 impl TrainJob {
+    /// Slower than plain deserializing, but an error names its field.
     pub fn from_json(json: &str) -> Result<Self, InvalidJob> {
-        // Tracking the path costs an allocation per field, so only a failure pays for it.
-        serde_json::from_str(json).or_else(|_| {
-            let json = &mut serde_json::Deserializer::from_str(json);
-            serde_path_to_error::deserialize(json).map_err(|error| InvalidJob(error.to_string()))
-        })
+        let json = &mut serde_json::Deserializer::from_str(json);
+        serde_path_to_error::deserialize(json).map_err(|error| InvalidJob(error.to_string()))
     }
 
     pub fn namespace(&self) -> &str {
@@ -172,29 +165,10 @@ impl TrainJob {
     }
 
     /// The templates that its patches lay over the runtime's, in order.
-    pub(super) fn patch_templates(&self) -> serde_json::Result<Vec<Template<JobSetSpec>>> {
+    pub(super) fn patch_templates(&self) -> Result<Vec<&Template<JobSetSpec>>, &serde_json::Error> {
         let patches = self.spec.runtime_patches.iter();
-        patches
-            .filter_map(|patch| patch.content.as_ref()?.0.get("template"))
-            .map(Template::deserialize)
-            .collect()
-    }
-}
-
-impl<'de> Deserialize<'de> for PatchContent {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let mut json = Value::deserialize(from)?;
-        let mut problems = schema::RUNTIME_SPEC_PATCH.conform(&mut json).into_iter();
-        match problems.find(Problem::prevents_decoding) {
-            Some(problem) => Err(de::Error::custom(problem)),
-            None => Ok(Self(json)),
-        }
-    }
-}
-
-impl PartialEq for PatchContent {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 || schema::RUNTIME_SPEC_PATCH.same(&self.0, &other.0)
+        let contents = patches.filter_map(|patch| patch.content.as_ref());
+        contents.map(PatchContent::template).collect()
     }
 }
 

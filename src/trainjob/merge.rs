@@ -14,9 +14,9 @@ pub const MAX_ENTRIES: usize = 4096;
 /// `template` after `patches`, or `None` if they are past [`MAX_ENTRIES`].
 pub fn patched<'a>(
     template: &'a Template<JobSetSpec>,
-    patches: &[Template<JobSetSpec>],
+    patches: &[&Template<JobSetSpec>],
 ) -> Option<Cow<'a, Template<JobSetSpec>>> {
-    if patches.iter().map(Merge::entries).sum::<usize>() > MAX_ENTRIES {
+    if patches.iter().copied().map(Merge::entries).sum::<usize>() > MAX_ENTRIES {
         return None;
     }
     let mut template = Cow::Borrowed(template);

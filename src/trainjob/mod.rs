@@ -7,6 +7,7 @@ pub mod crd;
 mod defaulter;
 mod job;
 mod merge;
+mod patch;
 mod preview;
 mod registry;
 mod rules;

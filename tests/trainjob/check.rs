@@ -51,11 +51,20 @@ fn prints_every_verdict_and_fails_on_a_denial() {
 
     let reserved = manifest("main").with("/spec/trainer/env", [json!({"name": "PET_NNODES"})]);
     let misnamed = manifest("main").with("/metadata/name", "a\u{1b}[2J");
-    let output = check(list([reserved, misnamed, manifest("main")]), &[]);
+    let output = check(
+        list([
+            reserved,
+            misnamed,
+            manifest("main").with("/kind", "trainjob"),
+            manifest("main"),
+        ]),
+        &[],
+    );
     assert_eq!(output.status.code(), Some(1));
     for expected in [
         "denied\n  spec.trainer.env: ",
         "denied\n  metadata.name: ",
+        "denied\n  kind: ",
         LAST_PLACE,
     ] {
         assert!(output.stdout.contains(expected), "{output:?}");

@@ -27,6 +27,7 @@ fn each_broken_rule_names_its_field() {
     let grace = [patch("node", json!({"terminationGracePeriodSeconds": -1}))];
     for (pointer, value) in [
         ("/apiVersion", json!("trainer.kubeflow.org/v2")),
+        ("/kind", json!("Trainjob")),
         ("/metadata", json!(null)),
         ("/metadata/name", json!("Train")),
         ("/metadata/name", json!("1st")),
@@ -40,6 +41,7 @@ fn each_broken_rule_names_its_field() {
         ("/spec/initializer/model/storageUri", json!("s3://")),
         ("/spec/initializer/dataset/storageUri", json!("bucket/data")),
         ("/spec/trainer/numNodes", json!("2")),
+        ("/spec/trainer/numNodes", json!(2.5)),
         ("/spec/trainer/numNodes", json!(1_i64 << 40)),
         ("/spec/trainer/image", json!("a".repeat(501))),
         ("/spec/trainer/env", json!([{"name": "EPOCHS", "value": 3}])),
@@ -62,9 +64,10 @@ fn each_broken_rule_names_its_field() {
 }
 
 #[test]
-fn a_generated_name_passes_and_an_unknown_field_warns() {
+fn a_generated_name_and_a_whole_float_pass_and_an_unknown_field_warns() {
     let manifest = manifest()
         .with("/metadata", json!({"generateName": "train-"}))
+        .with("/spec/trainer/numProcPerNode", 2.0)
         .with("/spec/trainer/numnodes", 2);
     let (job, verdict) = crd::accept(manifest);
     assert!(job.is_some());

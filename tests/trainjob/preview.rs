@@ -62,11 +62,11 @@ fn tells_the_position_or_what_stands_in_the_way() {
         (queued_job("main", i32::MAX, u32::MAX), "ExceedsMaxQuota"),
         (
             queued_job("main", 1, 16),
-            "Nodes: no current node could ever hold it",
+            "no current node could ever hold it",
         ),
         (
             queued_job("main", 2, 8),
-            "Nodes: the current nodes could never hold all 2 pods",
+            "the current nodes could never hold all 2 pods",
         ),
         (
             queued_job("a\u{1b}b", 1, 1),

@@ -73,7 +73,7 @@ async fn mutate(body: Body) -> Answer {
             let job = request.job()?;
             // Trainer's defaulter reads the old job itself, so this failure is a denial there.
             let old = request.replaced().map_err(Refusal::into_denial)?;
-            answer.patch = trainjob::stamp_times(&job, old.as_ref(), Timestamp::now());
+            answer.patch = trainjob::stamp_times(job, old, Timestamp::now());
         }
         Ok(())
     })
@@ -94,10 +94,10 @@ async fn validate(State(hooks): State<Arc<Hooks>>, caller: Caller, body: Body) -
 async fn preview(State(hooks): State<Arc<Hooks>>, caller: Caller, body: Body) -> Answer {
     let answer = body.answer(async |request, answer| {
         let job = request.job()?;
-        if request.wants_preview(&job)
-            && guard::audience(&caller, request, &job).await == Audience::Reader
+        if request.wants_preview(job)
+            && guard::audience(&caller, request, job).await == Audience::Reader
         {
-            answer.warnings = hooks.preview(&job, &hooks.store.state().training);
+            answer.warnings = hooks.preview(job, &hooks.store.state().training);
         }
         Ok(())
     });
@@ -117,19 +117,19 @@ impl Hooks {
         }
         let state = Arc::clone(&self.store.state());
         let (verdict, registry) = (self.lookup)
-            .validate(&job, old.as_ref(), &state.training, &state.coverage)
+            .validate(job, old, &state.training, &state.coverage)
             .await
             .map_err(|unreadable| Refusal::denied(unreadable.to_string()))?;
 
-        let wants_preview = verdict.is_allowed() && request.wants_preview(&job);
+        let wants_preview = verdict.is_allowed() && request.wants_preview(job);
         let audience = match wants_preview || verdict.has_private_details() {
-            true => guard::audience(caller, request, &job).await,
+            true => guard::audience(caller, request, job).await,
             false => Audience::Anyone,
         };
         let denial = verdict.denial(audience);
         answer.warnings = verdict.warnings;
         if wants_preview && audience == Audience::Reader {
-            answer.warnings.extend(self.preview(&job, &registry));
+            answer.warnings.extend(self.preview(job, &registry));
         }
         denial.map_or(Ok(()), |denial| Err(Refusal::denied(denial)))
     }

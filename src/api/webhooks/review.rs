@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 use crate::{
     api::write_json,
     apiserver::User,
-    trainjob::{TimeEdit, TrainJob},
+    trainjob::{InvalidJob, TimeEdit, TrainJob},
 };
 
 const V1: &str = "admission.k8s.io/v1";
@@ -36,28 +36,26 @@ pub struct Body(Result<Vec<u8>, Refusal>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<'a> {
+struct Review<'a, J> {
     #[serde(borrow)]
     api_version: Option<Cow<'a, str>>,
     #[serde(borrow)]
     kind: Option<Cow<'a, str>>,
     #[serde(borrow)]
-    request: Request<'a>,
+    request: Request<'a, J>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<'a> {
+pub struct Request<'a, J = Result<TrainJob, InvalidJob>> {
     #[serde(default)]
     uid: String,
     #[serde(default)]
     pub operation: Operation,
     #[serde(borrow)]
     user_info: Option<&'a RawValue>,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
+    object: Option<J>,
+    old_object: Option<J>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -147,43 +145,65 @@ impl Body {
         let mut answer = Answer::default();
         let outcome = async {
             let body = self.0?;
-            let mut review = Review::parse(&body)?;
-            answer.uid = std::mem::take(&mut review.request.uid);
-            answer.is_beta = review.api_version.as_deref() == Some(V1BETA1);
-            hook(&review.request, &mut answer).await
+            let (mut request, is_beta) = parse(&body)?;
+            answer.uid = std::mem::take(&mut request.uid);
+            answer.is_beta = is_beta;
+            hook(&request, &mut answer).await
         };
         answer.refusal = outcome.await.err();
         answer
     }
 }
 
-impl<'a> Review<'a> {
-    fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
-        let not_a_review =
-            |cause: &dyn Display| Refusal::malformed(format!("the body is not an {KIND}: {cause}"));
-        let text = str::from_utf8(body).map_err(|error| not_a_review(&error))?;
-        let review: Self = serde_json::from_str(text).map_err(|error| not_a_review(&error))?;
-        let version = review.api_version.as_deref().unwrap_or(V1);
-        if ![V1, V1BETA1].contains(&version) || review.kind.as_deref().unwrap_or(KIND) != KIND {
-            return Err(not_a_review(&"its apiVersion or kind is another"));
+/// The request, and whether it is in v1beta1.
+fn parse(body: &[u8]) -> Result<(Request<'_>, bool), Refusal> {
+    let text = str::from_utf8(body).map_err(not_a_review)?;
+    // One pass does for a sound review. One with a bad job is read again, to say what is wrong.
+    match serde_json::from_str::<Review<'_, TrainJob>>(text) {
+        Ok(review) => review.open(Ok),
+        Err(_) => serde_json::from_str::<Review<'_, &RawValue>>(text)
+            .map_err(not_a_review)?
+            .open(|json| TrainJob::from_json(json.get())),
+    }
+}
+
+fn not_a_review(cause: impl Display) -> Refusal {
+    Refusal::malformed(format!("the body is not an {KIND}: {cause}"))
+}
+
+impl<'a, J> Review<'a, J> {
+    fn open(
+        self,
+        decode: impl Fn(J) -> Result<TrainJob, InvalidJob>,
+    ) -> Result<(Request<'a>, bool), Refusal> {
+        let version = self.api_version.as_deref().unwrap_or(V1);
+        if ![V1, V1BETA1].contains(&version) || self.kind.as_deref().unwrap_or(KIND) != KIND {
+            return Err(not_a_review("its apiVersion or kind is another"));
         }
-        Ok(review)
+        let request = Request {
+            uid: self.request.uid,
+            operation: self.request.operation,
+            user_info: self.request.user_info,
+            object: self.request.object.map(&decode),
+            old_object: self.request.old_object.map(&decode),
+        };
+        Ok((request, version == V1BETA1))
     }
 }
 
 impl Request<'_> {
-    pub fn job(&self) -> Result<TrainJob, Refusal> {
-        decode("object", self.object)
+    pub fn job(&self) -> Result<&TrainJob, Refusal> {
+        required("object", self.object.as_ref())
     }
 
     /// The old job, if this is an update.
-    pub fn replaced(&self) -> Result<Option<TrainJob>, Refusal> {
+    pub fn replaced(&self) -> Result<Option<&TrainJob>, Refusal> {
         let is_update = self.operation == Operation::Update;
         is_update.then(|| self.old_job()).transpose()
     }
 
-    pub fn old_job(&self) -> Result<TrainJob, Refusal> {
-        decode("oldObject", self.old_object)
+    pub fn old_job(&self) -> Result<&TrainJob, Refusal> {
+        required("oldObject", self.old_object.as_ref())
     }
 
     /// After its creation a job has a real place in the queue.
@@ -211,9 +231,12 @@ impl Request<'_> {
     }
 }
 
-fn decode(field: &str, json: Option<&RawValue>) -> Result<TrainJob, Refusal> {
-    let json = json.ok_or_else(|| Refusal::malformed(format!("request.{field} is missing")))?;
-    TrainJob::from_json(json.get())
+fn required<'a>(
+    field: &str,
+    job: Option<&'a Result<TrainJob, InvalidJob>>,
+) -> Result<&'a TrainJob, Refusal> {
+    let job = job.ok_or_else(|| Refusal::malformed(format!("request.{field} is missing")))?;
+    job.as_ref()
         .map_err(|error| Refusal::malformed(format!("request.{field} is not a TrainJob: {error}")))
 }
 

@@ -35,7 +35,7 @@ pub struct Review<'a> {
     pub old: Option<&'a TrainJob>,
     /// True on create, and on an update that changes the patches, their times or their order.
     pub patches_are_new: bool,
-    pub patches: &'a [Template<JobSetSpec>],
+    pub patches: &'a [&'a Template<JobSetSpec>],
     /// The runtime as it is stored.
     pub runtime: &'a RuntimeSpec,
     /// The runtime's template after the patches.

@@ -88,6 +88,11 @@ impl Type {
                 problems.extend(key.and_then(|key| first_bad_key(entries, key)));
                 problems
             }
+            // kubectl and the API server take 2.0 for 2.
+            (Self::Int | Self::AtLeast(_), value) if let Some(whole) = whole_float(value) => {
+                *value = whole.into();
+                self.conform(value)
+            }
             (Self::Short(most), Value::String(text)) if text.chars().count() > *most => {
                 vec![Flaw::TooLong(*most, "characters").here()]
             }
@@ -213,6 +218,11 @@ fn within(mut problems: Vec<Problem>, step: impl Fn() -> String) -> Vec<Problem>
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+fn whole_float(value: &Value) -> Option<i64> {
+    let number = value.as_f64().filter(|_| value.is_f64())?;
+    number.to_string().parse().ok()
 }
 
 fn entries(value: &Value) -> &[Value] {
