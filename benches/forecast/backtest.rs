@@ -54,7 +54,7 @@ pub fn cases(setup: &Setup, jobs: &[Job], count: usize, min_wait: i64) -> Vec<Ca
     }
     steps.sort_unstable();
 
-    let mut writer = writer(queues(setup));
+    let mut writer = writer(queues(setup), 0);
     let mut cases = Vec::new();
     for (now, step, index) in steps {
         let job = &jobs[index];
@@ -63,7 +63,10 @@ pub fn cases(setup: &Setup, jobs: &[Job], count: usize, min_wait: i64) -> Vec<Ca
         let changes = match step {
             Step::Create => vec![apply(&pending())],
             Step::Start => vec![apply(&running())],
-            Step::Finish => vec![apply(&running().finished(now)), delete(&job_name(index))],
+            Step::Finish => vec![
+                apply(&running().finished(now)),
+                delete(NAMESPACE, &job_name(index)),
+            ],
             Step::Ask => {
                 cases.push(ask(&writer, jobs, index));
                 continue;
@@ -99,8 +102,8 @@ fn ask(writer: &Writer, jobs: &[Job], index: usize) -> Case {
 }
 
 /// A writer that has listed these objects, and found no others.
-pub fn writer(objects: impl IntoIterator<Item = Value>) -> Writer {
-    let clock = Clock::Stopped(timestamp(0));
+pub fn writer(objects: impl IntoIterator<Item = Value>, now: i64) -> Writer {
+    let clock = Clock::Stopped(timestamp(now));
     let mut writer = Writer::new(Overrides::default(), Coverage::default(), clock);
     for &kind in Kind::ALL {
         let health = match kind {
@@ -138,15 +141,15 @@ fn manifest(job: &Job, index: usize) -> Value {
         .request("memory", &format!("{}Mi", job.size.mebibytes))
 }
 
-fn apply(object: &Value) -> Change {
+pub fn apply(object: &Value) -> Change {
     let text = |field: &str| object[field].as_str().unwrap();
     let kind = Kind::of(text("apiVersion"), text("kind")).unwrap();
     Change::Apply(kind.decode(&object.to_string()).unwrap())
 }
 
-fn delete(name: &str) -> Change {
+pub fn delete(namespace: &str, name: &str) -> Change {
     let key = Key {
-        namespace: Name::new(NAMESPACE),
+        namespace: Name::new(namespace),
         name: Name::unique(name),
     };
     Change::Delete(Kind::Workload, key)

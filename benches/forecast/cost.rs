@@ -2,23 +2,20 @@
 
 use queuelens::{
     explain::Detail,
-    store::{Clock, State, Store, forecaster},
+    store::{Store, forecaster},
 };
 
 use crate::{
-    backtest::{timestamp, writer},
+    backtest::writer,
     bench::{Target, figure, millis, timed},
     data::Shape,
 };
 
 /// When the shapes' newest workload was created.
-const NOW: i64 = 10_800;
+pub const NOW: i64 = 10_800;
 
 pub fn measure(shape: Shape, pending: usize) {
-    let state = State {
-        clock: Clock::Stopped(timestamp(NOW)),
-        ..writer(shape.objects(pending)).state()
-    };
+    let state = writer(shape.objects(pending), NOW).state();
     let (without, with) = (Store::new(state.clone()), Store::new(state));
     let refresh = timed(|| forecaster::refresh(&with));
     let (mut forecasts, mut per_row) = (0, [0.0; 2]);

@@ -10,6 +10,7 @@ mod data;
 mod support;
 
 mod backtest;
+mod churn;
 mod cluster;
 mod cost;
 
@@ -25,7 +26,7 @@ use cluster::{HOUR, Setup};
 struct Options {
     /// Run only the scenarios whose names start with one of these
     scenarios: Vec<String>,
-    /// openb_pod_list_default.csv, of Alibaba's 2023 GPU trace. Without it only `cost` runs
+    /// openb_pod_list_default.csv, of Alibaba's 2023 GPU trace. Without it there is no backtest
     #[arg(long, env = "QUEUELENS_TRACE")]
     trace: Option<PathBuf>,
     /// The constants were tuned on seeds below 100
@@ -57,7 +58,7 @@ struct Options {
     /// Take the trace's jobs in their order, not at random
     #[arg(long)]
     in_order: bool,
-    /// The size of the clusters in `cost`
+    /// The size of the clusters in `cost` and `churn`
     #[arg(long, default_value_t = 100_000)]
     pending: usize,
     /// Passed by `cargo bench`
@@ -89,6 +90,10 @@ fn main() -> csv::Result<()> {
     }
     for shape in shapes {
         cost::measure(shape, options.pending);
+    }
+    if options.selects("churn") {
+        bench::heading("churn");
+        churn::measure(options.pending)?;
     }
     bench::summary();
     Ok(())

@@ -1,12 +1,15 @@
 //! Keeping forecasts fresh, off the request path.
 
 use std::{
-    sync::{Arc, Weak, atomic::AtomicU64},
+    fmt,
+    sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use prometheus_client::{
-    metrics::{counter::Counter, gauge::Gauge},
+    encoding::{EncodeMetric, MetricEncoder},
+    metrics::{MetricType, counter::Counter},
     registry::Registry,
 };
 
@@ -51,14 +54,12 @@ fn run(store: &Weak<Store>, metrics: &Metrics) {
             let score = scorecard.update(&state.explainer(store.forecasts.load_full()));
             metrics.starts.inc_by(score.starts);
             metrics.hits.inc_by(score.hits);
+            *metrics.age.0.lock() = began;
             last = Some(Round {
                 began,
                 took: began.elapsed(),
                 digest: state.queues.digest,
             });
-        }
-        if let Some(last) = &last {
-            metrics.age.set(last.began.elapsed().as_secs_f64());
         }
         drop((state, store));
         std::thread::sleep(TICK);
@@ -82,16 +83,33 @@ impl Round {
     }
 }
 
-#[derive(Default)]
+/// The time since an instant, taken when Prometheus asks, so that a stuck round shows.
+#[derive(Clone, Debug)]
+struct Age(Arc<Mutex<Instant>>);
+
+impl EncodeMetric for Age {
+    fn encode(&self, mut to: MetricEncoder<'_>) -> fmt::Result {
+        to.encode_gauge(&self.0.lock().elapsed().as_secs_f64())
+    }
+
+    fn metric_type(&self) -> MetricType {
+        MetricType::Gauge
+    }
+}
+
 struct Metrics {
     starts: Counter,
     hits: Counter,
-    age: Gauge<f64, AtomicU64>,
+    age: Age,
 }
 
 impl Metrics {
     fn register(registry: &mut Registry) -> Self {
-        let metrics = Self::default();
+        let metrics = Self {
+            starts: Counter::default(),
+            hits: Counter::default(),
+            age: Age(Arc::new(Mutex::new(Instant::now()))),
+        };
         registry.register(
             "queuelens_forecast_starts",
             "Workloads that got quota after waiting with a forecast",

@@ -53,9 +53,11 @@ impl Budget {
     /// forecasts.
     fn share(pending: usize, all_pending: usize, all_queues: usize) -> Self {
         let all_pending = all_pending.next_power_of_two();
-        let per_queue = 8192 / all_queues.next_power_of_two();
+        let all_queues = all_queues.next_power_of_two();
+        let per_queue = 8192 / all_queues;
         Self {
-            fuel: FUEL / all_pending * pending.next_power_of_two(),
+            // A short line beside a very long one still needs enough to get anywhere.
+            fuel: (FUEL / all_pending * pending.next_power_of_two()).max(FUEL / 2 / all_queues),
             deep_runs: ((1 << 18) / all_pending).clamp(4, RUNS),
             front: per_queue.clamp(8, 512),
             exact_kinds: per_queue.clamp(8, 256),
@@ -165,7 +167,8 @@ impl Explainer {
         };
         let outlooks = (cohort.scenario(budget)).outlooks(&mut self.ledger().clone(), budget);
         let (_, outlook) = outlooks.into_iter().find(|(queue, _)| queue == name)?;
-        Some(Arc::new(outlook))
+        let ran_out = outlook.of_workload(entry.serial)? == Err(Missing::TooFarBack);
+        (!ran_out).then(|| Arc::new(outlook))
     }
 
     fn cohorts<'a>(&'a self, history: &'a History) -> BTreeMap<Root<'a>, Cohort<'a>> {

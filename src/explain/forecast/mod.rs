@@ -149,6 +149,8 @@ impl Explainer {
     }
 
     fn fits_no_node(&self, entry: &Entry) -> bool {
+        /// Its entry and the pool.
+        const HOLDERS_OF_A_UNIQUE_DEMAND: usize = 2;
         let (workload, memo) = (&entry.workload, &self.forecast_memo.hopeless);
         let address = Arc::as_ptr(&entry.demand).addr();
         let key = (
@@ -159,9 +161,13 @@ impl Explainer {
         if let Some(known) = memo.get(&key) {
             return known.0;
         }
+        // A demand that only this workload has would fill the memo for nothing.
+        let is_shared = Arc::strong_count(&entry.demand) > HOLDERS_OF_A_UNIQUE_DEMAND;
         let verdict = self.verdict(entry);
         let is_hopeless = verdict.is_some_and(|it| self.node_fit(entry, &it.flavors).is_hopeless());
-        memo.insert(key, (is_hopeless, Arc::clone(&entry.demand)));
+        if is_shared {
+            memo.insert(key, (is_hopeless, Arc::clone(&entry.demand)));
+        }
         is_hopeless
     }
 
