@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::bench::{Load, Target, figure, millis, note, timed};
+use crate::bench::{Load, Stats, Target, figure, millis, note, timed};
 use crate::data::{Place, Shape};
 use crate::lookups::{namespace_path, workload_path};
 use crate::rig::{PAGE, Rig};
@@ -14,6 +14,9 @@ use crate::support::{Http, Scratch, Server, queuelens, run};
 const LINEAR: f64 = 15.0;
 /// An indexed route may grow only by cache misses, and with the size of its answer.
 const INDEXED: f64 = 3.0;
+
+/// So that a slow route's median is not that of one or two requests.
+const MIN_SAMPLES: usize = 15;
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 
@@ -76,12 +79,18 @@ fn routes(rig: &Rig, http: &Http, places: &[Place]) -> Vec<Cost> {
     let time = |name, allowance, http: &Http, path: &dyn Fn(&Place) -> String| {
         let load = Load::get(http, places.iter().map(path)).connections(1);
         let size = |place| http.get(&path(place)).body.len();
+        // This also warms up whatever the server works out on first use.
+        let bytes = places.iter().take(5).map(size).sum();
+        let mut stats = Stats::default();
+        while stats.successes() < MIN_SAMPLES {
+            stats.add(load.run(rig.each / 30));
+        }
         Cost {
             name,
-            value: millis(load.run(rig.each / 30).latency.median()),
+            value: millis(stats.latency.median()),
             unit: "ms",
             allowance,
-            bytes: places.iter().take(5).map(size).sum(),
+            bytes,
         }
     };
     let indexed = |name, path: &dyn Fn(&Place) -> String| time(name, INDEXED, http, path);
