@@ -207,6 +207,10 @@ fn takeover_rollback_and_uninstall_harm_nothing_with_kube_controller_manager() {
 #[ignore = "needs KUEUE_BIN and KUEUE_CRDS"]
 fn takeover_rollback_and_uninstall_with_kueue_with_kube_controller_manager() {
     let rig = Rig::start();
+    // Kueue exits if discovery still lags behind its CRDs.
+    eventually("discovery", || {
+        rig.cluster.kubectl(&["get", "workloads"]).result()
+    });
     let mut kueue = Kueue::start(&rig.cluster, &json!({}));
     kueue.settle();
     take_over_roll_back_and_uninstall(&rig, kueue.http.address.port());
