@@ -11,7 +11,7 @@ mod data;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-use std::{process::Command, time::Duration};
+use std::{process::Command, thread::sleep, time::Duration};
 
 use clap::Parser;
 use serde_json::Value;
@@ -97,6 +97,8 @@ fn serve(options: &Options, objects: impl Iterator<Item = Value>, measure: impl 
 fn loads(url: &str, selector: &str) -> Samples {
     let load = |_| {
         let browser = Browser::start();
+        // A user's browser has finished starting.
+        sleep(Duration::from_secs(1));
         browser.visit(url);
         duration(&browser.run(&format!(
             "({PAINTED})(() => document.querySelector('{selector}'))"

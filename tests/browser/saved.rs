@@ -207,6 +207,7 @@ fn the_demo_fits_a_phone_in_either_theme() {
     browser.sees(".row", "Waiting for quota");
     browser.run("[...document.querySelectorAll('.row a')].at(-1).click()");
     browser.sees("[data-key=Nodes] .fit", "with room");
+    browser.sees("[data-key=Start] .scale", "9 in 10 by");
     fits();
 
     let background = || browser.run("getComputedStyle(document.body).backgroundColor");

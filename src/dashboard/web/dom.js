@@ -92,7 +92,7 @@ export function patch(parent, ...children) {
  * @param {Node} node
  */
 function update(old, node) {
-  if (old.isEqualNode(node)) return old;
+  if (old === node || old.isEqualNode(node)) return old;
   if (old instanceof Element && node instanceof Element) {
     for (const name of old.getAttributeNames()) {
       if (!node.hasAttribute(name)) old.removeAttribute(name);

@@ -38,6 +38,8 @@ export class Line {
   #active = -1;
   /** Whether the rows are still those of an earlier filter. */
   #isOutdated = false;
+  /** @type {unknown[]} */
+  #drawnFrom = [];
   #filter;
   #listener;
   /** The row to scroll to once the list's length is known. @type {number | undefined} */
@@ -172,9 +174,18 @@ export class Line {
     const shift = this.#scale() > 1 ? this.#scroller.scrollTop - this.#top() : 0;
     const { first, count } = this.#inSight();
     const end = Math.min(total, first + count + OVERSCAN);
+    // While it only scrolls, a row that is drawn stays right.
+    const drawnFrom = [this.#slice, this.#active, shift];
+    const isSame = drawnFrom.every((value, at) => value === this.#drawnFrom[at]);
+    this.#drawnFrom = drawnFrom;
     const rows = [];
     for (let index = Math.max(0, first - OVERSCAN); index < end; index++) {
       const workload = items[index - offset];
+      const drawn = isSame && workload && document.getElementById(`row-${index}`);
+      if (drawn) {
+        rows.push(drawn);
+        continue;
+      }
       const attributes = {
         role: "row",
         id: `row-${index}`,
