@@ -177,6 +177,13 @@ fn fits(mirror: &mut Mirror) {
                 .spreads(term("service-601", ZONE))
                 .spreads(term("service-601", HOST)),
         ),
+        (
+            "affinity, anti-affinity and spread",
+            plain()
+                .seeks(term("service-602", ZONE))
+                .avoids(term("service-601", HOST))
+                .spreads(term("service-601", ZONE)),
+        ),
     ];
     let mut changes = Samples::default();
     let mut sample = |work: &dyn Fn(&Mirror)| {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::term::{Namespaces, PodQuery, Signature};
+use super::{
+    bloom::{Mark, Signature, Summary},
+    term::{Namespaces, PodQuery},
+};
 use crate::model::{
     Amounts,
     node::Node,
@@ -20,6 +23,7 @@ pub(super) struct Host {
     residents: Vec<Resident>,
     /// One for each resident, kept apart so that a scan reads nothing else.
     signatures: Vec<Signature>,
+    summary: Summary,
 }
 
 /// A bound pod, reduced to how it affects the fit of others.
@@ -47,7 +51,8 @@ impl Host {
 
     pub fn add(&mut self, resident: Resident) {
         self.charge(&resident);
-        self.signatures.push(Signature::of(&resident.profile));
+        self.signatures
+            .push(Mark::all_of(&resident.profile).collect());
         self.residents.push(resident);
     }
 
@@ -58,8 +63,8 @@ impl Host {
         self.signatures.swap_remove(index);
         let mut residents = std::mem::take(&mut self.residents);
         residents.swap_remove(index);
-        // Sums saturate, so they cannot be undone by subtraction.
-        (self.requested, self.permanent, self.ports) = Default::default();
+        // Neither a sum that saturates nor a Bloom filter can be undone.
+        (self.requested, self.permanent, self.ports, self.summary) = Default::default();
         residents.iter().for_each(|resident| self.charge(resident));
         self.residents = residents;
     }
@@ -71,6 +76,7 @@ impl Host {
             self.permanent.add(&needs.requests);
         }
         self.ports.extend_from_slice(&needs.ports);
+        Mark::all_of(&resident.profile).for_each(|mark| self.summary.insert(mark));
     }
 }
 
@@ -78,17 +84,22 @@ impl Host {
 pub(super) struct Search<'a> {
     queries: Vec<&'a PodQuery>,
     namespaces: &'a Namespaces,
-    signatures: Vec<Signature>,
+    /// What the first query asks of a pod's marks, one way or another.
+    alternatives: Vec<(Vec<Mark>, Signature)>,
     /// The last profile that was selected. Replicas share one, so most matches repeat it.
     selected: Option<&'a Arc<Profile>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(queries: Vec<&'a PodQuery>, namespaces: &'a Namespaces) -> Self {
+        let alternatives = queries
+            .iter()
+            .take(1)
+            .flat_map(|query| query.alternatives());
         Self {
-            signatures: queries
-                .first()
-                .map_or_else(Vec::new, |query| query.signatures()),
+            alternatives: alternatives
+                .map(|marks| (marks.clone(), marks.into_iter().collect()))
+                .collect(),
             queries,
             namespaces,
             selected: None,
@@ -96,9 +107,12 @@ impl<'a> Search<'a> {
     }
 
     pub fn on(&mut self, host: &'a Host) -> impl Iterator<Item = &'a Resident> {
-        let wanted = &self.signatures;
-        let candidates = (host.signatures.iter().zip(&host.residents))
-            .filter(|(signature, _)| wanted.iter().any(|wanted| signature.contains(*wanted)));
+        let wanted = &self.alternatives;
+        let may_hold =
+            (wanted.iter()).any(|(marks, _)| marks.iter().all(|mark| host.summary.contains(*mark)));
+        let signatures = if may_hold { &*host.signatures } else { &[] };
+        let candidates = (signatures.iter().zip(&host.residents))
+            .filter(|(signature, _)| wanted.iter().any(|(_, wanted)| signature.contains(*wanted)));
         candidates.map(|(_, resident)| resident).filter(|resident| {
             let profile = &resident.profile;
             let is_selected = self.selected.is_some_and(|last| Arc::ptr_eq(last, profile))

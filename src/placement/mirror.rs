@@ -7,11 +7,12 @@ use imbl::{OrdMap, OrdSet};
 use itertools::Itertools;
 
 use super::{
+    bloom::{Mark, Signature},
     gang::GangCache,
     host::{Host, Resident},
     links::Link,
     node_table::{NodeTable, Room},
-    term::{Namespaces, Signature, Term},
+    term::{Namespaces, Term},
 };
 use crate::{
     model::{
@@ -134,7 +135,7 @@ impl Mirror {
 
     /// The anti-affinity terms of bound pods that select a pod, each with those pods' nodes.
     pub(super) fn repellers_of(&self, pod: &Profile) -> impl Iterator<Item = (&Term, &[Name])> {
-        let signature = Signature::of(pod);
+        let signature: Signature = Mark::all_of(pod).collect();
         (self.repellers.iter())
             .filter(move |(term, repeller)| {
                 signature.contains(repeller.signature) && term.pods.selects(pod, &self.namespaces)
@@ -275,7 +276,7 @@ impl Mirror {
 
     fn move_in(&mut self, node: &Name, resident: Resident) {
         for term in Term::anti_affinity_of(&resident.profile) {
-            let signature = term.pods.signature();
+            let signature = term.pods.marks().collect();
             let repeller = self.repellers.entry(Arc::new(term)).or_insert(Repeller {
                 signature,
                 nodes: Arc::default(),

@@ -5,6 +5,7 @@
 //! copies of one, and a [`Plan`] for a batch. The last two place pods on a `Trial`, which never
 //! changes the mirror.
 
+mod bloom;
 mod filter;
 mod fit;
 mod gang;

@@ -127,7 +127,18 @@ impl<'a> Planner<'a> {
                 return best;
             }
         }
-        self.better(best, self.attempt(smallest_first, true))
+        // Where devices run out first, those who ask for the fewest go furthest, and pods without
+        // any must not take the CPU beside them.
+        let mut fewest_devices_first = hopeful;
+        fewest_devices_first.sort_by_key(|&pod| {
+            let [devices, cpu, memory] = sizes[pod];
+            (devices == 0, devices, Reverse((cpu, memory)))
+        });
+        [fewest_devices_first, smallest_first]
+            .into_iter()
+            .fold(best, |best, order| {
+                self.better(best, self.attempt(order, true))
+            })
     }
 
     fn fit_alone(&self, pod: usize) -> &Fit {

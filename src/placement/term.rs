@@ -1,8 +1,9 @@
 //! Which pods an affinity term or a spread constraint is about.
 
+use super::bloom::Mark;
 use crate::model::{
     Labels, Name, Namespace, Operator, PodAffinityTerm, Requirement, Selector, SpreadConstraint,
-    digest, pod::Profile,
+    pod::Profile,
 };
 
 /// The labels of each namespace.
@@ -22,13 +23,6 @@ pub(super) struct PodQuery {
     namespaces: Vec<Name>,
     namespace_selector: Option<Selector>,
 }
-
-/// A Bloom filter of a pod's namespace and labels.
-///
-/// Scanning these rules out nearly every pod without touching it. An index by label would be
-/// faster for rare labels, but would cost more memory than the pods do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Signature(u128);
 
 impl Term {
     pub fn new(term: &PodAffinityTerm, owner: &Profile) -> Self {
@@ -120,33 +114,35 @@ impl PodQuery {
             || (self.namespace_selector.as_ref()).is_some_and(|rules| rules.0.iter().all(accepts))
     }
 
-    /// What the signature of every selected pod contains.
-    pub fn signature(&self) -> Signature {
-        let mut signature = match (&*self.namespaces, &self.namespace_selector) {
-            ([namespace], None) => Signature::default().with("", namespace),
-            _ => Signature::default(),
+    /// The marks that every selected pod has.
+    pub fn marks(&self) -> impl Iterator<Item = Mark> {
+        let namespace = match (&*self.namespaces, &self.namespace_selector) {
+            ([namespace], None) => Some(Mark::namespace(namespace)),
+            _ => None,
         };
-        for rule in self.value_rules() {
-            if let [value] = &*rule.values {
-                signature = signature.with(&rule.key, value);
-            }
-        }
-        signature
+        let labels = self.value_rules().filter_map(|rule| match &*rule.values {
+            [value] => Some(Mark::label(&rule.key, value)),
+            _ => None,
+        });
+        labels.chain(namespace)
     }
 
-    /// Signatures of which that of every selected pod contains one.
-    pub fn signatures(&self) -> Vec<Signature> {
+    /// Lists of marks, of which every selected pod has one in full.
+    pub fn alternatives(&self) -> Vec<Vec<Mark>> {
         const MOST: usize = 8;
-        let common = self.signature();
-        let choice = (self.value_rules()).find(|rule| (2..=MOST).contains(&rule.values.len()));
+        let choice = self
+            .value_rules()
+            .find(|rule| (2..=MOST).contains(&rule.values.len()));
         match choice {
             _ if self.selector.is_none() => Vec::new(),
-            Some(rule) => (rule
-                .values
-                .iter()
-                .map(|value| common.with(&rule.key, value)))
-            .collect(),
-            None => vec![common],
+            Some(rule) => (rule.values.iter())
+                .map(|value| {
+                    self.marks()
+                        .chain([Mark::label(&rule.key, value)])
+                        .collect()
+                })
+                .collect(),
+            None => vec![self.marks().collect()],
         }
     }
 
@@ -158,26 +154,5 @@ impl PodQuery {
         self.rules()
             .iter()
             .filter(|rule| rule.operator == Operator::In)
-    }
-}
-
-impl Signature {
-    const BITS_PER_LABEL: usize = 6;
-
-    pub fn of(pod: &Profile) -> Self {
-        let namespace = Self::default().with("", &pod.namespace);
-        (pod.labels.iter()).fold(namespace, |signature, (key, value)| {
-            signature.with(key, value)
-        })
-    }
-
-    fn with(self, key: &str, value: &str) -> Self {
-        let hash = digest((key, value)).to_le_bytes();
-        let bits = hash[..Self::BITS_PER_LABEL].iter();
-        Self(bits.fold(self.0, |set, byte| set | 1 << (byte % 128)))
-    }
-
-    pub fn contains(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
     }
 }

@@ -157,6 +157,20 @@ fn one_high_priority_outweighs_many_low() {
 }
 
 #[test]
+fn when_gpus_are_short_it_fills_them_with_the_most_pods() {
+    let train = |name: &str, cpus, gpus| pod(name).needs("cpu", cpus).needs(GPU, gpus);
+    let cluster = [
+        node("n", 8, 3),
+        train("a", 1, 3),
+        train("b", 5, 0),
+        train("c", 2, 1),
+        train("d", 2, 1),
+        train("e", 2, 1),
+    ];
+    assert_eq!(outcome(&cluster), "a:CrowdedOut b:CrowdedOut c=n d=n e=n");
+}
+
+#[test]
 fn waits_for_a_sought_pod_later_in_the_batch() {
     let db = pod("z-db").label("app", "db").needs(GPU, 1);
     let cluster = [

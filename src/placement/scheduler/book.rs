@@ -109,15 +109,14 @@ impl Book {
         let old = self.mirror.pod(&key).cloned();
         let was = |test: &dyn Fn(&Pod) -> bool| old.as_deref().is_some_and(test);
         let is_same = was(&|old| old.profile == pod.profile && old.node == pod.node);
-        if let Some(node) = &pod.node {
-            self.reserved.remove(&key);
-            self.stuck.remove(&key);
-            if !is_same {
-                self.recall(Some(node));
-            }
-        }
         if pod.node.is_some() || pod.is_finished() {
-            if self.show(pod) {
+            // The mirror shows a reserved pod as bound already, but others may be waiting for it.
+            let was_reserved = self.reserved.remove(&key).is_some();
+            self.stuck.remove(&key);
+            if pod.node.is_some() && !is_same {
+                self.recall(pod.node.as_ref());
+            }
+            if self.show(pod) || was_reserved {
                 self.note_change();
             }
             return;
