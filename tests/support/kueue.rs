@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::cluster::Cluster;
 use super::http::Http;
-use super::objects::{self, VISIBILITY, VISIBILITY_GROUP};
+use super::objects::{self, KUEUE_GROUP, VISIBILITY, VISIBILITY_GROUP};
 use super::pki::Ca;
 use super::process::{Process, Scratch, command, free_port};
+use super::wait::eventually_eq;
 
 /// Kueue reads its serving certificates from these folders, whatever its configuration says.
 const VISIBILITY_CERTS: &str = "/visibility";
@@ -34,6 +35,7 @@ impl Kueue {
     pub fn start(cluster: &Cluster, settings: &Value) -> Self {
         let binary = env::var("KUEUE_BIN").expect("KUEUE_BIN should name Kueue's manager");
         env::var("KUEUE_CRDS").expect("KUEUE_CRDS should name the folder of Kueue's CRDs");
+        await_discovery(cluster);
         let ca_pem = install_certificates();
         let port = free_port();
         let mut configuration = configuration(port);
@@ -79,6 +81,18 @@ impl Kueue {
             process.cpu_time() - before < Duration::from_millis(60)
         });
     }
+}
+
+/// Discovery lags behind the CRDs, and Kueue exits if it does not find its kinds there.
+fn await_discovery(cluster: &Cluster) {
+    let kinds = |arguments: &[&str]| {
+        let names = cluster.kubectl(arguments).stdout;
+        names.matches(&format!("s.{KUEUE_GROUP}")).count()
+    };
+    let defined = kinds(&["get", "crds", "-o=name"]);
+    eventually_eq("Kueue's kinds to be discovered", defined, || {
+        kinds(&["api-resources", "-o=name"])
+    });
 }
 
 fn configuration(visibility_port: u16) -> Value {
