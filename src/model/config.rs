@@ -41,7 +41,7 @@ pub struct FairSharingConfig {
     #[serde(default)]
     usage_sampling_interval: SignedDuration,
     #[serde(default)]
-    pub resource_weights: BTreeMap<Name, f64>,
+    resource_weights: BTreeMap<Name, f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -110,16 +110,23 @@ impl Config {
 }
 
 impl FairSharingConfig {
-    /// The share of its requests that a workload adds to its queue's usage on getting quota.
-    pub fn penalty_rate(&self) -> f64 {
-        if self.usage_half_life_time.is_zero() {
-            return 0.0;
-        }
-        let interval = match self.usage_sampling_interval {
+    pub fn weight(&self, resource: &Name) -> f64 {
+        self.resource_weights.get(resource).copied().unwrap_or(1.0)
+    }
+
+    pub fn sampling_interval(&self) -> SignedDuration {
+        match self.usage_sampling_interval {
             SignedDuration::ZERO => SignedDuration::from_mins(5),
             interval => interval,
-        };
-        1.0 - 0.5_f64.powf(interval.div_duration_f64(self.usage_half_life_time))
+        }
+    }
+
+    /// The share of a queue's past usage that its present usage replaces in this much time.
+    pub fn decay(&self, elapsed: SignedDuration) -> f64 {
+        if !self.usage_half_life_time.is_positive() || elapsed.is_negative() {
+            return 0.0;
+        }
+        1.0 - 0.5_f64.powf(elapsed.div_duration_f64(self.usage_half_life_time))
     }
 }
 
@@ -326,7 +333,8 @@ mod tests {
         let yaml = "admissionFairSharing: {usageHalfLifeTime: 0h5m0s}\n\
                     featureGates: {PriorityBoost: true, New: true, Newer: false}";
         let config: Config = yaml.parse().unwrap();
-        assert_eq!(config.fair_sharing().unwrap().penalty_rate(), 0.5);
+        let sharing = config.fair_sharing().unwrap();
+        assert_eq!(sharing.decay(sharing.sampling_interval()), 0.5);
         assert_eq!(config.feature_gates.to_string(), "PriorityBoost=true");
     }
 }

@@ -136,6 +136,7 @@ pub struct ResourceReservation {
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Activity {
     pub active: bool,
+    pub since: Option<Timestamp>,
     pub reason: Name,
     pub message: Name,
 }
@@ -241,6 +242,7 @@ fn activity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Activity>, D::E
         .get("Active")
         .map(|condition| Activity {
             active: condition.status == "True",
+            since: condition.last_transition_time,
             reason: Name::new(&condition.reason),
             message: Name::new(&condition.message),
         }))

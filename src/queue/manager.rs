@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Entry, Lane, LaneId, Overrides, Snapshot, settings::Settings, workloads::Write};
+use super::{
+    Entry, Lane, LaneId, Overrides, Snapshot, fair_sharing::Unsampled, settings::Settings,
+    workloads::Write,
+};
 use crate::{
     model::{ClusterQueue, Key, Kind, LimitRange, LocalQueue, Name, Object, digest},
     source::Change,
@@ -16,6 +19,7 @@ pub struct Manager {
     settings: Settings,
     /// When each workload that Kueue dropped for a backoff comes back.
     pub(super) requeues: BTreeSet<(Timestamp, Key)>,
+    pub(super) unsampled: Unsampled,
     pub(super) last_serial: u32,
     last_lane: u32,
 }
@@ -178,6 +182,7 @@ impl Manager {
             Kind::Workload => self
                 .entries()
                 .map(|entry| entry.workload.meta.key())
+                .chain(self.unsampled.keys())
                 .collect(),
             Kind::LocalQueue => namespaces
                 .flat_map(|it| it.local_queues.values())
@@ -229,6 +234,7 @@ impl Manager {
         self.snapshot.edit_namespace(&key.namespace, |it| {
             set(&mut it.local_queues, key.name.clone(), new)
         });
+        self.forget_sampled(&key.namespace);
         self.sync_lane(key);
         true
     }
@@ -313,7 +319,7 @@ impl Manager {
             .get(queue)
             .zip(namespace.lanes.get(queue))
         {
-            let (usage, lane) = (self.snapshot.usage(queue), lane.clone());
+            let (usage, lane) = (self.usage(queue), lane.clone());
             self.snapshot
                 .edit_cluster_queue(&lane.cluster_queue, |it| it.line.set_usage(lane.id, usage));
         }

@@ -55,8 +55,9 @@ impl Manager {
     pub(super) fn put_workload(&mut self, workload: Workload, write: Write) -> bool {
         let key = workload.meta.key();
         if workload.status().finished.is_some() {
-            return self.delete_workload(&key);
+            return self.delete_workload(&key) | self.keep_unsampled(workload);
         }
+        self.forget_unsampled(&key);
         let old = self.snapshot.workload(&key.namespace, &key.name).cloned();
         let is_same = old.as_ref().filter(|old| old.workload == workload);
         match (write, is_same) {
@@ -82,7 +83,7 @@ impl Manager {
 
     pub(super) fn delete_workload(&mut self, key: &Key) -> bool {
         let Some(entry) = self.snapshot.workload(&key.namespace, &key.name).cloned() else {
-            return false;
+            return self.forget_unsampled(key);
         };
         self.unfile(&entry);
         self.sync_penalty(&entry);
