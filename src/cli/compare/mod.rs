@@ -17,7 +17,7 @@ use std::{
 
 use anyhow::bail;
 use futures::{StreamExt, TryStreamExt, stream};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use self::{
     answer::{Answer, Queue, Server},
@@ -31,7 +31,7 @@ use super::{
 use crate::{
     explain::words::Count,
     model::Key,
-    queue::Snapshot,
+    queue::{Entry, Snapshot},
     store::{State, Store},
 };
 
@@ -131,6 +131,7 @@ impl Findings {
         grace: Duration,
     ) -> anyhow::Result<()> {
         let before = State::clone(&store.state());
+        let now = before.clock.now();
         tokio::time::sleep(grace).await;
         let answers = ask_all(theirs, queues).await?;
         tokio::time::sleep(grace).await;
@@ -139,7 +140,7 @@ impl Findings {
         let is_steady = |key: &Key| {
             let [earlier, later] =
                 [&before, &after].map(|it| it.queues.workload(&key.namespace, &key.name));
-            earlier == later
+            earlier == later && !earlier.is_some_and(|entry| may_be_hidden(entry, now))
         };
         let (early, late) = (Server::ours(&before), Server::ours(&after));
         let mut earlier = std::mem::take(&mut self.suspects);
@@ -205,9 +206,16 @@ impl Findings {
         );
         match self.changing.difference(&self.judged).count() {
             0 => text + ".\n",
-            count => format!("{text}, and left out {count} that changed meanwhile.\n"),
+            count => format!("{text}, and left out {count} in change or backoff.\n"),
         }
     }
+}
+
+/// Kueue lists a workload in backoff only if it was written, or Kueue restarted, since its
+/// eviction. That may have been before we started.
+fn may_be_hidden(entry: &Entry, now: Timestamp) -> bool {
+    let requeue_at = entry.workload.status().requeue_at;
+    entry.lane().is_some() && requeue_at.is_some_and(|at| at > now)
 }
 
 async fn ask_all(server: &Server, queues: &[Queue]) -> anyhow::Result<BTreeMap<Queue, Answer>> {
