@@ -51,11 +51,15 @@ impl Explainer {
             Cause::Queue(Problem::Stopped) => ask(&format!("resume ClusterQueue {queue}")),
             Cause::Queue(_) => ask(&format!("repair ClusterQueue {queue}")),
             Cause::NamespaceNotSelected => ask("let this namespace use the queue, or use another"),
-            Cause::LimitRange(_) => "resubmit it within the namespace's LimitRange".into(),
+            Cause::LimitRange(_) => {
+                "resubmit it with requests within its limits, and both within any LimitRange".into()
+            }
             Cause::Reported(Report::TopologyPlacementFailed { .. }) => {
                 "ask for fewer pods, or a wider or preferred topology level".into()
             }
-            Cause::BehindHead { verdict, .. } if verdict.fit > Fit::Later => {
+            Cause::BehindHead { head, verdict }
+                if verdict.fit > Fit::Later || head.demand.violation.is_some() =>
+            {
                 ask("remove or resize the head: it can never start")
             }
             Cause::BehindHead { .. } => "a priority above the head's would put it first".into(),

@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::ledger::{AccountId, Ledger};
 use crate::{
-    model::{Amounts, ClusterQueue, FlavorSpec, Gate, Name, Reservation, ResourceGroup},
+    model::{
+        Amounts, ClusterQueue, FlavorSpec, Gate, LimitRange, Name, Reservation, ResourceGroup,
+    },
     queue::{Demand, PodSetDemand, Snapshot},
 };
 
@@ -26,6 +28,9 @@ pub struct Options {
     /// A requested resource for which the queue has no quota at all.
     pub uncovered: Option<Name>,
     avoids_borrowing: bool,
+    /// For pod sets that compete for a flavor: an offer for each choice, such that all fit at once
+    /// in an idle cluster.
+    way_out: Option<Vec<usize>>,
 }
 
 /// Some pod sets' resources of one resource group, which must come from one flavor.
@@ -102,7 +107,9 @@ impl Options {
                 }
             }
         }
+        let competes = request.demand.pod_sets.len() > 1;
         Self {
+            way_out: competes.then(|| way_out(&choices, ledger)).flatten(),
             choices,
             uncovered: uncovered.map(|(resource, _)| resource.clone()),
             avoids_borrowing: spec.avoids_borrowing(),
@@ -120,6 +127,20 @@ impl Options {
         &self,
         ledger: &Ledger,
         taken: &mut Taken,
+        watch: impl FnMut(&Choice, Fit, &Taken),
+    ) -> Fit {
+        // The best flavor for one pod set may leave no room for the next. Kueue then tries others.
+        let way_out = (self.way_out.as_deref())
+            .filter(|_| self.pick(ledger, None, taken, |_, _, _| {}) == Fit::TooLarge);
+        self.pick(ledger, way_out, taken, watch)
+    }
+
+    /// Takes the `forced` offer of each choice, or else the best.
+    fn pick(
+        &self,
+        ledger: &Ledger,
+        forced: Option<&[usize]>,
+        taken: &mut Taken,
         mut watch: impl FnMut(&Choice, Fit, &Taken),
     ) -> Fit {
         taken.clear();
@@ -128,14 +149,16 @@ impl Options {
         } else {
             Fit::Now
         };
-        for choice in &self.choices {
-            let rank = |offer: &Offer| {
-                let borrows = self.avoids_borrowing && offer.borrows(ledger, taken);
-                (offer.fit(ledger, taken), borrows)
+        for (index, choice) in self.choices.iter().enumerate() {
+            let rank = |offer: &Offer| match offer.fit(ledger, taken) {
+                Fit::Later => (Fit::Later, offer.outgrows_nominal(ledger, taken)),
+                fit => (fit, self.avoids_borrowing && offer.borrows(ledger, taken)),
             };
-            let best = choice
-                .offers
-                .iter()
+            let offers = match forced {
+                Some(forced) => std::slice::from_ref(&choice.offers[forced[index]]),
+                None => &choice.offers,
+            };
+            let best = (offers.iter())
                 .map(|offer| (rank(offer), offer))
                 .min_by_key(|it| it.0);
             let fit = best.map_or(Fit::Ineligible, |((fit, _), _)| fit);
@@ -160,6 +183,16 @@ impl Offer {
             _ => Fit::TooLarge,
         });
         fits.max().unwrap_or(Fit::Now)
+    }
+
+    /// Kueue waits for a queue's own quota in preference to quota that it would have to borrow.
+    fn outgrows_nominal(&self, ledger: &Ledger, taken: &Taken) -> bool {
+        self.needs.iter().any(|need| {
+            need.on_top_of(taken)
+                > ledger
+                    .nominal(need.account)
+                    .max(ledger.available(need.account))
+        })
     }
 
     fn borrows(&self, ledger: &Ledger, taken: &Taken) -> bool {
@@ -204,7 +237,7 @@ impl Request<'_> {
             let moves = held().any(|it| wanted.get(&it.resource).is_some() && it.flavor != *flavor);
             let mismatch = pod_sets
                 .iter()
-                .find_map(|set| self.mismatch(queues, set, flavor));
+                .find_map(|set| self.mismatch(queues, set, group, flavor));
             Offer {
                 flavor: flavor.clone(),
                 mismatch: mismatch.or(moves.then_some(Mismatch::OtherThanSlice)),
@@ -221,7 +254,13 @@ impl Request<'_> {
         }
     }
 
-    fn mismatch(&self, queues: &Snapshot, set: &PodSetDemand, flavor: &Name) -> Option<Mismatch> {
+    fn mismatch(
+        &self,
+        queues: &Snapshot,
+        set: &PodSetDemand,
+        group: &ResourceGroup,
+        flavor: &Name,
+    ) -> Option<Mismatch> {
         let FlavorSpec {
             node_labels,
             node_taints,
@@ -230,7 +269,9 @@ impl Request<'_> {
         } = &queues.flavors.get(flavor)?.spec;
         if queues.config.enabled(Gate::TopologyAwareScheduling) {
             match (set.wants_topology, topology_name) {
-                (true, None) => return Some(Mismatch::NeedsTopology),
+                (true, None) if takes_from_nodes(set, group) => {
+                    return Some(Mismatch::NeedsTopology);
+                }
                 (false, Some(_)) if !self.implies_topology(queues) => {
                     return Some(Mismatch::OnlyTopology);
                 }
@@ -269,6 +310,37 @@ impl Request<'_> {
                 .is_none_or(|f| f.spec.topology_name.is_some())
         })
     }
+}
+
+/// The first offers that are within every ceiling together, if a short search finds any.
+fn way_out(choices: &[Choice], ledger: &Ledger) -> Option<Vec<usize>> {
+    const MAX_STEPS: usize = 4096;
+    let (mut picks, mut next, mut taken) = (Vec::new(), 0, Taken::new());
+    for _ in 0..MAX_STEPS {
+        let Some(choice) = choices.get(picks.len()) else {
+            return Some(picks);
+        };
+        match choice.offers.get(next) {
+            Some(offer) if offer.fit(ledger, &taken) <= Fit::Later => {
+                taken.extend(offer.needs.iter().map(|need| (need.account, need.amount)));
+                picks.push(std::mem::take(&mut next));
+            }
+            Some(_) => next += 1,
+            None => {
+                let undone = picks.pop()?;
+                taken.truncate(taken.len() - choices[picks.len()].offers[undone].needs.len());
+                next = undone + 1;
+            }
+        }
+    }
+    None
+}
+
+/// False for a group that is only bookkeeping, such as `pods` or a transformation's output.
+fn takes_from_nodes(set: &PodSetDemand, group: &ResourceGroup) -> bool {
+    let pod = set.spec.with_defaults(&LimitRange::default(), None);
+    let requests = pod.requests();
+    (group.covered_resources.iter()).any(|resource| requests.get(resource).is_some())
 }
 
 /// Pod sets that name the same group are assigned as one, at the first one's turn.

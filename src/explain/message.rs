@@ -53,7 +53,14 @@ impl Explainer {
             Cause::BehindHead { head, verdict } => {
                 let is_own = head.workload.meta.namespace == workload.meta.namespace;
                 let name = is_own.then(|| format!(" ({})", head.workload.meta.name));
-                let (name, state) = (name.unwrap_or_default(), quota(verdict, head, is_own));
+                let name = name.unwrap_or_default();
+                let state = if head.demand.violation.is_some() {
+                    "has invalid requests or limits".into()
+                } else if !head.workload.status().open_checks.is_empty() {
+                    "has failed an admission check".into()
+                } else {
+                    quota(verdict, head, is_own)
+                };
                 format!(
                     "StrictFIFO queue {queue} is waiting on its head{name}, which {state}{}",
                     ahead()

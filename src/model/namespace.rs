@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Labels, Meta, Name, PodSpec, Quantities, ResourceRequirements, Toleration};
+use super::{Amount, Labels, Meta, PodSpec, Quantities, ResourceRequirements, Toleration};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Namespace {
@@ -75,15 +75,18 @@ impl LimitRange {
 
     /// Why Kueue would refuse a defaulted template, if it would.
     pub fn violation(&self, spec: &PodSpec) -> Option<String> {
-        let mut containers = spec.init_containers.iter().chain(&spec.containers);
-        containers
-            .find_map(|container| {
-                let ResourceRequirements { requests, limits } = &container.resources;
-                let (mut least, mut most) = (requests.clone(), requests.clone());
-                least.merge(limits, Ord::min);
-                most.merge(limits, Ord::max);
-                self.container.violation("a container", &least, &most)
-            })
+        let containers = spec.init_containers.iter().chain(&spec.containers);
+        let mut containers = containers.map(|container| &container.resources);
+        let out_of_range = |ResourceRequirements { requests, limits }: &ResourceRequirements| {
+            let (mut least, mut most) = (requests.clone(), requests.clone());
+            least.merge(limits, Ord::min);
+            most.merge(limits, Ord::max);
+            self.container.violation("a container", &least, &most)
+        };
+        (containers.clone())
+            .find_map(|resources| self.container.excess("a container", resources))
+            .or_else(|| self.pod.excess("a pod", spec.resources.as_ref()?))
+            .or_else(|| containers.find_map(out_of_range))
             .or_else(|| {
                 let requests = spec.requests();
                 self.pod.violation("a pod", &requests, &requests)
@@ -99,23 +102,41 @@ impl Limits {
         self.max.merge(&other.max, Ord::min);
     }
 
-    fn violation(&self, what: &str, least: &Quantities, most: &Quantities) -> Option<String> {
-        let describe = |name: &Name, side: &str, bound: super::Quantity| {
-            let bound = super::Amount(name, bound.amount_of(name));
-            format!("{what} asks for {side} than the {bound} {name} that the LimitRange allows")
+    /// A request above its own limit, which a default limit makes easy to overlook.
+    fn excess(&self, what: &str, resources: &ResourceRequirements) -> Option<String> {
+        let (request, limit @ Amount(name, _)) =
+            first_above(&resources.requests, &resources.limits)?;
+        let origin = |value: &Quantities, default: &Quantities| {
+            let is_default = value.get(name) == default.get(name);
+            if is_default {
+                " (the LimitRange's default)"
+            } else {
+                ""
+            }
         };
-        let above = self
-            .max
-            .iter()
-            .find(|(name, max)| most.get(name).is_some_and(|q| q > *max));
-        let below = self
-            .min
-            .iter()
-            .find(|(name, min)| least.get(name).is_some_and(|q| q < *min));
-        above
-            .map(|(name, max)| describe(name, "more", max))
-            .or_else(|| below.map(|(name, min)| describe(name, "less", min)))
+        Some(format!(
+            "{what} requests {request} {name}{}, which is above its limit of {limit}{}",
+            origin(&resources.requests, &self.defaults.requests),
+            origin(&resources.limits, &self.defaults.limits),
+        ))
     }
+
+    fn violation(&self, what: &str, least: &Quantities, most: &Quantities) -> Option<String> {
+        let above = first_above(most, &self.max).map(|(_, max)| ("more", max));
+        let below = || first_above(&self.min, least).map(|(min, _)| ("less", min));
+        let (side, bound @ Amount(name, _)) = above.or_else(below)?;
+        Some(format!(
+            "{what} asks for {side} than the {bound} {name} that the LimitRange allows"
+        ))
+    }
+}
+
+/// Both amounts of the first resource that both name, and of which `left` has more once rounded.
+fn first_above<'a>(left: &'a Quantities, right: &Quantities) -> Option<(Amount<'a>, Amount<'a>)> {
+    left.iter().find_map(|(name, left)| {
+        let (left, right) = (left.amount_of(name), right.get(name)?.amount_of(name));
+        (left > right).then_some((Amount(name, left), Amount(name, right)))
+    })
 }
 
 #[derive(Deserialize)]

@@ -13,7 +13,7 @@ use crate::model::{
 pub struct Demand {
     pub pod_sets: Box<[PodSetDemand]>,
     pub total: Amounts,
-    /// How a pod template breaks the namespace's LimitRange.
+    /// How a pod template breaks its own limits or the namespace's LimitRange.
     pub violation: Option<Box<str>>,
 }
 

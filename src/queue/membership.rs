@@ -75,12 +75,7 @@ impl Snapshot {
             claims(workload).any(unsupported),
             Exclusion::UnsupportedClaim,
         )?;
-        // Kueue gives this reason only when it fails to resolve a device.
-        let unresolved = status
-            .not_requeued
-            .as_ref()
-            .is_some_and(|it| it.reason == "Inadmissible");
-        refuse(unresolved, Exclusion::UnresolvedClaim)?;
+        refuse(status.has_unresolved_claim, Exclusion::UnresolvedClaim)?;
         Ok(lane)
     }
 }

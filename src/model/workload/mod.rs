@@ -72,6 +72,8 @@ pub struct Status {
     pub preempted: Option<Event>,
     /// `Requeued=False`, with its reason.
     pub not_requeued: Option<Event>,
+    /// Kueue failed to map its DRA devices to quota, and has not evaluated it since.
+    pub has_unresolved_claim: bool,
     pub requeue_at: Option<Timestamp>,
     /// Why Kueue last denied it quota.
     pub report: Option<Report>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Charge, Check, Event, PriorityClassRef, Report, Reservation, Shape};
 use crate::model::{Condition, Conditions, Labels, Meta, Name, Owner, PodSpec, Pool, Quantities};
@@ -83,6 +83,9 @@ struct TopologyRequest {
     preferred: Option<Name>,
     unconstrained: Option<bool>,
     pod_set_slice_required_topology: Option<Name>,
+    pod_set_slice_size: Option<i64>,
+    #[serde(default)]
+    podset_slice_required_topology_constraints: Vec<IgnoredAny>,
     pod_set_group_name: Option<Name>,
 }
 
@@ -217,6 +220,18 @@ fn pod_set_name(name: Option<Name>) -> Name {
     name.unwrap_or_else(|| Name::new("main"))
 }
 
+impl TopologyRequest {
+    /// Integrations also fill in fields that only describe the pods.
+    fn is_explicit(&self) -> bool {
+        self.required.is_some()
+            || self.preferred.is_some()
+            || self.unconstrained.is_some()
+            || self.pod_set_slice_required_topology.is_some()
+            || self.pod_set_slice_size.is_some()
+            || !self.podset_slice_required_topology_constraints.is_empty()
+    }
+}
+
 impl PodSet {
     fn slim(self, reclaimable: &[ReclaimablePods], recorded: &[RecordedRequests]) -> super::PodSet {
         let name = pod_set_name(self.name);
@@ -230,10 +245,7 @@ impl PodSet {
             name,
             count: self.count.unwrap_or(1).saturating_sub(done),
             min_count: self.min_count,
-            wants_topology: topology.required.is_some()
-                || topology.preferred.is_some()
-                || topology.unconstrained.is_some()
-                || topology.pod_set_slice_required_topology.is_some(),
+            wants_topology: topology.is_explicit(),
             group: topology.pod_set_group_name,
             labels: self.template.metadata.labels,
             spec: self.template.spec.shared(),
@@ -263,6 +275,10 @@ impl Status<'_> {
                 cluster_queue: self.admission.cluster_queue,
             });
         let has_quota = reservation.is_some();
+        let not_requeued = conditions.when_false("Requeued");
+        // On `Requeued`, only a failure of DRA gives this reason. It outlives the failure.
+        let is_refusal =
+            |it: &Condition<'_>| matches!(it.reason.as_ref(), "Inadmissible" | "Misconfigured");
         super::Status {
             deactivated: false,
             gated_by: gated_by.clone().filter(|gates| !gates.is_empty()),
@@ -281,7 +297,9 @@ impl Status<'_> {
             finished: conditions.when_true("Finished").map(event),
             evicted: conditions.when_true("Evicted").map(event),
             preempted: conditions.when_true("Preempted").map(event),
-            not_requeued: conditions.when_false("Requeued").map(event),
+            not_requeued: not_requeued.map(event),
+            has_unresolved_claim: not_requeued.is_some_and(is_refusal)
+                && denial.is_none_or(is_refusal),
             requeue_at: self.requeue_state.requeue_at,
             report: denial.and_then(report),
             open_checks: (self.admission_checks.into_iter())
@@ -340,6 +358,13 @@ fn event(condition: &Condition<'_>) -> Event {
 
 /// By default Kueue gives every denial the reason `Pending`, so its message has to tell.
 fn report(denial: &Condition<'_>) -> Option<Report> {
+    const TOPOLOGY_FAILURES: [&str; 5] = [
+        "topology \"",
+        "no topology domains",
+        "no requested topology level",
+        "does not contain the requested level",
+        "slice topology",
+    ];
     let says = |text| denial.message.contains(text);
     let reason = &denial.reason;
     if reason == "WaitingForPreemptedWorkloads"
@@ -351,7 +376,7 @@ fn report(denial: &Condition<'_>) -> Option<Report> {
         })
     } else if reason == "WaitingForPodsReady" || reason == "Waiting" {
         Some(Report::WaitingForPodsReady)
-    } else if reason == "TopologyPlacementFailed" || says("topology \"") {
+    } else if reason == "TopologyPlacementFailed" || TOPOLOGY_FAILURES.into_iter().any(says) {
         Some(Report::TopologyPlacementFailed {
             message: Name::new(&denial.message),
         })
