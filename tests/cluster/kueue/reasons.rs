@@ -18,7 +18,7 @@ const WORKLOADS: usize = 200;
 #[test]
 #[ignore = "needs KUEUE_BIN"]
 fn reasons_agree_with_kueue() {
-    let seeds = env::var("REASONS_SEEDS").unwrap_or("3".into());
+    let seeds = env::var("REASONS_SEEDS").unwrap_or("1".into());
     for seed in seeds.split(',') {
         let objects = judged_by_kueue(seed.parse().unwrap());
         if let Ok(folder) = env::var("REASONS_RECORD") {
