@@ -151,7 +151,8 @@ fn last_start_among_arrivals(priority: i32) -> i64 {
 #[test]
 fn arrivals_of_higher_priority_take_their_share() {
     assert_near(last_start_among_arrivals(0), 24_000);
-    assert_near(last_start_among_arrivals(100), 48_000);
+    // They take half of the quota's time, which nearly doubles the wait.
+    assert_near(last_start_among_arrivals(100), 45_000);
 }
 
 /// So many jobs of 600 s for one GPU, each with this much memory.

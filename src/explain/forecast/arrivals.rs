@@ -1,6 +1,6 @@
 //! The workloads still to come, which may pass those that wait.
 //!
-//! A run replays the queue's own past: first the latest stretch again, since load persists, then
+//! A run replays the queue's own past: first the latest stretch twice, since load persists, then
 //! the rest from a random moment on. It assumes nothing further ahead than it has seen behind.
 
 use super::scenario::Seconds;
@@ -10,8 +10,8 @@ pub(super) const LOOK_BACK: i64 = 24 * 3600;
 /// Fewer arrivals than this, or all in a shorter time, are a batch and not a rate.
 const MIN_ARRIVALS: usize = 8;
 const MIN_SPREAD: Seconds = 15 * 60;
-/// For how long the present load may last.
-const PERSISTENCE: [Seconds; 4] = [900, 1800, 3600, 7200];
+/// The lengths of the latest stretch, which runs take in turn.
+const PERSISTENCE: [Seconds; 4] = [1800, 3600, 7200, 14_400];
 
 #[derive(Default)]
 pub(super) struct Arrivals {
@@ -25,8 +25,8 @@ pub(super) struct Replay {
     next: usize,
     /// When the oldest arrival would come, in the stretch that is being replayed.
     origin: i64,
-    /// Where to go on once the latest stretch has been repeated.
-    resume_at: Option<Seconds>,
+    /// The ages to go on from each time that the present is reached, last first.
+    stretches: Vec<Seconds>,
 }
 
 impl Arrivals {
@@ -45,24 +45,22 @@ impl Arrivals {
     /// Both arguments are between 0 and 1.
     pub fn replay(&self, persistence: f32, resume: f32) -> Replay {
         let persistence = PERSISTENCE[(persistence * PERSISTENCE.len() as f32) as usize];
+        let latest = persistence.min(self.span());
         let mut replay = Replay {
-            resume_at: Some((resume * self.span() as f32) as Seconds),
+            stretches: vec![(resume * self.span() as f32) as Seconds, latest],
             ..Replay::default()
         };
-        self.seek(&mut replay, persistence.min(self.span()), 0);
+        self.seek(&mut replay, latest, 0);
         replay
     }
 
     /// The time of the next arrival, and which of the past ones it repeats.
     pub fn next(&self, replay: &mut Replay) -> Option<(Seconds, usize)> {
         let span = self.span();
-        if replay.next == self.ages.len() {
-            let age = replay.resume_at.take().unwrap_or(span);
+        // A stretch may be empty, but the whole span is not.
+        while replay.next == self.ages.len() && !self.ages.is_empty() {
+            let age = replay.stretches.pop().unwrap_or(span);
             self.seek(replay, age, replay.origin + i64::from(span));
-        }
-        // No arrival may be as recent as the moment resumed from.
-        if replay.next == self.ages.len() {
-            self.seek(replay, span, replay.origin + i64::from(span));
         }
         let (index, age) = (replay.next, *self.ages.get(replay.next)?);
         replay.next += 1;

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Runtimes drift, whatever the history says: this share of a wait is added to its doubt.
-const DRIFT: f32 = 0.1;
+const DRIFT: f32 = 0.15;
 /// The standard deviations below which nine tenths of a normal distribution lie.
 const NINE_IN_TEN: f32 = 1.28;
 /// A run that was cut short is extended at its pace so far, if that rests on this many starts.

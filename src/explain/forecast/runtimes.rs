@@ -2,42 +2,43 @@
 //!
 //! A curve is a life table: in each band of age, the share of the jobs that reached it and ended
 //! in it. A running job counts for the bands that it has outlived, which keeps long jobs from
-//! being underestimated. A family's curve leans on its team's, and that on everyone's, as far as
-//! its own jobs leave room for doubt.
+//! being underestimated. Each group's curve leans on that of the wider group, as far as its own
+//! jobs leave room for doubt.
 
 use foldhash::HashMap;
 
 use crate::model::{Workload, digest};
 
-const BANDS_PER_DOUBLING: f32 = 8.0;
+const BANDS_PER_DOUBLING: f32 = 16.0;
 /// The first doubling covers this many seconds, and the last ends after about a year.
 const FIRST_DOUBLING: f32 = 8.0;
-const BANDS: usize = 176;
+const BANDS: usize = 352;
 
-/// Fewer finished jobs than this are no evidence, for a cohort or for a family in it.
+/// Fewer finished jobs than this are no evidence.
 const MIN_FINISHED: usize = 3;
+/// A group of fewer jobs, finished or running, gets no curve of its own.
+const MIN_MEMBERS: usize = 3;
 /// A wider group's curve counts for this many jobs of a narrower one.
 const PRIOR_JOBS: f32 = 3.0;
 
-/// The jobs whose runtimes tell most about a workload's.
-#[derive(Clone, Copy)]
-pub(super) struct Family {
-    /// Those of its LocalQueue.
-    team: u64,
-    /// Those among them with the same kind of owner and the same pods.
-    alike: u64,
-}
+/// The groups of jobs whose runtimes tell about a workload's, each within the one before: its
+/// LocalQueue's, those with about as many devices to a pod, and those with the same pods and kind
+/// of owner.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Family([u64; 3]);
 
 impl Family {
     pub fn of(workload: &Workload) -> Self {
-        let team = digest((&workload.meta.namespace, &workload.queue));
-        let owner = workload.owner().map(|owner| &owner.kind);
-        // Counts are left out, since they fall as pods finish.
+        // Counts of pods are left out, since they fall as pods finish.
         let pods = workload.shape.pod_sets.iter().map(|set| &set.spec);
-        Self {
-            team,
-            alike: pods.fold(digest((team, owner)), |all, pod| digest((all, pod))),
-        }
+        let containers = pods.clone().flat_map(|pod| &pod.containers);
+        let devices = (containers.flat_map(|it| it.resources.limits.iter()))
+            .filter(|(name, _)| name.contains('/'))
+            .map(|(name, quantity)| quantity.amount_of(name).checked_ilog2());
+        let team = digest((&workload.meta.namespace, &workload.queue));
+        let size = digest((team, devices.max()));
+        let owner = digest((size, workload.owner().map(|owner| &owner.kind)));
+        Self([team, size, pods.fold(owner, |all, pod| digest((all, pod)))])
     }
 }
 
@@ -66,7 +67,7 @@ pub(super) struct Runtimes {
 impl Runtimes {
     /// Absent without enough evidence.
     pub fn learn(observations: &[Observation]) -> Option<Self> {
-        let everyone = Table::of(observations.iter());
+        let everyone = Table::of(observations.iter().map(|it| (it, 1.0)));
         if everyone.finished < MIN_FINISHED {
             return None;
         }
@@ -78,19 +79,15 @@ impl Runtimes {
             doubt: doubt(observations),
         };
         let mut sorted: Vec<_> = observations.iter().collect();
-        sorted.sort_unstable_by_key(|it| (it.family.team, it.family.alike));
-        for team in sorted.chunk_by(|a, b| a.family.team == b.family.team) {
-            let hazards = runtimes.add(team[0].family.team, team, &root);
-            for alike in team.chunk_by(|a, b| a.family.alike == b.family.alike) {
-                runtimes.add(alike[0].family.alike, alike, &hazards);
-            }
-        }
+        sorted.sort_by_key(|it| it.family);
+        runtimes.divide(&sorted, 0, &root);
         Some(runtimes)
     }
 
     pub fn curve_of(&self, family: Family) -> CurveId {
-        let own = |group| self.by_group.get(&group).copied();
-        (own(family.alike).or_else(|| own(family.team))).unwrap_or(CurveId(0))
+        let mut groups = family.0.iter().rev();
+        let narrowest = groups.find_map(|group| self.by_group.get(group));
+        narrowest.copied().unwrap_or(CurveId(0))
     }
 
     /// How much longer a job runs that has run for `age`. A share `luck` of such jobs end sooner.
@@ -106,16 +103,29 @@ impl Runtimes {
         (runtime as u32).saturating_sub(age).max(1)
     }
 
-    /// Gives a group a curve of its own if it has the evidence, and returns its hazards.
-    fn add(&mut self, group: u64, members: &[&Observation], wider: &Hazards) -> Hazards {
-        if members.iter().filter(|it| it.has_ended).count() < MIN_FINISHED {
-            return *wider;
+    /// Gives curves to the groups at one level of some sorted observations, and to those in them.
+    fn divide(&mut self, sorted: &[&Observation], level: usize, wider: &Hazards) {
+        let groups = sorted.chunk_by(|a, b| a.family.0[level] == b.family.0[level]);
+        for members in groups.filter(|members| members.len() >= MIN_MEMBERS) {
+            let is_narrowest = level + 1 == members[0].family.0.len();
+            // A wide group's curve serves rare jobs, so one common job must not drown the rest.
+            let weighted = members
+                .chunk_by(|a, b| a.family == b.family)
+                .flat_map(|alike| {
+                    let weight = match is_narrowest {
+                        true => 1.0,
+                        false => (alike.len() as f32).sqrt().recip(),
+                    };
+                    alike.iter().map(move |it| (*it, weight))
+                });
+            let hazards = Table::of(weighted).hazards_within(wider);
+            let id = CurveId(self.curves.len() as u32);
+            self.by_group.insert(members[0].family.0[level], id);
+            self.curves.push(cumulative(&hazards));
+            if !is_narrowest {
+                self.divide(members, level + 1, &hazards);
+            }
         }
-        let hazards = Table::of(members.iter().copied()).hazards_within(wider);
-        self.by_group
-            .insert(group, CurveId(self.curves.len() as u32));
-        self.curves.push(cumulative(&hazards));
-        hazards
     }
 }
 
@@ -129,21 +139,21 @@ struct Table {
 }
 
 impl Table {
-    fn of<'a>(observations: impl Iterator<Item = &'a Observation>) -> Self {
+    fn of<'a>(observations: impl Iterator<Item = (&'a Observation, f32)>) -> Self {
         let (mut joining, mut ended, mut finished) = ([0.0; BANDS + 1], [0.0; BANDS], 0);
-        for observation in observations {
+        for (observation, weight) in observations {
             let (first, last) = (locate(observation.from).0, locate(observation.to).0);
-            joining[first.min(last)] += 1.0;
-            joining[last + usize::from(observation.has_ended)] -= 1.0;
+            joining[first.min(last)] += weight;
+            joining[last + usize::from(observation.has_ended)] -= weight;
             if observation.has_ended {
-                ended[last] += 1.0;
+                ended[last] += weight;
                 finished += 1;
             }
         }
-        let mut present = 0.0;
+        let mut present = 0.0_f32;
         let at_risk = std::array::from_fn(|band| {
             present += joining[band];
-            present
+            present.max(0.0)
         });
         Self {
             at_risk,
