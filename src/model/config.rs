@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use itertools::Itertools;
 use jiff::SignedDuration;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
 
 use super::{Meta, Name, Quantities};
 
@@ -36,9 +37,9 @@ struct RequeuingStrategy {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FairSharingConfig {
-    #[serde(default)]
+    #[serde(default, deserialize_with = "go_duration")]
     usage_half_life_time: SignedDuration,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "go_duration")]
     usage_sampling_interval: SignedDuration,
     #[serde(default)]
     resource_weights: BTreeMap<Name, f64>,
@@ -63,15 +64,37 @@ pub struct Transformation {
 
 #[derive(Debug, thiserror::Error)]
 #[error("invalid Kueue Configuration: {0}")]
-pub struct InvalidConfig(Box<serde_saphyr::Error>);
+pub struct InvalidConfig(Box<dyn std::error::Error + Send + Sync>);
 
 impl FromStr for Config {
     type Err = InvalidConfig;
 
     fn from_str(yaml: &str) -> Result<Self, Self::Err> {
         let options = serde_saphyr::options! { with_snippet: false };
-        serde_saphyr::from_str_with_options(yaml, options)
-            .map_err(|error| InvalidConfig(Box::new(error)))
+        let mut document = serde_saphyr::from_str_with_options(yaml, options)
+            .map_err(|error| InvalidConfig(error.into()))?;
+        drop_nulls(&mut document);
+        serde_path_to_error::deserialize(document).map_err(|error| InvalidConfig(error.into()))
+    }
+}
+
+/// To Kueue, a key whose lines are all commented out is the same as no key.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// Go also takes a zero without a unit.
+fn go_duration<'de, D: Deserializer<'de>>(from: D) -> Result<SignedDuration, D::Error> {
+    match String::deserialize(from)?.as_str() {
+        "0" => Ok(SignedDuration::ZERO),
+        text => text.parse().map_err(de::Error::custom),
     }
 }
 
@@ -326,6 +349,19 @@ mod tests {
         assert!(!by_creation("v1beta1", false));
         assert!(by_creation("v1beta1", true));
         assert!(by_creation("v1beta2", false));
+    }
+
+    #[test]
+    fn reads_whatever_kueue_reads() {
+        for yaml in [
+            "resources:\nfeatureGates:\nwaitForPodsReady:\nadmissionFairSharing:",
+            "resources: {excludeResourcePrefixes: null, transformations: null}",
+            "waitForPodsReady: {requeuingStrategy: null}",
+            "admissionFairSharing: {usageHalfLifeTime: 1.5h, resourceWeights: null}",
+            "admissionFairSharing: {usageHalfLifeTime: '0', usageSamplingInterval: 500ms}",
+        ] {
+            yaml.parse::<Config>().expect(yaml);
+        }
     }
 
     #[test]
