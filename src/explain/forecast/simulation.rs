@@ -19,6 +19,8 @@ pub(super) const RUNS: usize = 32;
 /// an account.
 const COST_OF_A_TRY: i64 = 8;
 const COST_OF_AN_EVENT: i64 = 16;
+/// Turning to another queue of the cohort, whose data is seldom in the cache.
+const COST_OF_A_NEIGHBOUR: i64 = 8;
 /// An arrival is one of this many samples from about its time, or a rare kind would come in bursts.
 const NEARBY_SAMPLES: usize = 16;
 
@@ -175,6 +177,7 @@ impl<'a> Simulation<'a> {
     /// Starts the job that Kueue would start next: among each queue's first that fits, one that
     /// need not borrow, then by priority and age.
     fn admit_next(&mut self) -> Option<(usize, Ticket)> {
+        self.fuel -= COST_OF_A_NEIGHBOUR * self.waiting.len().saturating_sub(1) as i64;
         let mut best = None;
         let mut taken = std::mem::take(&mut self.trial);
         for index in 0..self.waiting.len() {
