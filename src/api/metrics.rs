@@ -1,6 +1,6 @@
 //! Metrics about the queues and about how well we follow them, read when Prometheus asks.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use prometheus_client::{
     collector::Collector,
@@ -10,8 +10,9 @@ use prometheus_client::{
 };
 
 use crate::{
-    explain::report::Backlog,
+    explain::report::{Backlog, Reason},
     model::Kind,
+    queue::Entry,
     source::Health,
     store::{Store, View},
 };
@@ -108,6 +109,15 @@ fn encode_backlogs(view: &View, to: &mut DescriptorEncoder<'_>) -> fmt::Result {
         };
         backlog.reasons.iter().map(series)
     });
+    let by_reason = by_reason.chain(strays(view).into_iter().map(|(reason, count)| {
+        (
+            vec![
+                ("cluster_queue", String::new()),
+                ("reason", reason.to_string()),
+            ],
+            count as f64,
+        )
+    }));
     gauge(
         to,
         "pending_workloads",
@@ -132,6 +142,32 @@ fn encode_backlogs(view: &View, to: &mut DescriptorEncoder<'_>) -> fmt::Result {
         "The age of the oldest queued workload.",
         by_queue(&|it| seconds_since(view, it.oldest_pending_since)),
     )
+}
+
+/// The waiting workloads whose LocalQueue or ClusterQueue does not exist, which no summary counts.
+fn strays(view: &View) -> BTreeMap<Reason, usize> {
+    let has_queue = |entry: &Entry| {
+        let local_queue = view.queues.local_queue_of(&entry.workload);
+        local_queue.is_some_and(|it| {
+            view.queues
+                .cluster_queue(&it.spec.cluster_queue)
+                .object
+                .is_some()
+        })
+    };
+    let unqueued = view
+        .queues
+        .namespaces
+        .values()
+        .flat_map(|it| it.unqueued.values());
+    let (mut reasons, mut counts) = (view.reasons(), BTreeMap::new());
+    for reason in unqueued
+        .filter(|entry| !has_queue(entry))
+        .filter_map(|entry| reasons.of(entry))
+    {
+        *counts.entry(reason).or_default() += 1;
+    }
+    counts
 }
 
 fn seconds_since(view: &View, since: Option<jiff::Timestamp>) -> f64 {

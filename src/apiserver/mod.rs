@@ -28,7 +28,7 @@ pub use catalog::Catalog;
 pub use negotiation::{Accept, MetaVersion, Offer, View};
 pub use options::Options;
 pub use query::{FieldRequirement, Query};
-pub use reply::{Reply, warn};
+pub use reply::{Gzipped, Reply, warn};
 pub use server::{Api, Mode, Server, StartError, termination};
 pub use status::Status;
 pub use target::Attributes;

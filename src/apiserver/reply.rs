@@ -13,6 +13,7 @@ use axum::{
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
 use http::{HeaderValue, StatusCode, header};
+use moka::{policy::EvictionPolicy, sync::Cache};
 use serde::Serialize;
 
 use super::{
@@ -24,6 +25,8 @@ use super::{
 /// Smaller bodies are sent whole and uncompressed, as kube-apiserver does.
 const LARGE_BODY: usize = 128 * 1024;
 
+const GZIPPED_BYTES: u64 = 2 * 1024 * 1024;
+
 /// Longer warnings are cut, since client-go drops what exceeds its own limit.
 const MAX_WARNING_CHARS: usize = 1024;
 
@@ -34,6 +37,19 @@ type Chunks = Box<dyn Iterator<Item = Bytes> + Send>;
 pub struct Reply {
     accept: Accept,
     format: Format,
+}
+
+/// The documents that were compressed last. Compressing costs several times more than rendering.
+pub struct Gzipped<K>(Cache<K, Bytes>);
+
+impl<K: Hash + Eq + Send + Sync + 'static> Default for Gzipped<K> {
+    fn default() -> Self {
+        let cache = Cache::builder()
+            .max_capacity(GZIPPED_BYTES)
+            .weigher(|_, body: &Bytes| body.len().try_into().unwrap_or(u32::MAX))
+            .eviction_policy(EvictionPolicy::lru());
+        Self(cache.build())
+    }
 }
 
 impl Reply {
@@ -102,11 +118,30 @@ impl Reply {
         if !self.accept.gzip {
             return self.respond(streamed(chunks));
         }
-        let mut response = self.respond(streamed(transcode(chunks, Gzip::default())));
-        let headers = response.headers_mut();
-        headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-        headers.insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
-        response
+        self.respond_gzipped(streamed(transcode(chunks, Gzip::default())))
+    }
+
+    /// Like [`json`](Self::json), but compresses a document only once for all who ask for it.
+    /// `key` must tell it from every other document in `recent`.
+    pub fn shared_json<K: Hash + Eq + Send + Sync + 'static>(
+        self,
+        recent: &Gzipped<K>,
+        key: K,
+        render: impl FnOnce() -> Bytes,
+    ) -> Response {
+        if !self.accept.gzip || self.accept.pretty || self.format.encoding != Encoding::Json {
+            return self.json(render());
+        }
+        if let Some(body) = recent.0.get(&key) {
+            return self.respond_gzipped(body.into());
+        }
+        let json = render();
+        if json.len() <= LARGE_BODY {
+            return self.json(json);
+        }
+        let body = join(transcode(std::iter::once(json), Gzip::default()).collect());
+        recent.0.insert(key, body.clone());
+        self.respond_gzipped(body.into())
     }
 
     /// Sends watch events as they come. Each item is one or more whole lines of JSON.
@@ -151,6 +186,14 @@ impl Reply {
         response
             .headers_mut()
             .insert(header::CONTENT_TYPE, self.content_type());
+        response
+    }
+
+    fn respond_gzipped(&self, body: Body) -> Response {
+        let mut response = self.respond(body);
+        let headers = response.headers_mut();
+        headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+        headers.insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
         response
     }
 

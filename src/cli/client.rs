@@ -166,10 +166,7 @@ impl Url {
 
     pub fn join(mut self, segment: &str) -> Self {
         self.path.push('/');
-        self.path.extend(percent_encoding::utf8_percent_encode(
-            segment,
-            percent_encoding::NON_ALPHANUMERIC,
-        ));
+        self.path.push_str(&crate::source::escape(segment));
         self
     }
 

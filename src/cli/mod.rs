@@ -81,7 +81,7 @@ pub fn main() -> ExitCode {
     start_logging(&cli.command);
     // Long lists run on blocking threads. A few can use every core without a crowd of stacks.
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .max_blocking_threads(16)
+        .max_blocking_threads(8)
         .enable_all()
         .build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
@@ -131,6 +131,9 @@ fn report(error: &anyhow::Error) -> ExitCode {
     })
 }
 
+/// rustls warns of each odd handshake, with which any stranger could flood the log.
+const SERVER_LOG: &str = "warn,rustls=error,queuelens=info";
+
 /// Servers keep a log. Other commands only warn.
 fn start_logging(command: &Command) {
     let filter =
@@ -140,13 +143,13 @@ fn start_logging(command: &Command) {
         .with_ansi(io::stderr().is_terminal());
     match command {
         Command::Serve(args) if args.log_format == serve::LogFormat::Json => {
-            log.with_env_filter(filter("warn,queuelens=info"))
+            log.with_env_filter(filter(SERVER_LOG))
                 .json()
                 .flatten_event(true)
                 .init();
         }
         Command::Serve(_) | Command::Schedule(_) => {
-            log.with_env_filter(filter("warn,queuelens=info"))
+            log.with_env_filter(filter(SERVER_LOG))
                 .with_target(false)
                 .init();
         }

@@ -287,10 +287,7 @@ impl Request<'_> {
         }
         let selected = (pod.node_selector.iter())
             .all(|(key, wanted)| node_labels.get(key).is_none_or(|value| value == wanted));
-        let affinity = pod
-            .affinity
-            .as_ref()
-            .and_then(|it| it.node_affinity.required.as_ref());
+        let affinity = pod.node_affinity();
         let allowed = selected && affinity.is_none_or(|rules| rules.allows_flavor(node_labels));
         (!allowed).then_some(Mismatch::NodeLabels)
     }

@@ -244,7 +244,7 @@ impl Builder<'_> {
     }
 }
 
-fn parent_of<'a>(queues: &'a Snapshot, cohort: &Name) -> Option<&'a Name> {
+pub fn parent_of<'a>(queues: &'a Snapshot, cohort: &Name) -> Option<&'a Name> {
     Some(&queues.cohorts.get(cohort)?.spec.parent_name).filter(|name| !name.is_empty())
 }
 

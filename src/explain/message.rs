@@ -138,6 +138,7 @@ impl Explainer {
         if queue.spec.queueing_strategy == Strategy::BestEffortFIFO {
             notes.push("position is not start order: BestEffortFIFO starts whatever fits".into());
         }
+        notes.extend(self.queues.doubt_about_order(queue).map(Into::into));
         if self.queues.orders_by_usage(name) {
             notes.push("the order is approximate: fair-sharing usage is published late".into());
         } else if state
@@ -151,9 +152,16 @@ impl Explainer {
         if let Some(gap) = self.coverage.gap(Kind::ResourceFlavor) {
             notes.push(format!("flavor taints and labels are not checked: {gap}"));
         }
-        let cohorts_unread = !self.coverage.is_listed(Kind::Cohort);
-        if cohorts_unread && !queue.spec.cohort_name.is_empty() {
-            notes.push("there may be more quota to borrow: Cohorts were not read".into());
+        let borrows = !queue.spec.cohort_name.is_empty();
+        if let Some(gap) = self.coverage.gap(Kind::Cohort).filter(|_| borrows) {
+            notes.push(format!(
+                "a Cohort could lend more quota than is counted: {gap}"
+            ));
+        }
+        let unread = [Kind::LimitRange, Kind::RuntimeClass].into_iter();
+        let unread = unread.filter(|kind| !self.coverage.is_listed(*kind));
+        if let Some(gap) = unread.filter_map(|kind| self.coverage.gap(kind)).next() {
+            notes.push(format!("requests may lack their defaults: {gap}"));
         }
         notes
     }

@@ -174,27 +174,21 @@ fn holders<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> (usize, Vec<Hol
     let holding = workloads.filter_map(|workload| Some((workload, workload.held_quota()?)));
     let holding = holding.sorted_by_key(|(_, held)| held.reserved_at);
     let count = holding.len();
-    let holders = holding.take(MAX_HOLDERS).map(|(workload, held)| {
-        let mut requests = Amounts::default();
-        for charge in &held.charges {
-            requests.combine(&charge.resource, charge.amount, i64::saturating_add);
-        }
-        Holder {
-            namespace: workload.meta.namespace.clone(),
-            name: workload.meta.name.clone(),
-            owner: workload.owner().map(Into::into),
-            local_queue_name: workload.queue.clone(),
-            priority: workload.priority(),
-            flavors: held
-                .charges
-                .iter()
-                .map(|charge| &charge.flavor)
-                .unique()
-                .cloned()
-                .collect(),
-            requests: Requests(requests),
-            since: held.reserved_at,
-        }
+    let holders = holding.take(MAX_HOLDERS).map(|(workload, held)| Holder {
+        namespace: workload.meta.namespace.clone(),
+        name: workload.meta.name.clone(),
+        owner: workload.owner().map(Into::into),
+        local_queue_name: workload.queue.clone(),
+        priority: workload.priority(),
+        flavors: held
+            .charges
+            .iter()
+            .map(|charge| &charge.flavor)
+            .unique()
+            .cloned()
+            .collect(),
+        requests: Requests(held.total()),
+        since: held.reserved_at,
     });
     (count, holders.collect())
 }

@@ -11,15 +11,15 @@ use super::{Labels, Name};
 #[serde(from = "LabelSelector")]
 pub struct Selector(pub Vec<Requirement>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
 pub struct Requirement {
     pub key: Name,
     pub operator: Operator,
-    #[serde(default)]
     pub values: Vec<Name>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 pub enum Operator {
     In,
     NotIn,
@@ -27,6 +27,10 @@ pub enum Operator {
     DoesNotExist,
     Gt,
     Lt,
+    /// No CRD checks a template's operators, so a misspelt one is queued. It matches nothing.
+    #[default]
+    #[serde(other)]
+    Invalid,
 }
 
 impl Selector {
@@ -62,6 +66,7 @@ impl Requirement {
             Operator::DoesNotExist => value.is_none(),
             Operator::Gt => compared().is_some_and(|order| order.is_gt()),
             Operator::Lt => compared().is_some_and(|order| order.is_lt()),
+            Operator::Invalid => false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Kubeflow Trainer's runtimes, and the JobSets that run its jobs.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::{Affinity, Container, Labels, Meta, Name, PodSpec};
 
@@ -115,7 +115,6 @@ pub struct Pod {
     pub containers: Vec<NamedContainer>,
     pub init_containers: Vec<NamedContainer>,
     pub priority_class_name: Name,
-    #[serde(deserialize_with = "affinity_if_valid")]
     pub affinity: Option<Box<Affinity>>,
     /// Everything but the fields above.
     #[serde(flatten)]
@@ -193,13 +192,6 @@ impl Pod {
             ..self.rest.clone()
         }
     }
-}
-
-/// Trainer admits a misspelt operator and leaves the pods to be refused, so we must read past one.
-fn affinity_if_valid<'de, D: Deserializer<'de>>(
-    from: D,
-) -> Result<Option<Box<Affinity>>, D::Error> {
-    serde_json::Value::deserialize(from).map(|json| serde_json::from_value(json).ok())
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

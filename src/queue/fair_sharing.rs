@@ -12,7 +12,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Manager, Snapshot};
-use crate::model::{Amounts, FairSharingConfig, Key, LocalQueue, Name, Workload};
+use crate::model::{ClusterQueue, FairSharingConfig, Key, LocalQueue, Name, Workload};
 
 /// Kueue may admit into a new queue for a moment before it marks it active.
 const ACTIVATION_LAG: SignedDuration = SignedDuration::from_mins(1);
@@ -36,6 +36,14 @@ impl Snapshot {
         self.fair_sharing_in(cluster_queue).is_some()
     }
 
+    /// What to warn of if a queue asks for fair sharing and we cannot tell whether Kueue grants it.
+    pub fn doubt_about_order(&self, queue: &ClusterQueue) -> Option<&'static str> {
+        (self.is_config_assumed && queue.spec.orders_by_usage()).then_some(
+            "the order may be wrong: the queue asks for fair sharing, but Kueue's Configuration \
+             was not found; see --kueue-namespace",
+        )
+    }
+
     fn fair_sharing_in(&self, cluster_queue: &str) -> Option<&FairSharingConfig> {
         let config = self.config.fair_sharing()?;
         let queue = self.cluster_queue(cluster_queue).object.as_ref()?;
@@ -46,10 +54,7 @@ impl Snapshot {
     fn run(&self, workload: &Workload) -> Option<Run> {
         let reservation = workload.status().reservation.as_ref()?;
         let config = self.fair_sharing_in(&reservation.cluster_queue)?;
-        let mut held = Amounts::default();
-        for charge in &reservation.charges {
-            held.combine(&charge.resource, charge.amount, i64::saturating_add);
-        }
+        let held = reservation.total();
         // The penalty is for the full size, even after partial admission, and never for `pods`.
         let mut requested = held.clone();
         if (workload.shape.pod_sets.iter()).any(|set| set.min_count.is_some()) {

@@ -22,6 +22,8 @@ pub struct Manager {
     pub(super) unsampled: Unsampled,
     pub(super) last_serial: u32,
     last_lane: u32,
+    /// Usage takes a pass over a queue's running workloads, so a list works it out once, at its end.
+    is_listing_workloads: bool,
 }
 
 impl Manager {
@@ -63,16 +65,7 @@ impl Manager {
         match change {
             Change::Apply(object) => self.put(object, Write::Seen(now)),
             Change::Delete(kind, key) => self.delete(kind, &key),
-            Change::Replace(kind, objects) => {
-                let mut gone: foldhash::HashSet<Key> = self.keys(kind).into_iter().collect();
-                let mut changed = false;
-                for object in objects {
-                    gone.remove(&object.meta().key());
-                    changed |= self.put(object, Write::Listed);
-                }
-                gone.iter()
-                    .fold(changed, |changed, key| self.delete(kind, key) | changed)
-            }
+            Change::Replace(kind, objects) => self.relist(kind, objects),
             Change::Skip(..) | Change::Health(..) => false,
         }
     }
@@ -85,6 +78,24 @@ impl Manager {
             requeues_by_creation = config.requeues_by_creation(),
             "Kueue's Configuration: {origin}",
         );
+    }
+
+    fn relist(&mut self, kind: Kind, objects: Vec<Object>) -> bool {
+        self.is_listing_workloads = kind == Kind::Workload;
+        let mut gone: foldhash::HashSet<Key> = self.keys(kind).into_iter().collect();
+        let mut changed = false;
+        for object in objects {
+            gone.remove(&object.meta().key());
+            changed |= self.put(object, Write::Listed);
+        }
+        gone.iter()
+            .for_each(|key| changed |= self.delete(kind, key));
+        if std::mem::take(&mut self.is_listing_workloads) {
+            for key in self.keys(Kind::LocalQueue) {
+                self.sync_usage(&key.namespace, &key.name);
+            }
+        }
+        changed
     }
 
     fn may_free_quota(&self, change: &Change) -> bool {
@@ -313,6 +324,9 @@ impl Manager {
     }
 
     pub(super) fn sync_usage(&mut self, namespace: &str, queue: &str) {
+        if self.is_listing_workloads {
+            return;
+        }
         let namespace = self.snapshot.namespace(namespace);
         if let Some((queue, lane)) = namespace
             .local_queues
@@ -368,7 +382,10 @@ impl Manager {
                 .iter()
                 .for_each(|key| self.sync_lane(key));
         }
-        changed
+        replace(
+            &mut self.snapshot.is_config_assumed,
+            !self.settings.has_config(),
+        ) | changed
     }
 }
 

@@ -19,6 +19,10 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    pub fn has_config(&self) -> bool {
+        self.overrides.config.is_some() || self.config_maps.values().any(|it| it.config.is_some())
+    }
+
     /// The configuration in force, and a sentence about where it came from.
     pub fn resolve(&self) -> (Config, String) {
         let manager = self

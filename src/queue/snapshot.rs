@@ -13,6 +13,8 @@ use crate::model::{
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub config: Arc<Config>,
+    /// Whether that is Kueue's defaults, for want of its Configuration.
+    pub(super) is_config_assumed: bool,
     pub flavors: OrdMap<Name, Arc<ResourceFlavor>>,
     pub cohorts: OrdMap<Name, Arc<Cohort>>,
     pub runtime_classes: OrdMap<Name, Arc<RuntimeClass>>,

@@ -19,6 +19,8 @@ use super::{Change, Health};
 use crate::model::{InvalidObject, KUEUE, Key, Kind, Object};
 
 const PAGE_SIZE: u32 = 500;
+/// As many as client-go makes.
+const THROTTLED_RETRIES: u32 = 10;
 /// Just past the API server's own limit for a request.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
 
@@ -148,11 +150,8 @@ impl Cluster {
     /// Whether we may list a target. A kind that the cluster lacks is not forbidden.
     pub async fn may_list(&self, target: &Target) -> Result<bool, ClusterError> {
         let first = async {
-            let request = self
-                .locate(target)
-                .await?
-                .list(&ListParams::default().limit(1))?;
-            within(PAGE_TIMEOUT, self.client.request_text(request)).await
+            self.page(&self.locate(target).await?, &ListParams::default().limit(1))
+                .await
         };
         match first.await {
             Ok(_) | Err(ClusterError::Absent) => Ok(true),
@@ -234,8 +233,7 @@ impl Cluster {
         params.field_selector = target.field_selector();
         let (mut objects, mut skipped) = (Vec::new(), Vec::new());
         loop {
-            let request = self.client.request_text(endpoint.list(&params)?);
-            let text = within(PAGE_TIMEOUT, request).await?;
+            let text = self.page(endpoint, &params).await?;
             let page: Page<'_> = serde_json::from_str(&text)?;
             for item in page.items.into_iter().flatten() {
                 match decode(kind, item)? {
@@ -255,6 +253,24 @@ impl Cluster {
                     changes,
                     resource_version: page.metadata.resource_version,
                 });
+            }
+        }
+    }
+
+    /// A throttled page is asked for again, or a long list might never get to its end.
+    async fn page(&self, endpoint: &Request, params: &ListParams) -> Result<String, ClusterError> {
+        let mut retries = 0..THROTTLED_RETRIES;
+        loop {
+            match within(
+                PAGE_TIMEOUT,
+                self.client.request_text(endpoint.list(params)?),
+            )
+            .await
+            {
+                Err(ClusterError::Refused(it)) if it.code == 429 && retries.next().is_some() => {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                reply => return reply,
             }
         }
     }
@@ -323,7 +339,8 @@ async fn within<T>(
         .map_err(|_| ClusterError::Timeout)??)
 }
 
-fn escape(segment: &str) -> String {
+/// A name as one segment of a URL's path.
+pub fn escape(segment: &str) -> String {
     const UNSAFE: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-');
     percent_encoding::utf8_percent_encode(segment, UNSAFE).to_string()
 }

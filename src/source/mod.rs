@@ -9,7 +9,7 @@ mod follow;
 
 pub use self::{
     change::{Change, Health},
-    cluster::{Cluster, ClusterError, Target},
+    cluster::{Cluster, ClusterError, Target, escape},
     coverage::Coverage,
     files::Saved,
 };

@@ -50,11 +50,12 @@ fn run(store: &Weak<Store>, metrics: &Metrics) {
         if state.readiness.syncing.is_none() && last.as_ref().is_none_or(|it| it.is_due(&state)) {
             let began = Instant::now();
             // A fault of ours should cost one round, and not leave forecasts to grow old for ever.
-            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(&store)));
+            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(&store))).is_ok() {
+                *metrics.age.0.lock() = began;
+            }
             let score = scorecard.update(&state.explainer(store.forecasts.load_full()));
             metrics.starts.inc_by(score.starts);
             metrics.hits.inc_by(score.hits);
-            *metrics.age.0.lock() = began;
             last = Some(Round {
                 began,
                 took: began.elapsed(),

@@ -133,6 +133,11 @@ impl Store {
         self.views.kept.run_pending_tasks();
     }
 
+    /// The cache does its upkeep only when it is used, and lists may stop coming.
+    pub(super) fn expire_views(&self) {
+        self.views.kept.run_pending_tasks();
+    }
+
     /// The view with this version. If it is gone or was another replica's, the latest one serves
     /// when it has the same content.
     pub fn view_at(&self, version: u64) -> Option<Arc<View>> {

@@ -101,6 +101,7 @@ impl Writer {
                     .try_into()
                     .unwrap_or_default()
             });
+            store.expire_views();
             let receive = changes.recv_many(&mut batch, MAX_BATCH);
             if tokio::time::timeout(until_requeue, receive).await == Ok(0) {
                 return;

@@ -42,7 +42,8 @@ impl Preview {
             status.nodes = None; // It would run on another cluster's.
         }
         let homeless = status.nodes.as_ref().filter(|nodes| nodes.is_hopeless());
-        let is_stuck = homeless.is_some() || needs_a_fix(status.reason);
+        // An autoscaler may yet bring the nodes.
+        let is_stuck = needs_a_fix(status.reason);
         let gates_hold = cluster.queues.config.enabled(Gate::AdmissionGatedBy);
         let gates = job.gated_by().filter(|_| gates_hold);
 
@@ -51,7 +52,8 @@ impl Preview {
             position(&status),
             Some(format!("{}: {}", status.reason, status.message)),
             homeless.map(|nodes| format!("Nodes: {}", nodes.message)),
-            start(&status, cluster.now).filter(|_| !is_stuck && gates.is_none()),
+            start(&status, cluster.now)
+                .filter(|_| !is_stuck && homeless.is_none() && gates.is_none()),
         ];
         Ok(Self {
             lines: lines.into_iter().flatten().collect(),

@@ -101,7 +101,7 @@ fn watches_are_bounded_for_each_user() {
 }
 
 #[test]
-fn connections_past_the_limit_get_only_health_checks() {
+fn past_the_connection_limit_only_health_checks_and_kube_apiserver_get_in() {
     let server = Fixture::start(&["--max-connections=4"]);
     let kept = [server.user("alice"), server.user("alice")];
     for client in &kept {
@@ -113,6 +113,7 @@ fn connections_past_the_limit_get_only_health_checks() {
         (429, Some("1"))
     );
     assert_eq!(server.anonymous().get("/readyz").text(), "ok");
+    server.proxied("bob").get(WIDGET).ok();
     kept[0].get(WIDGET).ok();
     drop(kept);
     eventually("room for another", || server.user("alice").is_ok(WIDGET));
@@ -187,4 +188,15 @@ fn admission_reviews_may_have_seven_mebibytes() {
         assert_eq!(post(7 << 20).unwrap().ok()["bytes"], 7 << 20);
         assert_eq!(post((7 << 20) + 1).unwrap().status, 413);
     }
+}
+
+#[test]
+fn strangers_cannot_take_a_users_seat() {
+    let server = Fixture::start(&["--max-requests-inflight=1", "--request-timeout=12s"]);
+    let unfinished = "POST /review HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n";
+    let _request = write_raw(&server, &server.anonymous(), unfinished);
+    eventually_eq("the seat to be taken", Some(1), || {
+        server.metric("queuelens_requests_in_flight")
+    });
+    server.user("alice").get(WIDGET).ok();
 }

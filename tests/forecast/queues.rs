@@ -82,6 +82,17 @@ fn a_job_borrows_what_its_cohort_releases() {
 }
 
 #[test]
+fn a_very_large_cohort_is_forecast_in_parts_and_says_so() {
+    let idle =
+        (0..40).map(|n| cluster_queue(&format!("idle-{n}"), 0).with("/spec/cohortName", "middle"));
+    let idle = idle.chain([cohort("middle").with("/spec/parentName", "root")]);
+    let world = cohort_with(queue(8), idle);
+    // What the far queue releases at 100 s is not counted on.
+    assert_eq!(world.median("ours"), 1000);
+    assert!(world.forecast("ours").basis.contains("large cohort"));
+}
+
+#[test]
 fn a_borrowing_limit_holds() {
     let limit = "/spec/resourceGroups/0/flavors/0/resources/2/borrowingLimit";
     let world = cohort_with(queue(8).with(limit, 4), []);

@@ -61,7 +61,7 @@ fn list_prints_a_table_in_queue_order() {
 fn queues_prints_totals() {
     assert_eq!(
         cells(&command(&["queues"]).ok())[1],
-        "gpus - 6/8 nvidia.com/gpu 3 1 16 GPUs 1h true"
+        "gpus <none> 6/8 nvidia.com/gpu 3 1 16 GPUs 1h true"
     );
     assert_eq!(
         cells(&command(&["queues", "-n", "b"]).ok())[1],
@@ -137,6 +137,13 @@ fn a_watched_demo_keeps_moving() {
     crate::support::eventually("a second table", || {
         watcher.stdout().matches("PENDING").count() > 1
     });
+}
+
+#[test]
+fn metrics_count_a_job_whose_queue_does_not_exist() {
+    let server = Server::from_objects(two_teams(0).into_iter().chain([workload("a", "x", "typo")]));
+    let series = r#"queuelens_waiting_workloads{cluster_queue="",reason="Misconfigured"} 1"#;
+    assert!(server.http.get("/metrics").text().contains(series));
 }
 
 #[test]

@@ -263,3 +263,60 @@ fn summaries_count_everything_and_name_who_holds_quota() {
     );
     assert_eq!(local["demand"][GPU], "4");
 }
+
+#[test]
+fn a_misspelt_operator_does_not_cost_a_workload_its_place() {
+    let rules = "/spec/podSets/0/template/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
+    let term = json!({"matchExpressions": [{"key": "zone", "operator": "in"}]});
+    let misspelt = job("a", "misspelt", 1).with(rules, json!({"nodeSelectorTerms": [term]}));
+    assert_eq!(
+        Live::with(two_teams(0), [misspelt, job("a", "next", 2)]).order(),
+        ["misspelt", "next"]
+    );
+}
+
+#[test]
+fn a_topology_failure_is_passed_on_without_its_taints() {
+    let message = "couldn't assign flavors to pod set main: untolerated taint secret in flavor x, \
+                   topology \"racks\" doesn't allow to fit any of 1 pod(s). Total nodes: 8; excluded: taint \"secret\": 8";
+    let failed = job("a", "x", 1)
+        .condition("QuotaReserved", false, "Pending", 2)
+        .with("/status/conditions/0/message", message);
+    assert_eq!(
+        Live::with(two_teams(8), [failed]).status("a", "x")["message"],
+        "Kueue found no place for it in the topology: topology \"racks\" doesn't allow to fit any of 1 pod(s)"
+    );
+}
+
+#[test]
+fn what_was_not_read_is_owned_up_to() {
+    let queue = cluster_queue("gpus", 0)
+        .with("/spec/cohortName", "lab")
+        .with(
+            "/spec/admissionScope/admissionMode",
+            "UsageBasedAdmissionFairSharing",
+        );
+    let doubts = |more: Vec<Value>| {
+        let objects = two_teams(0)
+            .into_iter()
+            .chain([queue.clone(), job("a", "x", 1)]);
+        let server = crate::support::Server::from_objects(objects.chain(more));
+        let notes =
+            server.http.get(&format!("{}/x", pending("a"))).ok()["status"]["notes"].to_string();
+        let is_warned = server
+            .http
+            .get(&cluster_queue_page("gpus"))
+            .header("warning")
+            .is_some();
+        [
+            is_warned,
+            notes.contains("Configuration was not found"),
+            notes.contains("no cohorts"),
+        ]
+    };
+    assert_eq!(doubts(vec![]), [true; 3]);
+    assert_eq!(
+        doubts(vec![cohort("lab"), kueue_config_map(&json!({}))]),
+        [false; 3]
+    );
+}

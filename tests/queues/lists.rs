@@ -100,6 +100,21 @@ fn selectors_keep_the_queue_order_and_every_window_agrees() {
 }
 
 #[test]
+fn one_name_in_several_namespaces_comes_in_queue_order() {
+    let twins = [
+        job("a", "twin", 2),
+        job("b", "twin", 1),
+        job("0", "twin", 0),
+    ];
+    let path = format!("{}?fieldSelector=metadata.name=twin", pending(""));
+    let list = Live::with(two_teams(0), twins).get(&path);
+    assert_eq!(
+        [0, 1, 2].map(|at| &list["items"][at]["metadata"]["namespace"]),
+        ["b", "a", "0"]
+    );
+}
+
+#[test]
 fn a_filtered_row_keeps_its_true_position() {
     let list = cluster().get(&pending("b"));
     let position = |index: usize| &list["items"][index]["status"]["positionInClusterQueue"];

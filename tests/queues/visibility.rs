@@ -175,12 +175,27 @@ fn a_long_queue_is_paged_capped_compressed_and_found_by_name() {
         (98_000..100_050).collect::<Vec<_>>()
     );
 
-    let compressed = live.http.header("accept-encoding", "gzip").get(&page(""));
-    let mut inflated = Vec::new();
-    flate2::read::GzDecoder::new(&compressed.body[..])
-        .read_to_end(&mut inflated)
-        .unwrap();
-    assert_eq!(inflated, live.http.get(&page("")).body);
+    let check_compressed = |live: &Live| {
+        let older = page("").replace("v1beta2", "v1beta1");
+        for path in [
+            page(""),
+            page(""),
+            page("offset=1"),
+            page("limit=1001"),
+            older,
+        ] {
+            let compressed = live.http.header("accept-encoding", "gzip").get(&path);
+            let mut inflated = Vec::new();
+            flate2::read::GzDecoder::new(&compressed.body[..])
+                .read_to_end(&mut inflated)
+                .unwrap();
+            assert!(inflated == live.http.get(&path).body, "{path}");
+        }
+    };
+    check_compressed(&live);
+    live.apply(&job("b", "first", 0).priority(1));
+    check_compressed(&live);
+    live.delete(&job("b", "first", 0));
 
     let one = live.http.get(&format!("{}/job-43210", pending("a")));
     assert!(one.body.len() < 2000, "{}", one.text());

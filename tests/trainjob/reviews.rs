@@ -118,6 +118,12 @@ fn refuses_what_is_not_a_review_and_says_why() {
             400,
             "spec.trainer.numNodes",
         ),
+        (
+            json,
+            with("/padding", json!(vec![0; 200_000])),
+            400,
+            "200000 values",
+        ),
         (json, nested(100_000), 400, "recursion limit"),
         (
             json,

@@ -16,7 +16,7 @@ pub struct Filter<C> {
     /// From the path, or else from the field selector.
     pub namespace: Option<Name>,
     /// The one name that the field selector allows, if it has one.
-    name: Option<Name>,
+    pub name: Option<Name>,
     labels: Selector,
     /// Text that the name or namespace must contain.
     search: Option<String>,

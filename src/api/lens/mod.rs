@@ -118,7 +118,7 @@ async fn read<C: Collection>(
         require_sync(&readiness)?;
         require_scope(&view, namespace.as_deref())?;
         let reader = Reader {
-            sees_all_names: C::SCOPE == Scope::Cluster && sees_all(&caller).await,
+            sees_all_names: C::SCOPE == Scope::Cluster && may_read(&caller, "").await,
         };
         if let Some(name) = name {
             let get =
@@ -173,14 +173,15 @@ fn get_one<C: Collection>(
     Ok(reply.json(body))
 }
 
-/// Whether the caller could find every workload's name anyway.
-async fn sees_all(caller: &Caller) -> bool {
+/// Whether the caller may list the workloads of a namespace or, for an empty name, of all.
+pub(super) async fn may_read(caller: &Caller, namespace: &str) -> bool {
     let resource = Workloads::PLURAL;
     caller
         .can(&Attributes {
             verb: "list",
             group: GROUP,
             resource,
+            namespace,
             ..Attributes::default()
         })
         .await
@@ -190,7 +191,8 @@ async fn sees_all(caller: &Caller) -> bool {
 fn require_scope(view: &View, namespace: Option<&str>) -> Result<(), Status> {
     match view.coverage.only_namespace.as_deref() {
         Some(only) if namespace != Some(only) => Err(Status::forbidden(format_args!(
-            "you may list Kueue's workloads in namespace {only}, but not in all namespaces"
+            "you can be told only of namespace {only}: more needs the right to list Kueue's \
+             Workloads, LocalQueues and ClusterQueues everywhere"
         ))),
         _ => Ok(()),
     }

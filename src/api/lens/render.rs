@@ -97,7 +97,7 @@ impl<C: Collection> Renderer<C> {
                 write_json(
                     out,
                     &Row {
-                        cells: C::cells(object, now),
+                        cells: C::cells(object, now).into_iter().map(filled).collect(),
                         object: shown,
                     },
                 );
@@ -143,5 +143,14 @@ impl<C: Collection> Renderer<C> {
             View::Table(version) | View::Metadata(version) => version.api_version(),
         };
         json!({"kind": kind, "apiVersion": api_version})
+    }
+}
+
+/// kubectl prints nothing for an empty cell, which would shift the columns for `awk`.
+fn filled(cell: Value) -> Value {
+    if cell.is_null() || cell == "" {
+        json!("<none>")
+    } else {
+        cell
     }
 }

@@ -18,8 +18,8 @@ use crate::{
     store::View,
 };
 
-/// Items looked at in one step.
-const STEP: usize = 256;
+/// Items looked at in one step. Their events are all that a watcher ever buffers.
+const STEP: usize = 64;
 
 pub struct Update<C: Collection> {
     pub event: EventType,

@@ -66,6 +66,9 @@ pub fn events<C: Collection>(
     };
     let steps = stream::unfold(Box::new(watcher), |mut watcher| async move {
         timeout_at(watcher.ends_at, watcher.wait()).await.ok()?;
+        if watcher.tracker.is_narrow() && !C::IS_COSTLY {
+            return Some((watcher.step(), watcher));
+        }
         off_thread(move || (watcher.step(), watcher)).await.ok()
     });
     Ok(steps

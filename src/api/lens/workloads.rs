@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -84,6 +85,20 @@ impl Collection for Workloads {
 
     /// Each ClusterQueue's line in turn, then the workloads that are in none.
     fn candidates<'a>(view: &'a View, filter: &Filter<Self>, mut from: usize) -> Items<'a, Self> {
+        if let Some(name) = &filter.name {
+            let named = namespaces(view, filter).filter_map(|it| it.workloads.get(name));
+            let place = |entry: &&'a Arc<Entry>| {
+                let queue = entry.lane().map(|lane| &lane.cluster_queue);
+                let position =
+                    queue.and_then(|it| view.queues.cluster_queue(it).line.position(entry));
+                (
+                    queue.is_none(),
+                    queue,
+                    position.map(|it| it.in_cluster_queue),
+                )
+            };
+            return Box::new(named.sorted_by_cached_key(place).skip(from));
+        }
         let mut queued = Vec::new();
         for stretch in stretches(view, filter) {
             let length = stretch.len();

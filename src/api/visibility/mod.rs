@@ -3,7 +3,7 @@
 mod page;
 mod types;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::{Router, extract::State, response::Response, routing::get};
 
@@ -12,10 +12,11 @@ pub use self::types::{PendingWorkload, PendingWorkloadsSummary};
 use super::{Segments, require_sync, with_warnings};
 use crate::{
     apiserver::{
-        Accept, Offer, Query, Status,
+        Accept, Gzipped, Offer, Query, Status,
         catalog::{Group, Kind, Parameter, Resource, Scope, Subresource, Version},
+        warn,
     },
-    queue::{LaneId, Line, Snapshot},
+    queue::{ClusterQueueState, LaneId, Snapshot},
     store::Store,
 };
 
@@ -93,8 +94,8 @@ pub(super) fn routes() -> Router<Arc<Store>> {
     router
 }
 
-/// A line, and the one lane of it that is asked for, if any.
-type Found<'a> = Result<(&'a Line, Option<LaneId>), Status>;
+/// A ClusterQueue, and the one lane of it that is asked for, if any.
+type Found<'a> = Result<(&'a ClusterQueueState, Option<LaneId>), Status>;
 
 fn answer(
     store: &Store,
@@ -103,22 +104,32 @@ fn answer(
     query: &Query,
     find: impl FnOnce(&Snapshot) -> Found<'_>,
 ) -> Response {
+    // kube-apiserver asks for gzip, and most clients poll the same default page.
+    static RECENT: LazyLock<Gzipped<Page>> = LazyLock::new(Gzipped::default);
+
     let state = store.state();
     let respond = || {
         let window = Window::parse(query)?;
         require_sync(&state.readiness)?;
-        let (line, lane) = find(&state.queues)?;
+        let (ClusterQueueState { object, line, .. }, lane) = find(&state.queues)?;
         let reply = accept.negotiate(Offer::Plain)?;
-        Ok::<_, Status>(reply.tagged((line.revision(), lane, window), |reply| {
-            let mut page = Page::new(version, lane, window);
-            let first = page.render(line);
-            if page.is_done() {
-                return reply.json(first);
+        let mut page = Page::new(version, line, lane, window);
+        let mut response = reply.tagged(page, |reply| {
+            if page.is_one_piece() {
+                return reply.shared_json(&RECENT, page, || page.render(line));
             }
             let line = line.clone();
-            let rest = std::iter::from_fn(move || (!page.is_done()).then(|| page.render(&line)));
-            reply.chunks(std::iter::once(first).chain(rest))
-        }))
+            reply.chunks(std::iter::from_fn(move || {
+                (!page.is_done()).then(|| page.render(&line))
+            }))
+        });
+        if let Some(doubt) = object
+            .as_ref()
+            .and_then(|it| state.queues.doubt_about_order(it))
+        {
+            warn(&mut response, doubt);
+        }
+        Ok::<_, Status>(response)
     };
     with_warnings(&state.readiness, respond())
 }
@@ -126,7 +137,7 @@ fn answer(
 fn cluster_queue<'a>(queues: &'a Snapshot, name: &str) -> Found<'a> {
     let state = queues.cluster_queue(name);
     match state.object {
-        Some(_) => Ok((&state.line, None)),
+        Some(_) => Ok((state, None)),
         None => Err(Status::not_found(GROUP, "clusterqueue", name)),
     }
 }
@@ -134,10 +145,7 @@ fn cluster_queue<'a>(queues: &'a Snapshot, name: &str) -> Found<'a> {
 fn local_queue<'a>(queues: &'a Snapshot, namespace: &str, name: &str) -> Found<'a> {
     let namespace = queues.namespace(namespace);
     if let Some(lane) = namespace.lanes.get(name) {
-        return Ok((
-            &queues.cluster_queue(&lane.cluster_queue).line,
-            Some(lane.id),
-        ));
+        return Ok((queues.cluster_queue(&lane.cluster_queue), Some(lane.id)));
     }
     // Kueue forgets a stopped LocalQueue, but knows one whose ClusterQueue is missing.
     match namespace
@@ -145,7 +153,7 @@ fn local_queue<'a>(queues: &'a Snapshot, namespace: &str, name: &str) -> Found<'
         .get(name)
         .filter(|queue| !queue.is_stopped())
     {
-        Some(queue) => Ok((&queues.cluster_queue(&queue.spec.cluster_queue).line, None)),
+        Some(queue) => Ok((queues.cluster_queue(&queue.spec.cluster_queue), None)),
         None => Err(Status::not_found(GROUP, "localqueue", name)),
     }
 }

@@ -20,7 +20,7 @@ const MAX_LIMIT: usize = 100_000;
 const ROWS_PER_CHUNK: usize = DEFAULT_LIMIT;
 const TYPICAL_ROW_BYTES: usize = 352;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub struct Window {
     offset: usize,
     limit: usize,
@@ -46,37 +46,46 @@ impl Window {
     }
 }
 
+/// Equal pages have equal bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Page {
     version: &'static str,
+    revision: u64,
     lane: Option<LaneId>,
-    window: Window,
+    offset: usize,
+    rows: usize,
     written: usize,
     is_done: bool,
 }
 
 impl Page {
-    pub fn new(version: &'static str, lane: Option<LaneId>, window: Window) -> Self {
+    pub fn new(version: &'static str, line: &Line, lane: Option<LaneId>, window: Window) -> Self {
+        let Window { offset, limit } = window;
+        let length = lane.map_or(line.len(), |lane| line.lane_len(lane));
+        let rows = length.saturating_sub(offset).min(limit);
         Self {
             version,
+            revision: line.revision(),
             lane,
-            window,
+            offset,
+            rows,
             written: 0,
             is_done: false,
         }
+    }
+
+    pub fn is_one_piece(&self) -> bool {
+        self.rows <= ROWS_PER_CHUNK
     }
 
     pub fn is_done(&self) -> bool {
         self.is_done
     }
 
-    /// The next piece of the document. Each call must get the same line.
+    /// The next piece of the document. `line` must be the one that the page was made for.
     pub fn render(&mut self, line: &Line) -> Bytes {
-        let length = self.lane.map_or(line.len(), |lane| line.lane_len(lane));
-        let total = length
-            .saturating_sub(self.window.offset)
-            .min(self.window.limit);
-        let count = (total - self.written).min(ROWS_PER_CHUNK);
-        let offset = self.window.offset + self.written;
+        let count = (self.rows - self.written).min(ROWS_PER_CHUNK);
+        let offset = self.offset + self.written;
 
         let mut rows: Vec<(&Entry, Position)> = Vec::with_capacity(count);
         match self.lane {
@@ -100,7 +109,7 @@ impl Page {
                 self.written += 1;
             }
         }
-        self.is_done = count == 0 || self.written == total;
+        self.is_done = count == 0 || self.written == self.rows;
         if self.is_done {
             out.extend_from_slice(b"]}\n");
         }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::review::Request;
 use crate::{
-    api::lens::GROUP,
-    apiserver::{Attributes, Caller},
+    api::lens::may_read,
+    apiserver::Caller,
     trainjob::{Audience, TrainJob},
 };
 
@@ -20,9 +20,6 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 /// Whether both the caller and the user for whom it asks may read the job's namespace.
 pub async fn audience(caller: &Caller, request: &Request<'_>, job: &TrainJob) -> Audience {
-    if caller.user().is_anonymous() {
-        return Audience::Anyone;
-    }
     let user = caller.on_behalf_of(request.user());
     let namespace = job.namespace();
     let both = async { may_read(caller, namespace).await && may_read(&user, namespace).await };
@@ -30,16 +27,4 @@ pub async fn audience(caller: &Caller, request: &Request<'_>, job: &TrainJob) ->
         Ok(true) => Audience::Reader,
         Ok(false) | Err(_) => Audience::Anyone,
     }
-}
-
-/// Whether the API would show them the namespace's queues. Strangers cost no access review.
-pub async fn may_read(caller: &Caller, namespace: &str) -> bool {
-    let list = Attributes {
-        verb: "list",
-        group: GROUP,
-        resource: "pendingworkloads",
-        namespace,
-        ..Attributes::default()
-    };
-    !caller.user().is_anonymous() && caller.can(&list).await
 }

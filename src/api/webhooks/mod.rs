@@ -15,7 +15,7 @@ use jiff::Timestamp;
 
 pub use self::lookup::Lookup;
 use self::review::{Answer, Body, Operation, Refusal, Request};
-use super::lens::API_VERSION;
+use super::lens::{API_VERSION, may_read};
 use crate::{
     apiserver::Caller,
     source::Cluster,
@@ -112,7 +112,7 @@ impl Hooks {
         answer: &mut Answer,
     ) -> Result<(), Refusal> {
         let (job, old) = (request.job()?, request.replaced()?);
-        if self.options.private_verdicts && !guard::may_read(caller, job.namespace()).await {
+        if self.options.private_verdicts && !may_read(caller, job.namespace()).await {
             return Err(Refusal::denied(guard::PRIVATE_VERDICTS.into()));
         }
         let state = Arc::clone(&self.store.state());

@@ -28,6 +28,8 @@ const JSON: &str = "application/json";
 
 /// Room for two objects of 3 MiB, the most that kube-apiserver accepts.
 const MAX_BODY: usize = 7 << 20;
+/// A small value takes a hundred times its length once decoded. Real jobs have a few thousand.
+const MAX_VALUES: usize = 200_000;
 /// A client reads no answer until it has sent its body, so we discard this much before giving up.
 const MAX_DISCARDED: usize = 4 * MAX_BODY;
 
@@ -157,6 +159,13 @@ impl Body {
 
 /// The request, and whether it is in v1beta1.
 fn parse(body: &[u8]) -> Result<(Request<'_>, bool), Refusal> {
+    if memchr::memchr3_iter(b',', b'{', b'[', body)
+        .nth(MAX_VALUES)
+        .is_some()
+    {
+        let cause = format!("the review is too large: it must hold under {MAX_VALUES} values");
+        return Err(Refusal::malformed(cause));
+    }
     let text = str::from_utf8(body).map_err(not_a_review)?;
     // One pass does for a sound review. One with a bad job is read again, to say what is wrong.
     match serde_json::from_str::<Review<'_, TrainJob>>(text) {

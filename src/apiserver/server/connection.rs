@@ -102,7 +102,7 @@ impl Acceptor {
             });
         } else if let Some(seat) = self.spare.try_take(&client) {
             tasks.spawn(async move {
-                let _ = timeout(SPARE_LIFETIME, this.open(socket, client, true)).await;
+                this.open(socket, client, true).await;
                 drop(seat);
             });
         } else if self.log.allows() {
@@ -124,7 +124,12 @@ impl Acceptor {
             let protocol = self.protocol(&DIRECT).http1_only();
             return Box::pin(self.serve(socket, protocol, connection(Vec::new()))).await;
         };
-        let handshake = timeout(HANDSHAKE_DEADLINE, cluster.tls.acceptor.accept(socket));
+        let deadline = if is_spare {
+            SPARE_LIFETIME
+        } else {
+            HANDSHAKE_DEADLINE
+        };
+        let handshake = timeout(deadline, cluster.tls.acceptor.accept(socket));
         let stream = match self.pipeline.stopping.run_until_cancelled(handshake).await {
             Some(Ok(Ok(stream))) => stream,
             Some(Ok(Err(error))) if self.log.allows() => {
@@ -133,8 +138,11 @@ impl Acceptor {
             _ => return,
         };
         let (_, session) = stream.get_ref();
-        let connection = connection(session.peer_certificates().unwrap_or_default().to_vec());
-        let protocol = match cluster.authenticator.is_front_proxy(&connection.peer) {
+        let mut connection = connection(session.peer_certificates().unwrap_or_default().to_vec());
+        let is_proxy = cluster.authenticator.is_front_proxy(&connection.peer);
+        // If kube-apiserver's probe were turned away, the whole API would become unavailable.
+        connection.is_spare &= !is_proxy;
+        let protocol = match is_proxy {
             true => self.protocol(&FRONT_PROXY),
             false => self.protocol(&DIRECT),
         };
@@ -191,7 +199,12 @@ impl Acceptor {
                 () = connection.idle(self.patience / 6) => {}
             }
         };
-        cut_if_stalled(serve, self.patience).await;
+        let lifetime = if connection.is_spare {
+            SPARE_LIFETIME
+        } else {
+            Duration::MAX
+        };
+        let _ = timeout(lifetime, cut_if_stalled(serve, self.patience)).await;
     }
 }
 

@@ -54,8 +54,9 @@ pub struct Pipeline {
     /// Ends watches and closes connections.
     pub stopping: CancellationToken,
     pub connections: Shares<IpAddr>,
-    requests: Shares<String>,
-    large_requests: Shares<String>,
+    requests: Seats,
+    /// Apart, so that no number of strangers can keep a user waiting.
+    anonymous_requests: Seats,
     watches: Shares<String>,
     request_timeout: Duration,
     metrics: Metrics,
@@ -63,6 +64,11 @@ pub struct Pipeline {
     open: Router,
     local_caller: Caller,
     anonymous: Arc<User>,
+}
+
+struct Seats {
+    small: Shares<String>,
+    large: Shares<String>,
 }
 
 /// The kinds of path, which differ in who may call them.
@@ -102,13 +108,17 @@ impl Pipeline {
             Some(_) => api.webhooks,
             None => api.webhooks.merge(api.local),
         };
+        let seats = || Seats {
+            small: Shares::new(options.max_requests_inflight, 4),
+            large: Shares::new(LARGE_REQUESTS, 4),
+        };
         Self {
             cluster,
             health: Health::new(api.ready),
             stopping: CancellationToken::new(),
             connections: Shares::new(options.max_connections, 2),
-            requests: Shares::new(options.max_requests_inflight, 4),
-            large_requests: Shares::new(LARGE_REQUESTS, 4),
+            requests: seats(),
+            anonymous_requests: seats(),
             watches: Shares::new(options.max_watches, 4),
             request_timeout: options.request_timeout,
             metrics: Metrics::new(&api.catalog, api.metrics),
@@ -183,7 +193,8 @@ impl Pipeline {
             Area::Health => return Ok(self.health.answer(request.uri())),
             Area::Metrics => {
                 caller.authorize(target.action()).await?;
-                return Ok(self.scrape());
+                // Counting may take a pass over every queue.
+                return Ok(tokio::task::block_in_place(|| self.scrape()));
             }
             Area::Protected => {
                 caller.authorize(target.action()).await?;
@@ -251,11 +262,16 @@ impl Pipeline {
                 .map(Some)
                 .ok_or_else(|| Status::too_many_requests("too many watches"));
         }
+        let seats = if user.is_anonymous() {
+            &self.anonymous_requests
+        } else {
+            &self.requests
+        };
         let length = request.body().size_hint().upper();
         let shares = match length.is_none_or(|length| length > LARGE_REQUEST_BODY) {
-            true => &self.large_requests,
+            true => &seats.large,
             false if user.is_privileged() => return Ok(None),
-            false => &self.requests,
+            false => &seats.small,
         };
         let seat = shares.take(client, self.request_timeout / 4).await;
         seat.map(Some)
@@ -289,7 +305,7 @@ impl Pipeline {
             (
                 "requests_in_flight",
                 "Requests that hold a seat",
-                self.requests.in_use(),
+                self.requests.small.in_use() + self.anonymous_requests.small.in_use(),
             ),
         ];
         let in_use = in_use.map(|(name, help, count)| (name, help, count as i64));

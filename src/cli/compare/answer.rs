@@ -80,16 +80,13 @@ impl Queue {
     }
 
     fn path(&self) -> String {
-        let segment = |name: &Name| {
-            percent_encoding::utf8_percent_encode(name, percent_encoding::NON_ALPHANUMERIC)
-                .to_string()
-        };
+        use crate::source::escape;
         match self {
-            Self::Cluster(name) => format!("clusterqueues/{}", segment(name)),
+            Self::Cluster(name) => format!("clusterqueues/{}", escape(name)),
             Self::Local(Key { namespace, name }) => format!(
                 "namespaces/{}/localqueues/{}",
-                segment(namespace),
-                segment(name)
+                escape(namespace),
+                escape(name)
             ),
         }
     }

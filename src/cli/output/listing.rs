@@ -125,8 +125,7 @@ pub async fn listing(
 
 fn text(cell: Value) -> String {
     match cell {
-        Value::String(text) if !text.is_empty() => text,
-        Value::Null | Value::String(_) => "-".into(),
+        Value::String(text) => text,
         other => other.to_string(),
     }
 }

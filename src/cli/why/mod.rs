@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::lens::{ClusterQueueSummary, LocalQueueSummary, PendingWorkload},
-    explain::report::{Holder, OwnerReference},
+    explain::report::{Backlog, Holder, OwnerReference},
 };
 
 const WORKLOADS: &str = "pendingworkloads";
@@ -189,7 +189,7 @@ fn not_found(client: &Client, name: &str) -> Failure {
         .as_ref()
         .map(|namespace| format!(" in namespace {namespace}"));
     Failure::NotFound(format!(
-        "{name} is not waiting{}: it has finished, or Kueue has no Workload for it",
+        "{name} is not waiting{}: it has started or finished, or Kueue has no Workload for it",
         place.unwrap_or_default()
     ))
 }
@@ -197,7 +197,7 @@ fn not_found(client: &Client, name: &str) -> Failure {
 /// Adds who is just ahead and who holds the quota, as far as the user may see them.
 async fn gather(client: &Client, workload: PendingWorkload, shown: usize) -> anyhow::Result<Story> {
     let status = &workload.status;
-    let (mut ahead, mut holders) = (Vec::new(), Vec::new());
+    let (mut ahead, mut backlog) = (Vec::new(), Backlog::default());
     let mut sees_all = false;
     if let Some((queue, local)) = status
         .cluster_queue_name
@@ -230,16 +230,16 @@ async fn gather(client: &Client, workload: PendingWorkload, shown: usize) -> any
             Some(everyone) => everyone,
             None => before(lane, local).await?.unwrap_or_default(),
         };
-        holders = summary
+        backlog = summary
             .flatten()
-            .map(|it| it.status.backlog.holders)
+            .map(|it| it.status.backlog)
             .unwrap_or_default();
     }
     Ok(Story {
         workload,
         ahead,
         sees_all,
-        holders,
+        backlog,
         shown,
     })
 }

@@ -9,7 +9,7 @@ use crate::{
     api::lens::PendingWorkload,
     cli::output::{BOLD, DIM, GREEN, RED, YELLOW, clean, paint, plain, reason_style, table},
     explain::{
-        report::{Holder, ResourceFit},
+        report::{Backlog, Holder, ResourceFit},
         words::{self, Count},
     },
     model::Amount,
@@ -22,7 +22,8 @@ pub struct Story {
     /// The workloads just ahead: in the ClusterQueue if `sees_all`, else in the LocalQueue.
     pub ahead: Vec<PendingWorkload>,
     pub sees_all: bool,
-    pub holders: Vec<Holder>,
+    /// Its ClusterQueue's, or empty without the right to read that.
+    pub backlog: Backlog,
     /// How many holders to name.
     pub shown: usize,
 }
@@ -86,7 +87,7 @@ impl fmt::Display for Story {
         section(f, title, &table(&self.just_ahead(), INDENT, plain))?;
         let title = format!(
             "Holding the quota ({})",
-            Count(self.holders.len(), "workload")
+            Count(self.backlog.reserving_workloads, "workload")
         );
         section(f, &title, &table(&self.largest_holders(), INDENT, plain))?;
 
@@ -261,6 +262,7 @@ impl Story {
         let size =
             |holder: &&Holder| std::cmp::Reverse(main.and_then(|name| holder.requests.0.get(name)));
         let rows = self
+            .backlog
             .holders
             .iter()
             .sorted_by_key(size)

@@ -68,13 +68,18 @@ impl Budget {
 impl Forecasts {
     /// Forecasts for an explainer's moment. What is unchanged is shared with its forecasts.
     pub fn new(explainer: &Explainer, history: &History) -> Self {
-        let mut cohorts = explainer.cohorts(history);
-        cohorts.retain(|_, cohort| cohort.pending() > 0 && explainer.sees_all_workloads());
-        let all_pending = cohorts.values().map(Cohort::pending).sum();
-        let all_queues = cohorts.values().map(|it| it.members.len()).sum();
+        let cohorts = explainer
+            .cohorts(history)
+            .into_values()
+            .flat_map(Cohort::parts);
+        let cohorts: Vec<_> = cohorts
+            .filter(|it| it.pending() > 0 && explainer.sees_all_workloads())
+            .collect();
+        let all_pending = cohorts.iter().map(Cohort::pending).sum();
+        let all_queues = cohorts.iter().map(|it| it.members.len()).sum();
         let mut ledger = explainer.ledger().clone();
         let mut outlooks = HashMap::default();
-        for cohort in cohorts.values() {
+        for cohort in &cohorts {
             let budget = Budget::share(cohort.pending(), all_pending, all_queues);
             for (name, outlook) in cohort.scenario(budget).outlooks(&mut ledger, budget) {
                 let before = explainer.forecasts.outlook(&name);
@@ -115,6 +120,24 @@ impl Forecasts {
 }
 
 impl Cohort<'_> {
+    /// Each simulated start looks at every queue, so a very large cohort is played a few siblings
+    /// at a time, while the others keep what they hold.
+    fn parts(mut self) -> Vec<Self> {
+        const LARGEST_WHOLE: usize = 32;
+        const QUEUES_IN_A_PART: usize = 4;
+        if self.members.len() <= LARGEST_WHOLE {
+            return vec![self];
+        }
+        self.members
+            .sort_by_key(|member| &member.queue.spec.cohort_name);
+        let part = |members: &[_]| Self {
+            members: members.to_vec(),
+            is_part: true,
+            ..self
+        };
+        self.members.chunks(QUEUES_IN_A_PART).map(part).collect()
+    }
+
     fn pending(&self) -> usize {
         let pending = |member: &Member<'_>| member.state.line.len() + member.joining.len();
         self.members.iter().map(pending).sum()
@@ -180,6 +203,7 @@ impl Explainer {
                 explainer: self,
                 history,
                 members: Vec::new(),
+                is_part: false,
             });
             cohort.members.push(Member {
                 queue,
@@ -195,10 +219,7 @@ impl Explainer {
         if cohort.is_empty() || self.ledger().is_cyclic(cohort) {
             return Root::Queue(&queue.meta.name);
         }
-        let parent = |name: &&Name| {
-            let parent = &self.queues.cohorts.get(*name)?.spec.parent_name;
-            (!parent.is_empty()).then_some(parent)
-        };
+        let parent = |name: &&Name| crate::explain::ledger::parent_of(&self.queues, name);
         let root = std::iter::successors(Some(cohort), parent).last();
         Root::Cohort(root.unwrap_or(cohort))
     }

@@ -157,6 +157,9 @@ impl Scenario {
             0 => ", barring new arrivals",
             _ => " and the rate of recent arrivals",
         });
+        if self.is_part_of_cohort {
+            basis.push_str("; most of its large cohort is taken to keep its present use");
+        }
         if is_cut {
             basis.push_str("; the back of the line is extrapolated");
         }

@@ -30,6 +30,7 @@ pub(super) struct Scenario {
     pub runtimes: Option<Runtimes>,
     pub holders: Vec<Holder>,
     pub queues: Vec<Queue>,
+    pub is_part_of_cohort: bool,
 }
 
 /// What decides how long a workload holds its quota.
@@ -88,8 +89,11 @@ pub(super) struct Cohort<'a> {
     pub explainer: &'a Explainer,
     pub history: &'a History,
     pub members: Vec<Member<'a>>,
+    /// Whether it has other members too, which are not simulated.
+    pub is_part: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Member<'a> {
     pub queue: &'a ClusterQueue,
     pub state: &'a ClusterQueueState,
@@ -135,6 +139,7 @@ impl Cohort<'_> {
             as_of,
             holders: holders.filter_map(|it| builder.holder(it)).collect(),
             queues: queues.map(|member| builder.queue(member)).collect(),
+            is_part_of_cohort: self.is_part,
             runtimes,
         }
     }

@@ -98,6 +98,17 @@ pub struct Reservation {
     pub charges: Box<[Charge]>,
 }
 
+impl Reservation {
+    /// Over all pod sets and flavors.
+    pub fn total(&self) -> Amounts {
+        let mut total = Amounts::default();
+        for charge in &self.charges {
+            total.combine(&charge.resource, charge.amount, i64::saturating_add);
+        }
+        total
+    }
+}
+
 /// One pod set's use of one resource in one flavor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Charge {

@@ -377,8 +377,19 @@ fn report(denial: &Condition<'_>) -> Option<Report> {
     } else if reason == "WaitingForPodsReady" || reason == "Waiting" {
         Some(Report::WaitingForPodsReady)
     } else if reason == "TopologyPlacementFailed" || TOPOLOGY_FAILURES.into_iter().any(says) {
+        // The rest of the message names taints, of other flavors and of the nodes ruled out.
+        let starts = TOPOLOGY_FAILURES
+            .iter()
+            .filter_map(|it| denial.message.find(it));
+        let text = starts
+            .min()
+            .map_or("see the Workload's conditions", |at| &denial.message[at..]);
+        let ends = [". Total nodes", "untolerated", "taint"]
+            .into_iter()
+            .filter_map(|it| text.find(it));
+        let text = text[..ends.min().unwrap_or(text.len())].trim_end_matches([',', ';', ' ']);
         Some(Report::TopologyPlacementFailed {
-            message: Name::new(&denial.message),
+            message: Name::new(text),
         })
     } else {
         None
