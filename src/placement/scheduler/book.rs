@@ -150,8 +150,12 @@ impl Book {
     }
 
     /// Takes back the unsent bindings to one node, or to all, because they may no longer fit.
+    /// A rule about other pods reaches across nodes, so a pod that has one is always taken back.
     fn recall(&mut self, node: Option<&Name>) {
-        let is_stale = |assignment: &Assignment| node.is_none_or(|node| assignment.node == *node);
+        let is_stale = |assignment: &Assignment| {
+            node.is_none_or(|node| assignment.node == *node)
+                || assignment.pod.profile.needs.has_pod_rules()
+        };
         if !self.unsent.iter().any(is_stale) {
             return;
         }
@@ -191,6 +195,9 @@ impl Book {
 
     /// Finds nodes for the pods whose turn it is, until enough bindings wait.
     pub fn plan(&mut self, now: Instant) {
+        /// The Lease is renewed only between rounds.
+        const LONGEST_ROUND: Duration = Duration::from_secs(1);
+        let started = Instant::now();
         let refresh = now >= self.last_refresh + REFRESH;
         if refresh {
             self.last_refresh = now;
@@ -210,7 +217,7 @@ impl Book {
                 .is_none_or(|stuck| !stuck.parked && stuck.backoff_until <= Some(now))
         });
         for batch in pods.chunks(BATCH) {
-            if self.unsent.len() >= BATCH {
+            if self.unsent.len() >= BATCH || started.elapsed() > LONGEST_ROUND {
                 self.due = now;
                 return;
             }
@@ -239,6 +246,7 @@ impl Book {
             // The watch will bring the news, and end the reservation with it.
             Outcome::Bound(_) | Outcome::Gone => {}
             Outcome::Failed(why) if self.release(&assignment) => {
+                self.recall(Some(&assignment.node));
                 let stuck = self.stuck.entry(key).or_default();
                 let backoff = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(stuck.failures));
                 stuck.failures += 1;
