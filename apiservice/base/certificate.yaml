@@ -48,6 +48,11 @@ rules:
       - v1beta1.visibility.kueue.x-k8s.io
       - v1alpha1.visibility.kueue.x-k8s.io
     verbs: [list, watch]
+  # Likewise for the TrainJob defaulter. The server looks for its name among both kinds.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [defaulter.queuelens.dev]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

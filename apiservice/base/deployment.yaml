@@ -20,6 +20,7 @@ spec:
         app.kubernetes.io/component: server
     spec:
       serviceAccountName: queuelens
+      priorityClassName: queuelens
       # The shutdown delay, plus the longest request.
       terminationGracePeriodSeconds: 70
       topologySpreadConstraints:
@@ -41,6 +42,8 @@ spec:
             - serve
             - --tls-secret=queuelens-tls
             - --tls-api-services=v1alpha1.queuelens.dev,v1beta2.visibility.kueue.x-k8s.io,v1beta1.visibility.kueue.x-k8s.io,v1alpha1.visibility.kueue.x-k8s.io
+            # Set before that webhook exists, so that applying the base again cannot strand it.
+            - --tls-webhook-configurations=defaulter.queuelens.dev
             # Time for the Service to stop sending connections here.
             - --shutdown-delay-duration=5s
             - --log-format=json
@@ -88,3 +91,11 @@ spec:
     matchLabels:
       app.kubernetes.io/name: queuelens
       app.kubernetes.io/component: server
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: queuelens
+description: Jobs cannot evict the server behind an APIService, and it evicts none of them.
+value: 1000000000
+preemptionPolicy: Never

@@ -7,9 +7,3 @@ labels:
 resources:
   - rbac.yaml
   - webhooks.yaml
-patches:
-  - target: {kind: Deployment, name: queuelens}
-    patch: |
-      - op: add
-        path: /spec/template/spec/containers/0/args/-
-        value: --tls-webhook-configurations=defaulter.queuelens.dev

@@ -13,9 +13,6 @@ rules:
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
     verbs: [get, list, watch]
-  - apiGroups: [kueue.x-k8s.io]
-    resources: [workloadpriorityclasses]
-    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -38,12 +35,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [defaulter.queuelens.dev]
-    verbs: [list, watch, patch]
-  # The server looks for the name among both kinds.
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
-    resourceNames: [defaulter.queuelens.dev]
-    verbs: [list, watch]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
