@@ -12,6 +12,9 @@ import { backlog, quota, reasons, tags } from "./summary.js";
 
 /** @import { Attributes, Filter, Queue, Queues, Route, View } from "./types.js" */
 
+/** How long the line must rest before its place goes into the URL. */
+const SETTLE_MILLIS = 300;
+
 /**
  * @param {Route} route
  * @returns {View}
@@ -24,6 +27,7 @@ export function queue(route) {
   const matches = h("span.matches", { role: "status" });
   const jump = input({ id: "jump", type: "number", min: 0, placeholder: "Go to position" });
 
+  let settling = 0;
   const line = new Line(route, route.row ?? 0, {
     loaded(total) {
       const filter = current();
@@ -32,7 +36,11 @@ export function queue(route) {
       // Only in a whole line is a row's number its position.
       jump.hidden = !clusterQueue || Boolean(filter.namespace) || isNarrowed(filter);
     },
-    scrolled: (row) => element.isConnected && amend({ row }),
+    // A browser ignores a page that changes its URL too often, and the filters live there.
+    scrolled(row) {
+      clearTimeout(settling);
+      settling = setTimeout(() => element.isConnected && amend({ row }), SETTLE_MILLIS);
+    },
   });
   jump.addEventListener("change", () => {
     if (jump.value) line.jumpTo(Math.floor(jump.valueAsNumber));
