@@ -101,6 +101,22 @@ fn filters_keep_true_positions_and_can_be_shared() {
 }
 
 #[test]
+fn a_search_works_straight_after_long_scrolling() {
+    let job = |index| workload("a", &format!("job-{index}"), "main").created(index);
+    let server = serve((0..300).map(job));
+    let browser = open(&server, "/queues/gpus");
+    browser.sees("#row-0 b", "job-0");
+    browser.run(
+        "const list = document.querySelector('.scroller');
+        for (let step = 0; step < 400; step++) list.dispatchEvent(new Event('scrollend'));
+        search.value = 'job-277';
+        search.dispatchEvent(new Event('input'))",
+    );
+    sees_line(&browser, &["277 job-277"]);
+    assert_no_faults(&browser);
+}
+
+#[test]
 fn the_keyboard_reaches_any_depth() {
     let job = |index| workload("a", &format!("job-{index}"), "main").created(index);
     let server = serve((0..2500).map(job));
