@@ -42,6 +42,22 @@ pub fn against_peers(rig: &Rig) {
     let sides = direct(&|http| default_pages(&site, http));
     sides.compare(rig, "default 1,000 rows", AtLeast(40.0), Target::None);
 
+    // What a polling dashboard sends, by way of kube-apiserver.
+    let poll = |http: &Http| {
+        Load::get(
+            &http.header("accept-encoding", "gzip"),
+            [cluster_queue_page(QUEUE)],
+        )
+    };
+    let (polled, plain) = (poll(&ours), default_pages(&site, &ours));
+    let [polled, plain] = interleave(rig.each, [&|d| polled.run(d), &|d| plain.run(d)]);
+    times(
+        "one page polled with gzip, against plain pages",
+        &polled,
+        &plain,
+        Target::None,
+    );
+
     // An APIService has one backend, so each side takes a version. Kueue gets its newest.
     let (our_version, cluster) = ("v1beta1", &site.cluster);
     let group = |version| format!("{VISIBILITY_GROUP}/{version}");
