@@ -32,10 +32,11 @@ struct Options {
     /// The constants were tuned on seeds below 100
     #[arg(long, default_value_t = 100)]
     first_seed: u64,
-    #[arg(long, default_value_t = 8)]
+    /// Errors within a seed go together, so many seeds matter more than many jobs
+    #[arg(long, default_value_t = 40)]
     seeds: u64,
     /// About how many jobs to score for each seed
-    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 25, value_parser = clap::value_parser!(u16).range(1..))]
     cases: u16,
     #[arg(long, default_value_t = 4)]
     days: i64,

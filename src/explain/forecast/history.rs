@@ -14,7 +14,7 @@ use crate::{
 
 /// The ClusterQueues share this many records equally.
 const MAX_RECORDS: usize = 16_384;
-const MAX_RECORDS_PER_QUEUE: usize = 2048;
+const MAX_RECORDS_PER_QUEUE: usize = 8192;
 const MAX_QUEUES: usize = 4096;
 
 /// What has been learned from the workloads seen so far. Cheap to clone.
