@@ -99,7 +99,8 @@ impl<T: Item> Tree<T> {
                     node = &child.node;
                 }
                 Content::Leaf(items) => {
-                    let at = items.partition_point(|item| item.key() < key);
+                    // A leaf is seldom in the cache. A scan's misses overlap, and a search's do not.
+                    let at = items.iter().take_while(|item| item.key() < key).count();
                     rank += items[..at].iter().map(T::count).sum::<usize>();
                     return (rank, items.get(at).filter(|item| item.key() == key));
                 }
