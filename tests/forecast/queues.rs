@@ -93,6 +93,22 @@ fn a_very_large_cohort_is_forecast_in_parts_and_says_so() {
 }
 
 #[test]
+fn each_part_of_a_very_large_cohort_learns_from_the_whole() {
+    let member = |name: &str, gpus| cluster_queue(name, gpus).with("/spec/cohortName", "all");
+    let elsewhere = ran(30, 8, 600).map(|it| it.with("/status/admission/clusterQueue", "idle-9"));
+    let ours = [
+        queue(8).with("/spec/cohortName", "all"),
+        running("holder", 8, 100),
+        waiting("ours", 8),
+    ];
+    let idle = (0..40).map(|n| member(&format!("idle-{n}"), 0));
+    assert_near(
+        World::new(idle.chain(ours).chain(elsewhere)).median("ours"),
+        500,
+    );
+}
+
+#[test]
 fn a_borrowing_limit_holds() {
     let limit = "/spec/resourceGroups/0/flavors/0/resources/2/borrowingLimit";
     let world = cohort_with(queue(8).with(limit, 4), []);

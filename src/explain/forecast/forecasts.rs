@@ -9,7 +9,7 @@ use super::{
     History, Memo, Missing,
     kinds::Likeness,
     outlook::{Outlook, Start},
-    scenario::{Cohort, Member},
+    scenario::{Cohort, Member, Whole},
     simulation::RUNS,
 };
 use crate::{
@@ -130,9 +130,12 @@ impl Cohort<'_> {
         }
         self.members
             .sort_by_key(|member| &member.queue.spec.cohort_name);
+        let whole = Whole {
+            runtimes: self.runtimes(self.as_of()),
+        };
         let part = |members: &[_]| Self {
             members: members.to_vec(),
-            is_part: true,
+            whole: Some(whole.clone()),
             ..self
         };
         self.members.chunks(QUEUES_IN_A_PART).map(part).collect()
@@ -203,7 +206,7 @@ impl Explainer {
                 explainer: self,
                 history,
                 members: Vec::new(),
-                is_part: false,
+                whole: None,
             });
             cohort.members.push(Member {
                 queue,

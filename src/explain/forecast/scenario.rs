@@ -27,7 +27,7 @@ const MAX_SAMPLES: usize = 256;
 pub(super) struct Scenario {
     /// In seconds since the epoch.
     pub as_of: i64,
-    pub runtimes: Option<Runtimes>,
+    pub runtimes: Option<Arc<Runtimes>>,
     pub holders: Vec<Holder>,
     pub queues: Vec<Queue>,
     pub is_part_of_cohort: bool,
@@ -89,8 +89,14 @@ pub(super) struct Cohort<'a> {
     pub explainer: &'a Explainer,
     pub history: &'a History,
     pub members: Vec<Member<'a>>,
-    /// Whether it has other members too, which are not simulated.
-    pub is_part: bool,
+    /// Present if it has other members too, which are not simulated.
+    pub whole: Option<Whole>,
+}
+
+/// What the parts of a large cohort share.
+#[derive(Clone)]
+pub(super) struct Whole {
+    pub runtimes: Option<Arc<Runtimes>>,
 }
 
 #[derive(Clone)]
@@ -121,11 +127,11 @@ impl Cohort<'_> {
 
     pub fn scenario(&self, budget: Budget) -> Scenario {
         let as_of = self.as_of();
-        let runtimes = Runtimes::learn(&self.observations(as_of));
+        let runtimes = self.runtimes(as_of);
         let builder = Builder {
             explainer: self.explainer,
             history: self.history,
-            runtimes: runtimes.as_ref(),
+            runtimes: runtimes.as_deref(),
             as_of,
             budget,
         };
@@ -139,8 +145,15 @@ impl Cohort<'_> {
             as_of,
             holders: holders.filter_map(|it| builder.holder(it)).collect(),
             queues: queues.map(|member| builder.queue(member)).collect(),
-            is_part_of_cohort: self.is_part,
+            is_part_of_cohort: self.whole.is_some(),
             runtimes,
+        }
+    }
+
+    pub fn runtimes(&self, as_of: i64) -> Option<Arc<Runtimes>> {
+        match &self.whole {
+            Some(whole) => whole.runtimes.clone(),
+            None => Runtimes::learn(&self.observations(as_of)).map(Arc::new),
         }
     }
 

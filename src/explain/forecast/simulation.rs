@@ -105,7 +105,7 @@ impl<'a> Simulation<'a> {
     fn set_up(&mut self) {
         for index in 0..self.scenario.holders.len() {
             let holder = &self.scenario.holders[index];
-            let runtimes = self.scenario.runtimes.as_ref();
+            let runtimes = self.scenario.runtimes.as_deref();
             let end = remaining(runtimes, holder.life, holder.age, self.run);
             self.trial.clone_from(&holder.taken);
             self.hold_until(end);
@@ -208,7 +208,7 @@ impl<'a> Simulation<'a> {
         if ticket.job as usize >= queue.real {
             life.seed = digest((life.seed, ticket.serial)) as u32;
         }
-        let runtime = remaining(self.scenario.runtimes.as_ref(), life, 0, self.run);
+        let runtime = remaining(self.scenario.runtimes.as_deref(), life, 0, self.run);
         self.hold_until(self.now.saturating_add(runtime));
         Some((index, ticket))
     }
