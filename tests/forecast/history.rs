@@ -95,13 +95,13 @@ fn workloads_that_are_seen_to_end_are_remembered() {
 
 #[test]
 fn only_the_latest_workloads_are_kept() {
-    let history: Vec<_> = ran(2100, 8, 9000).chain(ran(2000, 8, 10)).collect();
+    let history: Vec<_> = ran(8300, 8, 9000).chain(ran(2000, 8, 10)).collect();
     let mut world = behind(running("holder", 8, 0), []);
     let fixed = [running("holder", 8, 0), waiting("ours", 8)];
     for _ in 0..2 {
         world.relist(&[&history[..], &fixed].concat());
         world.refresh();
-        assert!(world.forecast("ours").basis.contains(" 2000 or more"));
+        assert!(world.forecast("ours").basis.contains(" 8000 or more"));
         assert_near(world.median("ours"), 9000);
     }
 }
