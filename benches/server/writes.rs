@@ -46,7 +46,7 @@ pub fn freshness(rig: &Rig) {
         Target::None,
     );
 
-    let ((reads, delays), reached) = churn::under(cluster, WRITES_A_SECOND, || {
+    let ((reads, (delays, watched)), reached) = churn::under(cluster, WRITES_A_SECOND, || {
         ours.during(|| delays(cluster, &http, 2 * rig.each))
     });
     reads.checked();
@@ -62,6 +62,14 @@ pub fn freshness(rig: &Rig) {
         " ms",
         AtMost(50.0),
         &basis,
+    );
+    // No server can show a write before kube-apiserver has sent it.
+    figure(
+        "the same for a plain watch",
+        millis(watched.percentile(99)),
+        " ms",
+        Target::None,
+        &format!("median {:.1} ms", millis(watched.median())),
     );
 }
 
@@ -102,25 +110,41 @@ pub fn fair_sharing(rig: &Rig) {
     cluster.delete(&data::fair_sharing_config_map());
 }
 
-/// Times from the API server's answer to a write until the queue's first page shows it.
-fn delays(cluster: &Cluster, http: &Http, duration: Duration) -> Samples {
-    let probes = ["probe-a", "probe-b"].map(|name| workload(&team(1), name, "main"));
+/// Times from the API server's answer to a write until the queue's first page shows it, and until
+/// a plain watch on the API server hears of it.
+fn delays(cluster: &Cluster, http: &Http, duration: Duration) -> (Samples, Samples) {
+    const NAMES: [&str; 2] = ["probe-a", "probe-b"];
+    let probes = NAMES.map(|name| workload(&team(1), name, "main"));
     cluster.create_all(probes.clone());
+    let watches = NAMES.map(|name| {
+        let path = format!("/apis/{KUEUE}/namespaces/{}/workloads", team(1));
+        let query = format!("watch=true&resourceVersion=0&fieldSelector=metadata.name%3D{name}");
+        let watch = cluster.api().watch(&format!("{path}?{query}"));
+        eventually("the watch to start", || !watch.events().is_empty());
+        watch
+    });
     let start = Instant::now();
-    let mut delays = Samples::default();
-    for (priority, probe) in (10_000..).zip(probes.iter().cycle()) {
+    let (mut delays, mut watched) = (Samples::default(), Samples::default());
+    for (priority, (probe, watch)) in (10_000..).zip(probes.iter().zip(&watches).cycle()) {
+        let before = watch.received_bytes();
         cluster.patch(probe, &json!({"spec": {"priority": priority}}));
-        let leads = || head(http)["name"] == probe["metadata"]["name"];
-        delays
-            .0
-            .push(timed(|| eventually("the write to show", leads)));
+        let written = Instant::now();
+        let until = |holds: &dyn Fn() -> bool| {
+            eventually("the write to show", holds);
+            written.elapsed()
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| watched.0.push(until(&|| watch.received_bytes() > before)));
+            let leads = || head(http)["name"] == probe["metadata"]["name"];
+            delays.0.push(until(&leads));
+        });
         if start.elapsed() > duration {
             break;
         }
         thread::sleep(Duration::from_millis(fastrand::u64(..20)));
     }
     probes.iter().for_each(|probe| cluster.delete(probe));
-    delays
+    (delays, watched)
 }
 
 /// The metadata of the queue's first workload.
