@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 use queuelens::{
     explain::Detail,
-    model::{Key, Kind, Name},
+    model::{Change, Coverage, Health, Key, Kind, Name},
     queue::Overrides,
-    source::{Change, Coverage, Health},
     store::{Clock, State, Store, Writer, forecaster},
 };
 use serde_json::Value;

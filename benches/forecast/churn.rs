@@ -7,7 +7,7 @@ use std::{
 
 use prometheus_client::{encoding::text::encode, registry::Registry};
 use queuelens::{
-    source::Change,
+    model::Change,
     store::{Store, forecaster},
 };
 use tokio::sync::mpsc::Sender;

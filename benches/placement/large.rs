@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use queuelens::{
-    model::{Kind, Object},
+    model::{Change, Kind, Object},
     placement::{
         DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror,
         sql::{Contents, Database},
     },
-    source::Change,
 };
 use serde_json::{Value, json};
 

@@ -11,9 +11,8 @@ use prometheus_client::{
 
 use crate::{
     explain::report::{Backlog, Reason},
-    model::Kind,
+    model::{Health, Kind},
     queue::Entry,
-    source::Health,
     store::{Store, View},
 };
 

@@ -18,8 +18,8 @@ use super::{
 use crate::{
     api::webhooks::Lookup,
     explain::report::PendingWorkloadStatus,
-    model::Kind,
-    source::{Change, documents},
+    model::{Change, Kind},
+    source::documents,
     store::View,
     trainjob::{Audience, Preview, Registry, TrainJob, crd},
 };

@@ -11,9 +11,9 @@ use prometheus_client::registry::Registry;
 use super::{Connection, Failure, output::Spinner};
 use crate::{
     demo::Demo,
-    model::{ClusterQueue, Kind, Meta, Object},
+    model::{Change, ClusterQueue, Coverage, Health, Kind, Meta, Object},
     queue::Manager,
-    source::{Change, Cluster, Coverage, Health, Saved, Target},
+    source::{Cluster, Saved, Target},
     store::{Clock, State, Store, Writer, forecaster},
 };
 

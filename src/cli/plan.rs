@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     explain::words::Count,
-    model::Kind,
+    model::{Coverage, Health, Kind},
     placement::{DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror, Plan},
-    source::{Coverage, Health, Target},
+    source::Target,
     store::{Clock, State, Store, Writer},
 };
 

@@ -18,9 +18,8 @@ use self::{
 };
 use crate::{
     explain::{Detail, Explainer, report::Reason},
-    model::{Key, Kind, Object},
+    model::{Change, Coverage, Health, Key, Kind, Object},
     queue::{Entry, Overrides},
-    source::{Change, Coverage, Health},
     store::{Clock, State, Store, Writer},
 };
 

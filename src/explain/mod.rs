@@ -27,10 +27,9 @@ use self::{
     summary::Tally,
 };
 use crate::{
-    model::{Amounts, Key, Name, Workload},
+    model::{Amounts, Coverage, Key, Name, Workload},
     placement::Mirror,
     queue::{Entry, Position, Snapshot},
-    source::Coverage,
 };
 
 /// The cluster at one moment. It remembers what it works out, so each piece of work is done once

@@ -3,7 +3,9 @@
 //! Each type deserializes from its Kubernetes JSON and keeps only the fields that we use.
 
 mod affinity;
+mod change;
 mod config;
+mod coverage;
 mod intern;
 mod labels;
 mod meta;
@@ -21,6 +23,7 @@ pub mod training;
 mod workload;
 
 pub use self::{
-    affinity::*, config::*, intern::*, labels::*, meta::*, namespace::*, object::*, pod_spec::*,
-    quantity::*, queues::*, resources::*, selector::*, taint::*, workload::*,
+    affinity::*, change::*, config::*, coverage::*, intern::*, labels::*, meta::*, namespace::*,
+    object::*, pod_spec::*, quantity::*, queues::*, resources::*, selector::*, taint::*,
+    workload::*,
 };

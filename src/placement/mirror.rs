@@ -14,13 +14,10 @@ use super::{
     node_table::{NodeTable, Room},
     term::{Namespaces, Term},
 };
-use crate::{
-    model::{
-        Amounts, Key, Kind, Name, Object, Workload,
-        node::Node,
-        pod::{PersistentVolumeClaim, Pod, Profile, Service},
-    },
-    source::Change,
+use crate::model::{
+    Amounts, Change, Key, Kind, Name, Object, Workload,
+    node::Node,
+    pod::{PersistentVolumeClaim, Pod, Profile, Service},
 };
 
 /// Nodes, unfinished pods and namespaces. A clone is a snapshot, and takes constant time.

@@ -8,10 +8,7 @@ use super::{
     Entry, Lane, LaneId, Overrides, Snapshot, fair_sharing::Unsampled, settings::Settings,
     workloads::Write,
 };
-use crate::{
-    model::{ClusterQueue, Key, Kind, LimitRange, LocalQueue, Name, Object, digest},
-    source::Change,
-};
+use crate::model::{Change, ClusterQueue, Key, Kind, LimitRange, LocalQueue, Name, Object, digest};
 
 #[derive(Default)]
 pub struct Manager {

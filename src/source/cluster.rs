@@ -15,8 +15,7 @@ use kube::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Change, Health};
-use crate::model::{InvalidObject, KUEUE, Key, Kind, Object};
+use crate::model::{Change, Health, InvalidObject, KUEUE, Key, Kind, Object};
 
 const PAGE_SIZE: u32 = 500;
 /// As many as client-go makes.

@@ -6,11 +6,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{
-    Change, Health,
-    documents::{self, FileError},
-};
-use crate::model::{Key, Kind, Name, Object, Workload};
+use super::documents::{self, FileError};
+use crate::model::{Change, Health, Key, Kind, Name, Object, Workload};
 
 /// The objects of some files.
 #[derive(Default)]

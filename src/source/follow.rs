@@ -15,10 +15,10 @@ use tokio::{
 };
 
 use super::{
-    Change, Cluster, ClusterError, Health, Target,
+    Cluster, ClusterError, Target,
     cluster::{Metadata, PageMeta, decode},
 };
-use crate::model::Key;
+use crate::model::{Change, Health, Key};
 
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 const LONGEST_DELAY: Duration = Duration::from_secs(8);

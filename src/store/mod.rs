@@ -17,9 +17,9 @@ use crate::{
         Explainer,
         forecast::{Forecasts, History},
     },
+    model::Coverage,
     placement::Mirror,
     queue::Snapshot,
-    source::Coverage,
     trainjob::Registry,
 };
 

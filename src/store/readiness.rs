@@ -2,9 +2,8 @@
 
 use crate::{
     explain::words::Count,
-    model::Kind,
+    model::{Coverage, Health, Kind},
     queue::Manager,
-    source::{Coverage, Health},
 };
 
 pub struct Readiness {

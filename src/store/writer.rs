@@ -6,8 +6,8 @@ use tokio::sync::mpsc;
 
 use super::{Clock, Readiness, State, Store};
 use crate::{
+    model::{Change, Coverage},
     queue::{Manager, Overrides},
-    source::{Change, Coverage},
 };
 
 /// Messages applied before readers see any of them, when they arrive faster than we publish.

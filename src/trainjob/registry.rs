@@ -1,11 +1,8 @@
 //! The objects that admission reads.
 
-use crate::{
-    model::{
-        Key, Kind, Object, PriorityClass,
-        training::{JobSet, TrainingRuntime},
-    },
-    source::Change,
+use crate::model::{
+    Change, Key, Kind, Object, PriorityClass,
+    training::{JobSet, TrainingRuntime},
 };
 
 /// Runtimes, priority classes and JobSets, by name. A clone is a snapshot and costs O(1).

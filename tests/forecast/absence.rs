@@ -1,6 +1,6 @@
 //! Where there must be no forecast, and what is said instead.
 
-use queuelens::source::Coverage;
+use queuelens::model::Coverage;
 use serde_json::{Value, json};
 
 use crate::{support::objects::*, world::*};

@@ -9,9 +9,8 @@ use queuelens::{
         forecast::{Forecast, Forecasts},
         report::PendingWorkloadStatus,
     },
-    model::{Key, Kind, Name, Object},
+    model::{Change, Coverage, Health, Key, Kind, Name, Object},
     queue::Overrides,
-    source::{Change, Coverage, Health},
     store::{Clock, State, Writer},
 };
 use serde_json::{Value, json};

@@ -6,9 +6,8 @@
 use std::sync::Arc;
 
 use queuelens::{
-    model::{Key, Kind, Object, pod::Pod},
+    model::{Change, Key, Kind, Object, pod::Pod},
     placement::Mirror,
-    source::Change,
 };
 use serde_json::{Value, json};
 

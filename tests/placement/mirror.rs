@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use queuelens::{
-    model::{Kind, Object},
+    model::{Change, Kind, Object},
     placement::Mirror,
-    source::Change,
 };
 use serde_json::{Value, json};
 

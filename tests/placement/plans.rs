@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use queuelens::{
-    model::{Object, pod::Pod},
+    model::{Change, Object, pod::Pod},
     placement::{DEFAULT_SCHEDULER, Mirror, Plan},
-    source::Change,
 };
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Listing `pendingworkloads`.
 
-use queuelens::source::Change;
+use queuelens::model::Change;
 use serde_json::{Value, json};
 
 use crate::{

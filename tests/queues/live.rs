@@ -5,9 +5,8 @@ use std::sync::Arc;
 use queuelens::{
     api,
     apiserver::{Api, Mode, Options, Server},
-    model::{Key, Kind, Object},
+    model::{Change, Coverage, Health, Key, Kind, Object},
     queue::Overrides,
-    source::{Change, Coverage, Health},
     store::{Clock, Store, Writer},
 };
 use serde_json::Value;

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 use queuelens::{
-    model::Kind,
+    model::{Change, Kind},
     queue::{Manager, Overrides, Position},
-    source::Change,
 };
 use serde_json::{Value, json};
 

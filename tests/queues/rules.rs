@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 use queuelens::{
+    model::Change,
     queue::{Manager, Overrides},
-    source::Change,
 };
 use serde_json::{Value, json};
 

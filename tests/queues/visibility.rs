@@ -2,10 +2,7 @@
 
 use std::io::Read;
 
-use queuelens::{
-    model::Kind,
-    source::{Change, Health},
-};
+use queuelens::model::{Change, Health, Kind};
 use serde_json::{Value, json};
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use queuelens::source::Change;
+use queuelens::model::Change;
 use serde_json::{Value, json};
 
 use crate::{

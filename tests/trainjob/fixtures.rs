@@ -3,8 +3,7 @@
 #![allow(dead_code)]
 
 use queuelens::{
-    model::Kind,
-    source::Change,
+    model::{Change, Kind},
     trainjob::{Registry, TrainJob},
 };
 use serde_json::{Value, json};

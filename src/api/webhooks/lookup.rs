@@ -11,8 +11,8 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use crate::{
-    model::{Key, Kind, Object},
-    source::{Change, Cluster, ClusterError, Coverage, Health},
+    model::{Change, Coverage, Health, Key, Kind, Object},
+    source::{Cluster, ClusterError},
     trainjob::{self, Registry, TrainJob, Verdict, crd::is_dns_subdomain},
 };
 

@@ -7,9 +7,8 @@ use jiff::Timestamp;
 
 use super::runtimes::Family;
 use crate::{
-    model::{Kind, Name, Object, Shape, Workload, digest},
+    model::{Change, Kind, Name, Object, Shape, Workload, digest},
     queue::Snapshot,
-    source::Change,
 };
 
 /// The ClusterQueues share this many records equally.

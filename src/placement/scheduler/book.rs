@@ -9,11 +9,10 @@ use tokio::time::Instant;
 use super::api::{Notice, Outcome};
 use crate::{
     model::{
-        Key, Kind, Name, Object,
+        Change, Key, Kind, Name, Object,
         pod::{Pod, Unscheduled},
     },
     placement::{Assignment, Mirror},
-    source::Change,
 };
 
 /// Pods planned together, and about the most bindings that wait to be sent.

@@ -25,8 +25,8 @@ use self::{
 };
 use super::{Assignment, Mirror};
 use crate::{
-    model::Kind,
-    source::{Change, Cluster, ClusterError, Health},
+    model::{Change, Health, Kind},
+    source::{Cluster, ClusterError},
 };
 
 /// Requests in flight. More would only wait in the API server.

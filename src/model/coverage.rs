@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Change, Health};
-use crate::model::{Key, Kind};
+use super::{Change, Health, Key, Kind};
 
 #[derive(Clone, Default)]
 pub struct Coverage {

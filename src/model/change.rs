@@ -1,6 +1,6 @@
 //! The stream that every source produces.
 
-use crate::model::{Key, Kind, Object};
+use super::{Key, Kind, Object};
 
 #[derive(Clone, Debug)]
 pub enum Change {
