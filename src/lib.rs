@@ -11,6 +11,8 @@ pub mod explain;
 pub mod model;
 pub mod placement;
 pub mod queue;
+pub mod scheduler;
 pub mod source;
+pub mod sql;
 pub mod store;
 pub mod trainjob;

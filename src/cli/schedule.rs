@@ -7,10 +7,8 @@ use anyhow::bail;
 use super::{Connection, Failure, plan::require_whole_cluster};
 use crate::{
     apiserver::termination,
-    placement::{
-        DEFAULT_SCHEDULER,
-        scheduler::{self, Error, Settings},
-    },
+    placement::DEFAULT_SCHEDULER,
+    scheduler::{self, Error, Settings},
 };
 
 /// It touches only pods whose spec.schedulerName is its own, and waits while another instance

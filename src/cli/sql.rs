@@ -22,10 +22,8 @@ use super::{
 use crate::{
     explain::{Detail, Explainer},
     model::Kind,
-    placement::{
-        Mirror,
-        sql::{self, Contents, Database, Filled, PendingWorkload},
-    },
+    placement::Mirror,
+    sql::{self, Contents, Database, Filled, PendingWorkload},
     store::State,
 };
 

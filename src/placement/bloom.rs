@@ -7,7 +7,7 @@ use crate::model::{digest, pod::Profile};
 
 /// The hash of a namespace or a label.
 #[derive(Clone, Copy)]
-pub(super) struct Mark(u64);
+pub(crate) struct Mark(u64);
 
 /// The marks of one pod.
 #[derive(Clone, Copy, Default)]

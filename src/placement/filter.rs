@@ -189,7 +189,7 @@ pub(super) fn is_device(resource: &str) -> bool {
 }
 
 /// The nodes that satisfy both the node selector and the required node affinity.
-pub(super) fn selected_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
+pub(crate) fn selected_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
     let mut nodes = table.all();
     for (key, value) in spec.node_selector.iter() {
         nodes &= table.label(key).select(|held| held == Some(value));
@@ -223,7 +223,7 @@ fn term_nodes(table: &NodeTable, term: &NodeSelectorTerm) -> FixedBitSet {
 }
 
 /// The nodes with no taint that repels the pod.
-pub(super) fn tolerated_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
+pub(crate) fn tolerated_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
     let repels = |taint: &Taint| taint.repels(&spec.tolerations);
     (table.taints).select(|taints| !taints.into_iter().flatten().any(repels))
 }

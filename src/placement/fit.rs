@@ -11,7 +11,7 @@ use crate::model::{Name, pod::Profile};
 /// The outcome of every filter that we have. See `Needs::unchecked` for those that we lack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fit {
-    pub(super) rows: FixedBitSet,
+    pub(crate) rows: FixedBitSet,
     /// How many nodes failed each filter first, in no order.
     rejections: Vec<(Rejection, usize)>,
     /// Of those that failed on resources, how many lack each.

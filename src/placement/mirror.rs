@@ -23,7 +23,7 @@ use crate::model::{
 /// Nodes, unfinished pods and namespaces. A clone is a snapshot, and takes constant time.
 #[derive(Clone, Default)]
 pub struct Mirror {
-    pub(super) namespaces: Namespaces,
+    pub(crate) namespaces: Namespaces,
     hosts: OrdMap<Name, Arc<Host>>,
     pods: OrdMap<Key, Arc<Pod>>,
     unbound: OrdMap<Key, Arc<Pod>>,
@@ -32,8 +32,8 @@ pub struct Mirror {
     /// The anti-affinity terms of bound pods, which every fit must consult.
     repellers: imbl::HashMap<Arc<Term>, Repeller>,
     /// Read only for the SQL tables that show them.
-    pub(super) services: OrdMap<Key, Arc<Service>>,
-    pub(super) claims: OrdMap<Key, Arc<PersistentVolumeClaim>>,
+    pub(crate) services: OrdMap<Key, Arc<Service>>,
+    pub(crate) claims: OrdMap<Key, Arc<PersistentVolumeClaim>>,
     /// Worked out by the first reader, and shared by snapshots until a node changes.
     table: Arc<OnceLock<NodeTable>>,
     /// The same, until anything changes that a fit depends on.
@@ -107,7 +107,7 @@ impl Mirror {
             .collect()
     }
 
-    pub(super) fn table(&self) -> &NodeTable {
+    pub(crate) fn table(&self) -> &NodeTable {
         let nodes = || self.nodes().map(|(node, _)| Arc::clone(node)).collect();
         self.table.get_or_init(|| NodeTable::new(nodes()))
     }

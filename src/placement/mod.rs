@@ -15,13 +15,15 @@ mod mirror;
 mod neighbours;
 mod node_table;
 mod plan;
-pub mod scheduler;
 mod score;
 mod spread;
-pub mod sql;
 mod term;
 mod trial;
 
+pub(crate) use self::{
+    filter::{selected_nodes, tolerated_nodes},
+    term::Term,
+};
 pub use self::{
     fit::Fit,
     gang::{Fragmentation, Gang, Outlook},

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::model::{Amounts, Name, Taint, node::Node};
 
 /// What changes only when a node does.
-pub(super) struct NodeTable {
+pub(crate) struct NodeTable {
     pub nodes: Vec<Arc<Node>>,
     rows: HashMap<Name, usize>,
     pub cordoned: FixedBitSet,
@@ -24,7 +24,7 @@ pub(super) struct NodeTable {
 }
 
 /// One value, or none, for each node. For a label, the distinct values are topology domains.
-pub(super) struct Column<T> {
+pub(crate) struct Column<T> {
     pub values: Vec<T>,
     indexes: Vec<Option<u32>>,
 }

@@ -7,17 +7,17 @@ use crate::model::{
 };
 
 /// The labels of each namespace.
-pub(super) type Namespaces = imbl::HashMap<Name, Labels>;
+pub(crate) type Namespaces = imbl::HashMap<Name, Labels>;
 
 /// An affinity term, resolved against the pod that states it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Term {
+pub(crate) struct Term {
     pub pods: PodQuery,
     pub topology_key: Name,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct PodQuery {
+pub(crate) struct PodQuery {
     /// Absent selects nothing.
     pub selector: Option<Selector>,
     namespaces: Vec<Name>,

@@ -9,7 +9,7 @@ use std::{
 use anyhow::bail;
 use rusqlite::{Row, Rows, Statement, types::ValueRef};
 
-use crate::{cli::output, placement::sql};
+use crate::{cli::output, sql};
 
 /// A table is held in memory to be aligned. The other formats stream.
 const MAX_TABLE_ROWS: usize = 1_000_000;

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Name, PodSpec, Requirement},
-    placement::term::Term,
+    placement::Term,
 };
 
 pub fn info(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {

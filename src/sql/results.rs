@@ -16,11 +16,7 @@ use crate::{
         Operator,
         pod::{Phase, Pod, Profile},
     },
-    placement::{
-        Fit,
-        filter::{selected_nodes, tolerated_nodes},
-        term::Term,
-    },
+    placement::{Fit, Term, selected_nodes, tolerated_nodes},
 };
 
 /// The fit of every pending pod.

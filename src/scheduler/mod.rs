@@ -23,9 +23,9 @@ use self::{
     book::Book,
     lease::Lease,
 };
-use super::{Assignment, Mirror};
 use crate::{
     model::{Change, Health, Kind},
+    placement::{Assignment, Mirror},
     source::{Cluster, ClusterError},
 };
 
