@@ -4,6 +4,7 @@
 
 pub mod api;
 pub mod apiserver;
+mod app;
 pub mod cli;
 pub mod dashboard;
 pub mod demo;

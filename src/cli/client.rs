@@ -12,10 +12,11 @@ use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Connection, Failure, load::require_queues, output};
+use super::{Connection, Failure, output};
 use crate::{
     api::{self, lens::API_VERSION},
     apiserver::Caller,
+    app::require_queues,
 };
 
 pub const JSON: &str = "application/json";

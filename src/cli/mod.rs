@@ -4,10 +4,8 @@ mod check;
 mod client;
 mod compare;
 mod completion;
-mod connection;
 mod dashboard;
 mod list;
-mod load;
 mod output;
 mod plan;
 mod queues;
@@ -24,7 +22,7 @@ use std::{
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
-use self::connection::Connection;
+use crate::app::{Connection, Failure};
 
 /// Where a job stands in Kueue's queues, why it waits and when it will start
 #[derive(Parser)]
@@ -62,17 +60,6 @@ enum Command {
     Compare(compare::Args),
     /// Print a completion script for a shell
     Completion(completion::Args),
-}
-
-/// A failure that has an exit code of its own.
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error("{0}")]
-    Usage(String),
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    Forbidden(String),
 }
 
 /// Runs the command that the process's arguments name.

@@ -7,11 +7,9 @@ use futures::future::join_all;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{
-    Connection, Failure,
-    output::{self, Spinner},
-};
+use super::{Connection, Failure, output};
 use crate::{
+    app::Spinner,
     explain::words::Count,
     model::{Coverage, Health, Kind},
     placement::{DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror, Plan},

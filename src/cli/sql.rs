@@ -14,12 +14,11 @@ use itertools::Itertools;
 
 use self::rows::Format;
 use super::{
-    Connection, Failure,
-    load::require_queues,
-    output,
+    Connection, Failure, output,
     plan::{self, Batch},
 };
 use crate::{
+    app::require_queues,
     explain::{Detail, Explainer},
     model::Kind,
     placement::Mirror,

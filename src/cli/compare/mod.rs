@@ -25,10 +25,10 @@ use self::{
 };
 use super::{
     Connection, Failure,
-    load::require_queues,
-    output::{self, BOLD, DIM, GREEN, RED, Spinner, clean, paint},
+    output::{self, BOLD, DIM, GREEN, RED, clean, paint},
 };
 use crate::{
+    app::{Spinner, require_queues},
     explain::words::Count,
     model::Key,
     queue::{Entry, Snapshot},

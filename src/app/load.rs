@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use prometheus_client::registry::Registry;
 
-use super::{Connection, Failure, output::Spinner};
+use super::{Connection, Failure, Spinner};
 use crate::{
     demo::Demo,
     model::{Change, ClusterQueue, Coverage, Health, Kind, Meta, Object},
