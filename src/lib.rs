@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` has the code map and the invariants.
 
+pub mod admission;
 pub mod api;
 pub mod apiserver;
 mod app;

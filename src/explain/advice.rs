@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::{
     Explainer, Subject,
-    assignment::Fit,
     cause::Cause,
     queue::{Problem, Verdict},
     report::ResourceFit,
 };
 use crate::{
+    admission::assignment::Fit,
     model::{Amount, Name, Report},
     queue::Exclusion,
 };

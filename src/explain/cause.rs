@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::{
     Explainer,
-    assignment::Fit,
     queue::{Problem, Verdict},
     report::{Reason, ReasonSource},
 };
 use crate::{
+    admission::assignment::Fit,
     model::{Kind, Name, Report},
     queue::{Entry, Exclusion, LaneId},
 };

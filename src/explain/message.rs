@@ -8,13 +8,13 @@ use itertools::Itertools;
 
 use super::{
     Explainer, Subject,
-    assignment::Fit,
     cause::Cause,
     queue::{Problem, Verdict},
     report::{FlavorFit, ResourceFit},
     words::{self, Count},
 };
 use crate::{
+    admission::assignment::Fit,
     model::{Amount, Check, Kind, Name, Report, Strategy, Workload},
     queue::{Entry, Exclusion},
 };

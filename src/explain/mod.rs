@@ -1,10 +1,8 @@
 //! Why a workload waits and when it will start: pure functions of one moment's snapshots.
 
 mod advice;
-mod assignment;
 mod cause;
 pub mod forecast;
-mod ledger;
 mod message;
 pub mod nodes;
 mod queue;
@@ -21,12 +19,12 @@ pub use self::cause::Reasons;
 use self::{
     cause::Cause,
     forecast::Forecasts,
-    ledger::Ledger,
     queue::QueueFacts,
     report::{OwnerReference, PendingWorkloadStatus, Requests},
     summary::Tally,
 };
 use crate::{
+    admission::ledger::Ledger,
     model::{Amounts, Coverage, Key, Name, Workload},
     placement::Mirror,
     queue::{Entry, Position, Snapshot},

@@ -7,11 +7,13 @@ use std::{
 
 use super::{
     Explainer, Memo,
-    assignment::{Choice, Fit, Mismatch, Offer, Options, Request, Size, Taken},
-    ledger::Ledger,
     report::{FlavorFit, ResourceFit},
 };
 use crate::{
+    admission::{
+        assignment::{Choice, Fit, Mismatch, Offer, Options, Request, Size, Taken},
+        ledger::Ledger,
+    },
     model::{ClusterQueue, Gate, Kind, Name, Namespace, StopPolicy, Strategy},
     queue::{Demand, Entry},
 };

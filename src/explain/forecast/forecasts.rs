@@ -222,7 +222,7 @@ impl Explainer {
         if cohort.is_empty() || self.ledger().is_cyclic(cohort) {
             return Root::Queue(&queue.meta.name);
         }
-        let parent = |name: &&Name| crate::explain::ledger::parent_of(&self.queues, name);
+        let parent = |name: &&Name| crate::admission::ledger::parent_of(&self.queues, name);
         let root = std::iter::successors(Some(cohort), parent).last();
         Root::Cohort(root.unwrap_or(cohort))
     }

@@ -8,11 +8,11 @@ use std::{
 use foldhash::HashMap;
 
 use crate::{
-    explain::{
-        Explainer,
+    admission::{
         assignment::{Fit, Offer, Options, Size, Taken},
         ledger::{AccountId, Ledger},
     },
+    explain::Explainer,
     model::ClusterQueue,
     queue::{Demand, Entry, Snapshot},
 };

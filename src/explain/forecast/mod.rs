@@ -26,8 +26,9 @@ pub use self::{
     history::History,
     score::{Score, Scorecard},
 };
-use super::{Explainer, Subject, assignment::Fit, cause::Cause};
+use super::{Explainer, Subject, cause::Cause};
 use crate::{
+    admission::assignment::Fit,
     model::{Name, Report},
     queue::{Demand, Entry, Exclusion},
 };

@@ -8,10 +8,7 @@ use super::{
     scenario::{Cut, NEVER, Queue, Scenario, Seconds},
     simulation::{Outcome, RUNS, Simulation},
 };
-use crate::{
-    explain::{ledger::Ledger, words::Count},
-    model::Name,
-};
+use crate::{admission::ledger::Ledger, explain::words::Count, model::Name};
 
 /// Runtimes drift, whatever the history says: this share of a wait is added to its doubt.
 const DRIFT: f32 = 0.15;

@@ -12,7 +12,8 @@ use super::{
     runtimes::{CurveId, Family, Observation, Runtimes},
 };
 use crate::{
-    explain::{Explainer, assignment::Taken},
+    admission::assignment::Taken,
+    explain::Explainer,
     model::{ClusterQueue, Meta, Name, Report, Strategy, Workload, digest},
     queue::{ClusterQueueState, Entry},
 };

@@ -9,7 +9,7 @@ use super::{
     waiting::{Ticket, Waiting},
 };
 use crate::{
-    explain::{assignment::Taken, ledger::Ledger},
+    admission::{assignment::Taken, ledger::Ledger},
     model::digest,
 };
 

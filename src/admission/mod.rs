@@ -1,0 +1,4 @@
+//! Kueue's scheduler: pure, and without words.
+
+pub mod assignment;
+pub mod ledger;
