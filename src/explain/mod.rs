@@ -27,7 +27,7 @@ use crate::{
     admission::ledger::Ledger,
     model::{Amounts, Coverage, Key, Name, Workload},
     placement::Mirror,
-    queue::{Entry, Position, Snapshot},
+    queue::{AllRequests, Entry, Position, Snapshot},
 };
 
 /// The cluster at one moment. It remembers what it works out, so each piece of work is done once
@@ -110,7 +110,7 @@ impl Explainer {
             cause,
             position: queued.and_then(|(_, queue)| queue.line.position(entry)),
             ahead: queued
-                .map(|(_, queue)| queue.line.requests_ahead(entry))
+                .map(|(_, queue)| queue.line.requests_ahead(entry, &AllRequests))
                 .unwrap_or_default(),
         };
         // One namespace's workloads tell a place in a LocalQueue, but not in a ClusterQueue.

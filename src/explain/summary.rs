@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     model::{Amount, Amounts, ClusterQueue, Key, Kind, LocalQueue, Name},
-    queue::Entry,
+    queue::{AllRequests, Entry},
 };
 
 const MAX_HOLDERS: usize = 1000;
@@ -48,11 +48,11 @@ impl Explainer {
         let demand = namespace
             .lanes
             .get(&meta.name)
-            .and_then(|lane| line.lane_requests(lane.id));
+            .and_then(|lane| line.lane_requests(lane.id, &AllRequests));
         let tally = self.tally(meta.key(), || {
             self.queues.members(&meta.namespace, &meta.name)
         });
-        let mut backlog = tally.backlog(message, demand, self.queue_notes(target));
+        let mut backlog = tally.backlog(message, demand.as_ref(), self.queue_notes(target));
         (backlog.reserving_workloads, backlog.holders) = holders(namespace.unqueued_in(&meta.name));
         LocalQueueStatus {
             cluster_queue_name: target.clone(),
@@ -73,8 +73,11 @@ impl Explainer {
         let message = self
             .facts(name)
             .and_then(|it| Some(it.problem.as_ref()?.describe(name)));
-        let mut backlog =
-            tally.backlog(message, Some(state.line.requests()), self.queue_notes(name));
+        let mut backlog = tally.backlog(
+            message,
+            Some(&state.line.requests(&AllRequests)),
+            self.queue_notes(name),
+        );
         backlog.reserving_workloads = state.holders.len();
         if names {
             backlog.holders = holders(state.holders.values()).1;

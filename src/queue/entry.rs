@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, sync::Arc};
 
 use super::{Demand, Lane, LaneId, tree::Item};
-use crate::model::{Amounts, Config, Event, Gate, Workload};
+use crate::model::{Config, Event, Gate, Workload};
 
 /// A workload that has not finished.
 pub struct Entry {
@@ -21,6 +21,16 @@ impl Entry {
     /// Where it is queued, if it is.
     pub fn lane(&self) -> Option<&Lane> {
         self.queued.as_ref().map(|(lane, _)| lane)
+    }
+
+    /// Its priority with any boost.
+    pub fn effective_priority(&self, config: &Config) -> i64 {
+        -Order::of(&self.workload, config).precedence
+    }
+
+    /// The time by which Kueue orders workloads of one priority, in Unix milliseconds.
+    pub fn queue_order_millis(&self, config: &Config) -> i64 {
+        Order::of(&self.workload, config).queued_at_millis
     }
 
     /// Whether it stands for a workload that has not been created.
@@ -160,9 +170,5 @@ impl Item for Slot {
 
     fn count(&self) -> usize {
         1
-    }
-
-    fn requests(&self) -> &Amounts {
-        &self.entry.demand.total
     }
 }

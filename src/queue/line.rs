@@ -12,7 +12,7 @@ use std::sync::{
 use itertools::Itertools;
 
 use super::{
-    Entry,
+    Entry, Weigh,
     entry::Slot,
     tree::{Item, Tree},
 };
@@ -56,9 +56,28 @@ impl Item for Group {
     fn count(&self) -> usize {
         self.slots.count()
     }
+}
 
-    fn requests(&self) -> &Amounts {
-        self.slots.requests()
+/// Weighs slots and groups by their entries.
+struct ByEntry<'a>(&'a dyn Weigh);
+
+impl Weigh<Slot> for ByEntry<'_> {
+    fn revision(&self) -> u64 {
+        self.0.revision()
+    }
+
+    fn add(&self, slot: &Slot, total: &mut Amounts) {
+        self.0.add(&slot.entry, total);
+    }
+}
+
+impl Weigh<Group> for ByEntry<'_> {
+    fn revision(&self) -> u64 {
+        self.0.revision()
+    }
+
+    fn add(&self, group: &Group, total: &mut Amounts) {
+        group.slots.add_requests(self, total);
     }
 }
 
@@ -80,12 +99,21 @@ impl Line {
         self.revision
     }
 
-    pub fn requests(&self) -> &Amounts {
-        self.tiers.requests()
+    pub fn requests(&self, weigh: &dyn Weigh) -> Amounts {
+        let mut total = Amounts::default();
+        self.tiers.add_requests(&ByEntry(weigh), &mut total);
+        total
     }
 
-    pub fn lane_requests(&self, lane: LaneId) -> Option<&Amounts> {
-        self.lanes.get(&lane).map(Group::requests)
+    pub fn lane_requests(&self, lane: LaneId, weigh: &dyn Weigh) -> Option<Amounts> {
+        let mut total = Amounts::default();
+        ByEntry(weigh).add(self.lanes.get(&lane)?, &mut total);
+        Some(total)
+    }
+
+    /// A lane's fair-sharing usage, by which lanes are ordered. Zero without fair sharing.
+    pub fn lane_usage(&self, lane: LaneId) -> Option<f64> {
+        Some(f64::from_bits(self.lanes.get(&lane)?.usage.0))
     }
 
     /// The entries from `offset` on.
@@ -169,14 +197,16 @@ impl Line {
     }
 
     /// What the entries before this one request.
-    pub fn requests_ahead(&self, entry: &Arc<Entry>) -> Amounts {
+    pub fn requests_ahead(&self, entry: &Arc<Entry>, weigh: &dyn Weigh) -> Amounts {
+        let weigh = ByEntry(weigh);
         let mut total = Amounts::default();
         if let Some(slot) = Slot::of(entry)
             && let Some(lane) = self.lanes.get(&slot.lane)
         {
-            self.tiers.add_requests_before(&lane.usage, &mut total);
+            self.tiers
+                .add_requests_before(&lane.usage, &weigh, &mut total);
             if let (_, Some(tier)) = self.tiers.find(&lane.usage) {
-                tier.slots.add_requests_before(&slot, &mut total);
+                tier.slots.add_requests_before(&slot, &weigh, &mut total);
             }
         }
         total

@@ -12,6 +12,7 @@ mod membership;
 mod settings;
 mod snapshot;
 mod tree;
+mod weigh;
 mod workloads;
 
 pub use self::{
@@ -22,4 +23,5 @@ pub use self::{
     membership::Exclusion,
     settings::Overrides,
     snapshot::{ClusterQueueState, Lane, NamespaceState, Snapshot},
+    weigh::{AllRequests, Weigh},
 };

@@ -1,10 +1,10 @@
 //! A copy-on-write B+ tree with rank, select and prefix sums, each in O(log n).
 
-use std::{
-    slice,
-    sync::{Arc, OnceLock},
-};
+use std::{slice, sync::Arc};
 
+use parking_lot::Mutex;
+
+use super::Weigh;
 use crate::model::Amounts;
 
 const MAX_WIDTH: usize = 32;
@@ -17,8 +17,6 @@ pub trait Item: Clone {
 
     /// How many ranks it takes up. Never zero.
     fn count(&self) -> usize;
-
-    fn requests(&self) -> &Amounts;
 }
 
 /// Items in key order. Cloning is O(1), and a later edit copies only its own path.
@@ -29,8 +27,19 @@ pub struct Tree<T: Item>(Arc<Node<T>>);
 struct Node<T: Item> {
     content: Content<T>,
     count: usize,
-    /// Summed on first use, so that a run of edits pays for it once or never.
-    requests: OnceLock<Amounts>,
+    requests: Sum,
+}
+
+/// What is below a node, with the [`Weigh::revision`] that it was summed for. It is summed on
+/// first use, so that a run of edits pays for it once or never.
+#[derive(Default)]
+struct Sum(Mutex<Option<(u64, Amounts)>>);
+
+/// A node is copied only to be edited, and the writer must not wait for a reader's lock.
+impl Clone for Sum {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 #[derive(Clone)]
@@ -58,8 +67,9 @@ impl<T: Item> Tree<T> {
         self.0.count
     }
 
-    pub fn requests(&self) -> &Amounts {
-        self.0.requests()
+    /// Adds the requests of every item to `total`.
+    pub fn add_requests(&self, weigh: &impl Weigh<T>, total: &mut Amounts) {
+        self.0.add_requests(weigh, total);
     }
 
     pub fn insert(&mut self, item: T) {
@@ -109,7 +119,7 @@ impl<T: Item> Tree<T> {
     }
 
     /// Adds the requests of everything before `key` to `total`.
-    pub fn add_requests_before(&self, key: &T::Key, total: &mut Amounts) {
+    pub fn add_requests_before(&self, key: &T::Key, weigh: &impl Weigh<T>, total: &mut Amounts) {
         let mut node = &*self.0;
         loop {
             match &node.content {
@@ -117,12 +127,12 @@ impl<T: Item> Tree<T> {
                     let at = child_for(children, key);
                     children[..at]
                         .iter()
-                        .for_each(|child| total.add(child.node.requests()));
+                        .for_each(|child| child.node.add_requests(weigh, total));
                     node = &children[at].node;
                 }
                 Content::Leaf(items) => {
                     let before = items.iter().take_while(|item| item.key() < key);
-                    return before.for_each(|item| total.add(item.requests()));
+                    return before.for_each(|item| weigh.add(item, total));
                 }
             }
         }
@@ -184,7 +194,7 @@ impl<T: Item> Node<T> {
         let mut node = Self {
             content,
             count: 0,
-            requests: OnceLock::new(),
+            requests: Sum::default(),
         };
         node.recount();
         node
@@ -197,23 +207,28 @@ impl<T: Item> Node<T> {
         }
     }
 
-    fn requests(&self) -> &Amounts {
-        self.requests.get_or_init(|| {
-            let mut total = Amounts::default();
-            match &self.content {
-                Content::Leaf(items) => items.iter().for_each(|item| total.add(item.requests())),
-                Content::Branch(children) => {
-                    children
-                        .iter()
-                        .for_each(|child| total.add(child.node.requests()));
+    fn add_requests(&self, weigh: &impl Weigh<T>, total: &mut Amounts) {
+        let mut kept = self.requests.0.lock();
+        if let Some((revision, sum)) = &*kept
+            && *revision == weigh.revision()
+        {
+            return total.add(sum);
+        }
+        let mut sum = Amounts::default();
+        match &self.content {
+            Content::Leaf(items) => items.iter().for_each(|item| weigh.add(item, &mut sum)),
+            Content::Branch(children) => {
+                for child in children {
+                    child.node.add_requests(weigh, &mut sum);
                 }
             }
-            total
-        })
+        }
+        total.add(&sum);
+        *kept = Some((weigh.revision(), sum));
     }
 
     fn recount(&mut self) {
-        self.requests.take();
+        self.requests = Sum::default();
         self.count = match &mut self.content {
             Content::Leaf(items) => items.iter().map(T::count).sum(),
             Content::Branch(children) => children.iter_mut().fold(0, |before, child| {
@@ -316,7 +331,7 @@ mod tests {
     use super::*;
 
     #[derive(Clone)]
-    struct Number(u32, Amounts);
+    struct Number(u32);
 
     impl Item for Number {
         type Key = u32;
@@ -328,9 +343,18 @@ mod tests {
         fn count(&self) -> usize {
             1 + self.0 as usize % 3
         }
+    }
 
-        fn requests(&self) -> &Amounts {
-            &self.1
+    /// Weighs each number as this multiple of itself.
+    struct Times(u32);
+
+    impl Weigh<Number> for Times {
+        fn revision(&self) -> u64 {
+            self.0.into()
+        }
+
+        fn add(&self, item: &Number, total: &mut Amounts) {
+            total.combine(&"gpu".into(), (self.0 * item.0).into(), |a, b| a + b);
         }
     }
 
@@ -343,9 +367,10 @@ mod tests {
                 assert_eq!(tree.find(&key).0, rank);
                 let (mut from, within) = tree.seek(last_rank);
                 assert_eq!((from.next().unwrap().0, within), (key, last_rank - rank));
+                let factor = 1 + index as u32 / 1000 % 2;
                 let mut before = Amounts::default();
-                tree.add_requests_before(&key, &mut before);
-                assert_eq!(before.get("gpu").unwrap_or(0), sum);
+                tree.add_requests_before(&key, &Times(factor), &mut before);
+                assert_eq!(before.get("gpu").unwrap_or(0), sum * i64::from(factor));
             }
             rank = last_rank + 1;
             sum += i64::from(key);
@@ -363,10 +388,7 @@ mod tests {
         for step in 0..16_000 {
             let key = random.u32(..20_000);
             if step < 8000 && random.u8(..5) > 0 {
-                tree.insert(Number(
-                    key,
-                    Amounts::from_iter([("gpu".into(), key.into())]),
-                ));
+                tree.insert(Number(key));
                 keys.insert(key);
             } else if let Some(key) = keys.range(key..).next().or(keys.first()).copied() {
                 tree.remove(&key);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 use queuelens::{
     model::{Change, Kind},
-    queue::{Manager, Overrides, Position},
+    queue::{AllRequests, Manager, Overrides, Position},
 };
 use serde_json::{Value, json};
 
@@ -250,7 +250,12 @@ fn check(plain: &Plain, manager: &Manager, offset: usize) {
                 .workload(NAMESPACES[id.0], &format!("job-{}", id.1))
                 .unwrap();
             assert_eq!(line.position(entry), Some(position));
-            assert_eq!(line.requests_ahead(entry).get(GPU).unwrap_or(0), gpus_ahead);
+            assert_eq!(
+                line.requests_ahead(entry, &AllRequests)
+                    .get(GPU)
+                    .unwrap_or(0),
+                gpus_ahead
+            );
             gpus_ahead += i64::from(job.gpus);
         }
         let row = |(entry, position): (&queuelens::queue::Entry, _)| {
