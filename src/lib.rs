@@ -10,6 +10,7 @@ pub mod cli;
 pub mod dashboard;
 pub mod demo;
 pub mod explain;
+pub mod forecast;
 pub mod model;
 pub mod placement;
 pub mod queue;

@@ -7,10 +7,10 @@ use queuelens::{
     queue::Overrides,
     store::{Clock, State, Store, Writer, forecaster},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
-    cluster::{HOUR, Job, Setup},
+    cluster::{HOUR, Job, Setup, Step, StepKind},
     support::objects::*,
 };
 
@@ -27,48 +27,43 @@ pub struct Case {
     pub baseline: f64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
-    Finish,
-    Create,
-    Start,
-    Ask,
-}
-
 /// Scores about `count` of the jobs that waited, spread evenly.
-pub fn cases(setup: &Setup, jobs: &[Job], count: usize, min_wait: i64) -> Vec<Case> {
+pub fn cases(
+    setup: &Setup,
+    jobs: &[Job],
+    steps: &[Step],
+    count: usize,
+    min_wait: i64,
+) -> Vec<Case> {
     let is_scored = |job: &Job| {
         (MARGIN..setup.length - MARGIN).contains(&job.created)
             && job.started - job.created >= min_wait
     };
     let scored: Vec<_> = (0..jobs.len()).filter(|it| is_scored(&jobs[*it])).collect();
     let asked = scored.iter().step_by((scored.len() / count).max(1));
-    let mut steps: Vec<_> = asked.map(|&it| (jobs[it].created, Step::Ask, it)).collect();
-    for (index, job) in jobs.iter().enumerate() {
-        steps.extend([
-            (job.created, Step::Create, index),
-            (job.started, Step::Start, index),
-            (job.started + job.size.runtime, Step::Finish, index),
-        ]);
-    }
-    steps.sort_unstable();
+    let mut asked = asked.copied().peekable();
 
     let mut writer = writer(queues(setup), 0);
     let mut cases = Vec::new();
-    for (now, step, index) in steps {
-        let job = &jobs[index];
-        let pending = || manifest(job, index);
-        let running = || pending().admitted(&queue_name(job.queue), job.started);
-        let changes = match step {
-            Step::Create => vec![apply(&pending())],
-            Step::Start => vec![apply(&running())],
-            Step::Finish => vec![
-                apply(&running().finished(now)),
-                delete(NAMESPACE, &job_name(index)),
-            ],
-            Step::Ask => {
-                cases.push(ask(&writer, jobs, index));
-                continue;
+    for (at, step) in steps.iter().enumerate() {
+        while let Some(index) = asked.next_if(|index| jobs[*index].created < step.time) {
+            cases.push(ask(&writer, jobs, &steps[..at], index));
+        }
+        if asked.peek().is_none() {
+            break;
+        }
+        let job = &jobs[step.job];
+        let pending = manifest(job, step.job);
+        let changes = match step.kind {
+            StepKind::Create | StepKind::Requeue => vec![apply(&pending)],
+            StepKind::Start => vec![apply(&pending.admitted(&queue_name(job.queue), step.time))],
+            StepKind::Finish => {
+                let running =
+                    pending.admitted(&queue_name(job.queue), step.time - job.size.runtime);
+                vec![
+                    apply(&running.finished(step.time)),
+                    delete(NAMESPACE, &job_name(step.job)),
+                ]
             }
         };
         writer.apply(changes);
@@ -76,7 +71,7 @@ pub fn cases(setup: &Setup, jobs: &[Job], count: usize, min_wait: i64) -> Vec<Ca
     cases
 }
 
-fn ask(writer: &Writer, jobs: &[Job], index: usize) -> Case {
+fn ask(writer: &Writer, jobs: &[Job], so_far: &[Step], index: usize) -> Case {
     let job = &jobs[index];
     let now = timestamp(job.created);
     let store = Store::new(State {
@@ -88,9 +83,12 @@ fn ask(writer: &Writer, jobs: &[Job], index: usize) -> Case {
     let entry = view.queues.workload(NAMESPACE, &job_name(index)).unwrap();
     let status = view.status(entry, Detail::Brief).unwrap();
 
-    let last_hour = job.created - HOUR + 1..=job.created;
+    let last_hour = so_far
+        .iter()
+        .rev()
+        .take_while(|it| it.time > job.created - HOUR);
     let admitted =
-        (jobs.iter()).filter(|it| it.queue == job.queue && last_hour.contains(&it.started));
+        last_hour.filter(|it| it.kind == StepKind::Start && jobs[it.job].queue == job.queue);
     let position = status.position_in_cluster_queue.unwrap() + 1;
     let wait = |start: Timestamp| start.duration_since(now).as_secs_f64();
     Case {
@@ -115,22 +113,37 @@ pub fn writer(objects: impl IntoIterator<Item = Value>, now: i64) -> Writer {
     writer
 }
 
-fn queues(setup: &Setup) -> Vec<Value> {
+pub fn queues(setup: &Setup) -> Vec<Value> {
     let strategy = match setup.is_strict {
         true => "StrictFIFO",
         false => "BestEffortFIFO",
     };
     let mut objects = vec![namespace(NAMESPACE), flavor(FLAVOR)];
+    if setup.has_fair_sharing {
+        objects.push(fair_sharing());
+    }
     for name in (0..setup.queues).map(queue_name) {
-        let queue = cluster_queue(&name, setup.gpus / setup.queues as u32)
+        let mut queue = cluster_queue(&name, setup.gpus / setup.queues as u32)
             .with("/spec/queueingStrategy", strategy)
             .with("/spec/cohortName", "all");
+        if setup.preempts {
+            queue = preempting(queue);
+        }
         objects.extend([queue, local_queue(NAMESPACE, &name, &name)]);
     }
     objects
 }
 
-fn manifest(job: &Job, index: usize) -> Value {
+pub fn fair_sharing() -> Value {
+    kueue_config_map(&json!({"fairSharing": {}}))
+}
+
+pub fn preempting(queue: Value) -> Value {
+    let policy = json!({"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"});
+    queue.with("/spec/preemption", policy)
+}
+
+pub fn manifest(job: &Job, index: usize) -> Value {
     workload(NAMESPACE, &job_name(index), &queue_name(job.queue))
         .with("/metadata/uid", format!("{index:08}"))
         .created(job.created)
@@ -162,6 +175,6 @@ fn job_name(index: usize) -> String {
     format!("job-{index}")
 }
 
-fn queue_name(index: usize) -> String {
+pub fn queue_name(index: usize) -> String {
     format!("queue-{index}")
 }

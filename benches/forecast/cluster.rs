@@ -1,10 +1,17 @@
-//! The truth: jobs drawn from a trace, and when a plain model of Kueue starts each.
+//! The truth: jobs drawn from a trace, and what Kueue's scheduler does with them.
 //!
-//! It shares no code with the forecasts that it judges.
+//! The scheduler is our model of it, which other tests hold to the real one. Here it is told each
+//! job's true runtime and arrival, which the forecasts have to guess.
 
-use std::{cmp::Reverse, collections::BTreeSet, f64::consts::TAU, path::Path};
+use std::{collections::BTreeSet, f64::consts::TAU, path::Path, sync::Arc};
 
+use queuelens::{
+    admission::{AdmittedId, Event, Precision, Scheduler, State},
+    model::{Change, Object},
+};
 use serde::Deserialize;
+
+use crate::backtest::{apply, manifest, queue_name, queues, writer};
 
 pub const HOUR: i64 = 3600;
 
@@ -47,6 +54,9 @@ pub struct Setup {
     /// Queues in one cohort, which split the GPUs equally and whose loads peak in turn.
     pub queues: usize,
     pub priorities: &'static [i32],
+    /// Whether queues preempt lower priorities, and reclaim what they lent.
+    pub preempts: bool,
+    pub has_fair_sharing: bool,
     pub gpus: u32,
     /// The mean demand, as a share of the quota.
     pub load: f64,
@@ -63,15 +73,36 @@ pub struct Job {
     pub queue: usize,
     pub priority: i32,
     pub created: i64,
+    /// The first time.
     pub started: i64,
 }
 
+/// Something that happens to a job, in the order in which it does.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub time: i64,
+    pub job: usize,
+    pub kind: StepKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum StepKind {
+    Create,
+    Start,
+    /// It is preempted, and will start again from the beginning.
+    Requeue,
+    Finish,
+}
+
 impl Setup {
-    /// In order of creation.
-    pub fn jobs(&self, trace: &[Size], seed: u64) -> Vec<Job> {
+    /// The jobs, in order of creation, and all that happens to them.
+    pub fn play(&self, trace: &[Size], seed: u64) -> (Vec<Job>, Vec<Step>) {
         let mut jobs = self.arrivals(trace, seed);
-        self.schedule(&mut jobs);
-        jobs
+        let steps = self.schedule(&jobs);
+        for step in steps.iter().rev().filter(|it| it.kind == StepKind::Start) {
+            jobs[step.job].started = step.time;
+        }
+        (jobs, steps)
     }
 
     fn arrivals(&self, trace: &[Size], seed: u64) -> Vec<Job> {
@@ -104,48 +135,91 @@ impl Setup {
         jobs
     }
 
-    fn schedule(&self, jobs: &mut [Job]) {
-        let mut lines = vec![BTreeSet::new(); self.queues];
-        let mut used = vec![0; self.queues];
-        let mut ends = BTreeSet::<(i64, usize)>::new();
-        let mut arrived = 0;
-        loop {
-            let next_arrival = jobs.get(arrived).map(|job| job.created);
-            let next_end = ends.first().map(|(end, _)| *end);
-            let Some(now) = next_arrival.into_iter().chain(next_end).min() else {
-                return;
+    fn schedule(&self, jobs: &[Job]) -> Vec<Step> {
+        let explainer = writer(queues(self), 0).state().explainer(Arc::default());
+        let cluster = &explainer.cluster;
+        let mut scheduler = Scheduler::load(cluster, 0, Precision::EXACT, |_| {});
+        scheduler.lift_class_limit();
+        let mut truth = Truth {
+            jobs,
+            now: 0,
+            ends: BTreeSet::new(),
+            steps: Vec::new(),
+        };
+        for (index, job) in jobs.iter().enumerate() {
+            truth.finish_until(&mut scheduler, job.created);
+            let Change::Apply(Object::Workload(workload)) = apply(&manifest(job, index)) else {
+                unreachable!("a manifest is a Workload");
             };
-            for (_, index) in ends.extract_if(..(now + 1, 0), |_| true) {
-                used[jobs[index].queue] -= jobs[index].size.gpus;
-            }
-            while let Some(job) = jobs.get(arrived).filter(|job| job.created == now) {
-                lines[job.queue].insert((Reverse(job.priority), arrived));
-                arrived += 1;
-            }
-            while let Some(index) = self.next_to_start(jobs, &lines, &used) {
-                let job = &mut jobs[index];
-                lines[job.queue].remove(&(Reverse(job.priority), index));
-                used[job.queue] += job.size.gpus;
-                job.started = now;
-                ends.insert((now + job.size.runtime, index));
+            let (_, queue) = cluster.hierarchy.place(&queue_name(job.queue)).unwrap();
+            let entry = cluster.queues.preview(Arc::unwrap_or_clone(workload));
+            let workload = scheduler.info(queue, &entry);
+            let class = scheduler.classify(queue, &workload).unwrap();
+            scheduler.submit(queue, class, workload);
+            truth.now = job.created;
+            truth.log(index, StepKind::Create);
+            truth.settle(&mut scheduler, false);
+        }
+        truth.finish_until(&mut scheduler, i64::MAX);
+        truth.steps
+    }
+}
+
+/// A job's index is the scheduler's id for it.
+struct Truth<'a> {
+    jobs: &'a [Job],
+    now: i64,
+    ends: BTreeSet<(i64, AdmittedId)>,
+    steps: Vec<Step>,
+}
+
+impl Truth<'_> {
+    fn log(&mut self, job: usize, kind: StepKind) {
+        let time = self.now;
+        self.steps.push(Step { time, job, kind });
+    }
+
+    fn finish_until(&mut self, scheduler: &mut Scheduler, time: i64) {
+        while let Some(&(end, id)) = self.ends.first().filter(|(end, _)| *end <= time) {
+            self.ends.pop_first();
+            let admitted = &scheduler.admitted()[id];
+            if admitted.state == State::Running {
+                self.now = end;
+                self.log(admitted.workload.id as usize, StepKind::Finish);
+                scheduler.release(id);
+                self.settle(scheduler, true);
             }
         }
     }
 
-    fn next_to_start(
-        &self,
-        jobs: &[Job],
-        lines: &[BTreeSet<(Reverse<i32>, usize)>],
-        used: &[u32],
-    ) -> Option<usize> {
-        let free = self.gpus - used.iter().sum::<u32>();
-        let nominal = self.gpus / self.queues as u32;
-        let tried = if self.is_strict { 1 } else { usize::MAX };
-        let heads = lines.iter().zip(used).filter_map(|(line, used)| {
-            let mut line = line.iter().take(tried);
-            let &(priority, index) = line.find(|(_, index)| jobs[*index].size.gpus <= free)?;
-            Some((used + jobs[index].size.gpus > nominal, priority, index))
+    fn settle(&mut self, scheduler: &mut Scheduler, has_released: bool) {
+        self.run(scheduler);
+        if has_released && scheduler.evicted().is_empty() {
+            scheduler.wake();
+            self.run(scheduler);
+        }
+        let victims = scheduler.evicted().to_vec();
+        for &id in &victims {
+            self.log(
+                scheduler.admitted()[id].workload.id as usize,
+                StepKind::Requeue,
+            );
+            scheduler.requeue_victim(id);
+        }
+        if !victims.is_empty() {
+            self.settle(scheduler, true);
+        }
+    }
+
+    fn run(&mut self, scheduler: &mut Scheduler) {
+        scheduler.advance(crate::backtest::timestamp(self.now).as_second());
+        scheduler.run(&mut |_, event| {
+            if let Event::Admitted { id, workload, .. } = event {
+                let job = workload.id as usize;
+                self.ends
+                    .insert((self.now + self.jobs[job].size.runtime, id));
+                self.log(job, StepKind::Start);
+            }
         });
-        heads.min().map(|(_, _, index)| index)
     }
 }

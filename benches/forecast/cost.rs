@@ -6,7 +6,7 @@ use queuelens::{
 };
 
 use crate::{
-    backtest::writer,
+    backtest::{fair_sharing, preempting, writer},
     bench::{Target, figure, millis, timed},
     data::Shape,
 };
@@ -14,8 +14,16 @@ use crate::{
 /// When the shapes' newest workload was created.
 pub const NOW: i64 = 10_800;
 
-pub fn measure(shape: Shape, pending: usize) {
-    let state = writer(shape.objects(pending), NOW).state();
+/// With `preempts`, every queue has preemption policies, and its cohort has fair sharing.
+pub fn measure(shape: Shape, pending: usize, preempts: bool) {
+    let objects = shape.objects(pending).into_iter().map(|object| {
+        if preempts && object["kind"] == "ClusterQueue" {
+            return preempting(object);
+        }
+        object
+    });
+    // A shape's own Configuration comes later, and wins.
+    let state = writer(preempts.then(fair_sharing).into_iter().chain(objects), NOW).state();
     let (without, with) = (Store::new(state.clone()), Store::new(state));
     let refresh = timed(|| forecaster::refresh(&with));
     let (mut forecasts, mut per_row) = (0, [0.0; 2]);
@@ -30,7 +38,11 @@ pub fn measure(shape: Shape, pending: usize) {
     let basis = format!(
         "{forecasts} of {pending} forecast; a status takes {with:.1} µs, against {without:.1} µs"
     );
-    let name = format!("one refresh, {}", shape.name());
+    let name = format!(
+        "one refresh, {}{}",
+        shape.name(),
+        if preempts { ", preempting" } else { "" }
+    );
     figure(
         &name,
         millis(refresh),

@@ -13,6 +13,7 @@ mod backtest;
 mod churn;
 mod cluster;
 mod cost;
+mod prediction;
 
 use std::path::PathBuf;
 
@@ -29,8 +30,8 @@ struct Options {
     /// openb_pod_list_default.csv, of Alibaba's 2023 GPU trace. Without it there is no backtest
     #[arg(long, env = "QUEUELENS_TRACE")]
     trace: Option<PathBuf>,
-    /// The constants were tuned on seeds below 100
-    #[arg(long, default_value_t = 100)]
+    /// The constants were tuned on seeds below 200
+    #[arg(long, default_value_t = 200)]
     first_seed: u64,
     /// Errors within a seed go together, so many seeds matter more than many jobs
     #[arg(long, default_value_t = 40)]
@@ -67,11 +68,52 @@ struct Options {
     bench: bool,
 }
 
-/// Each is run under both strategies: a name, the number of queues, and priorities to draw from.
-const SCENARIOS: [(&str, usize, &[i32]); 3] = [
-    ("plain", 1, &[0]),
-    ("priorities", 1, &[0, 0, 0, 100, 100, 1000]),
-    ("cohort", 2, &[0]),
+const MIXED: &[i32] = &[0, 0, 0, 100, 100, 1000];
+
+/// A kind of cluster, which is run under both strategies.
+struct Scenario {
+    name: &'static str,
+    queues: usize,
+    /// Those to draw from.
+    priorities: &'static [i32],
+    preempts: bool,
+    has_fair_sharing: bool,
+}
+
+const PLAIN: Scenario = Scenario {
+    name: "plain",
+    queues: 1,
+    priorities: &[0],
+    preempts: false,
+    has_fair_sharing: false,
+};
+
+const SCENARIOS: [Scenario; 5] = [
+    PLAIN,
+    Scenario {
+        name: "priorities",
+        priorities: MIXED,
+        ..PLAIN
+    },
+    Scenario {
+        name: "cohort",
+        queues: 2,
+        ..PLAIN
+    },
+    Scenario {
+        name: "preemption",
+        queues: 2,
+        priorities: MIXED,
+        preempts: true,
+        ..PLAIN
+    },
+    Scenario {
+        name: "fair-sharing",
+        queues: 4,
+        preempts: true,
+        has_fair_sharing: true,
+        ..PLAIN
+    },
 ];
 
 fn main() -> csv::Result<()> {
@@ -90,7 +132,13 @@ fn main() -> csv::Result<()> {
         bench::heading("cost");
     }
     for shape in shapes {
-        cost::measure(shape, options.pending);
+        cost::measure(shape, options.pending, false);
+        cost::measure(shape, options.pending, true);
+    }
+    if options.selects("prediction") {
+        bench::heading("prediction");
+        prediction::measure(false);
+        prediction::measure(true);
     }
     if options.selects("churn") {
         bench::heading("churn");
@@ -107,7 +155,14 @@ impl Options {
 }
 
 fn backtests(options: &Options, trace: &[cluster::Size]) {
-    for (name, queues, priorities) in SCENARIOS {
+    for Scenario {
+        name,
+        queues,
+        priorities,
+        preempts,
+        has_fair_sharing,
+    } in SCENARIOS
+    {
         for (strategy, is_strict) in [("strict", true), ("best-effort", false)] {
             let name = format!("backtest/{name}/{strategy}");
             if !options.selects(&name) {
@@ -117,6 +172,8 @@ fn backtests(options: &Options, trace: &[cluster::Size]) {
                 is_strict,
                 queues,
                 priorities,
+                preempts,
+                has_fair_sharing,
                 gpus: options.gpus,
                 load: options.load,
                 swing: options.swing,
@@ -126,21 +183,24 @@ fn backtests(options: &Options, trace: &[cluster::Size]) {
             };
             let seeds = options.first_seed..options.first_seed + options.seeds;
             let cases = |seed| {
+                let (jobs, steps) = setup.play(trace, seed);
                 backtest::cases(
                     &setup,
-                    &setup.jobs(trace, seed),
+                    &jobs,
+                    &steps,
                     options.cases.into(),
                     options.min_wait,
                 )
             };
             bench::heading(&name);
-            report(&seeds.flat_map(cases).collect::<Vec<_>>());
+            let target = if preempts { 0.6 } else { 0.65 };
+            report(&seeds.flat_map(cases).collect::<Vec<_>>(), target);
         }
     }
 }
 
 /// A job without a forecast counts as the worst error, and as not covered.
-fn report(cases: &[Case]) {
+fn report(cases: &[Case], target: f64) {
     if cases.is_empty() {
         return bench::note("no job waited");
     }
@@ -162,7 +222,7 @@ fn report(cases: &[Case]) {
         median(&|it| it.wait) / 60.0,
     );
     let name = "median error, against position ÷ rate";
-    figure(name, ours / theirs, "×", Target::AtMost(0.65), &basis);
+    figure(name, ours / theirs, "×", Target::AtMost(target), &basis);
 
     let covered = percent(&|it| it.forecast.is_some_and(|(_, p90)| it.wait <= p90));
     let basis = format!(

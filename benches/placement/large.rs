@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use queuelens::{
     model::{Change, Kind, Object},
-    placement::{
-        DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror,
-        sql::{Contents, Database},
-    },
+    placement::{DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror},
+    sql::{Contents, Database},
 };
 use serde_json::{Value, json};
 

@@ -1,368 +1,312 @@
-//! Choosing flavors for a workload, as Kueue's scheduler does.
-//!
-//! [`Options`] holds what does not depend on current use, so a simulation can try it many times.
+//! One attempt to choose flavors for a workload.
 
-use itertools::Itertools;
-
-use super::ledger::{AccountId, Ledger};
-use crate::{
-    model::{
-        Amounts, ClusterQueue, FlavorSpec, Gate, LimitRange, Name, Reservation, ResourceGroup,
-    },
-    queue::{Demand, PodSetDemand, Snapshot},
+use super::{
+    AccountId, CohortTree, FlavorCandidate, GroupRequest, Ledger, NodeId, Request, Turn, Usage,
+    ledger::{add_to, amount_in},
+};
+use crate::model::{
+    FlavorFungibility, FungibilityPolicy, FungibilityPreference, Name, PreemptionPolicy,
 };
 
-/// How well a demand fits, best first.
+/// What it would take to admit a workload, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
-    Now,
-    /// Once enough quota is released.
-    Later,
-    TooLarge,
-    Ineligible,
+pub enum Mode {
+    NoFit,
+    /// Quota must be released first. There may be nobody to preempt for it.
+    Preempt,
+    Fit,
 }
 
-/// The ways in which one ClusterQueue could meet one demand.
-pub struct Options {
-    pub choices: Vec<Choice>,
-    /// A requested resource for which the queue has no quota at all.
-    pub uncovered: Option<Name>,
-    avoids_borrowing: bool,
-    /// For pod sets that compete for a flavor: an offer for each choice, such that all fit at once
-    /// in an idle cluster.
-    way_out: Option<Vec<usize>>,
+/// The same for one resource of one flavor, in more detail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PreemptionMode {
+    NoFit,
+    NoCandidates,
+    /// Some of the victims are in its own queue.
+    Preempt,
+    /// All are in other queues.
+    Reclaim,
+    Fit,
 }
 
-/// Some pod sets' resources of one resource group, which must come from one flavor.
-pub struct Choice {
-    pub pod_sets: Vec<Name>,
-    pub offers: Vec<Offer>,
-}
-
-pub struct Offer {
-    pub flavor: Name,
-    pub mismatch: Option<Mismatch>,
-    pub needs: Vec<Need>,
-}
-
-pub struct Need {
-    pub resource: Name,
-    pub account: AccountId,
-    pub amount: i64,
-}
-
-/// Why some pods may not use a flavor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mismatch {
-    Taint,
-    NodeLabels,
-    NeedsTopology,
-    OnlyTopology,
-    OtherThanSlice,
+pub struct GranularMode {
+    pub mode: PreemptionMode,
+    /// The height of the cohort that the quota would come from, or 0 for the queue's own.
+    pub borrowing: u32,
 }
 
-/// How many of each pod set's pods to ask for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Size {
-    Full,
-    /// The least that partial admission accepts.
-    Minimum,
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub mode: Mode,
+    pub borrowing: u32,
+    /// One for each of the request's groups, up to the turn that did not fit.
+    pub picks: Vec<Pick>,
+    pub usage: Vec<(AccountId, i64)>,
+    /// The accounts that have too little free.
+    pub short: Vec<AccountId>,
+    /// Present if it is for fewer pods than were asked for.
+    pub counts: Option<Vec<u32>>,
 }
 
-/// Quota taken, by account.
-pub type Taken = Vec<(AccountId, i64)>;
-
-/// What [`Options`] are made for.
-pub struct Request<'a> {
-    pub queue: &'a ClusterQueue,
-    pub demand: &'a Demand,
-    pub size: Size,
-    /// The quota of the workload slice that this one grows: only the increase is needed.
-    pub replaces: Option<&'a Reservation>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pick {
+    /// An index into the group's flavors.
+    pub flavor: usize,
+    /// Where the next attempt's scan starts: after this flavor if it stopped early, else at 0.
+    pub resume_at: usize,
 }
 
-impl Options {
-    pub fn new(queues: &Snapshot, ledger: &Ledger, request: &Request<'_>) -> Self {
-        let spec = &request.queue.spec;
-        let covers = |resource: &Name| {
-            spec.resource_groups
-                .iter()
-                .any(|group| group.covered_resources.contains(resource))
-        };
-        let uncovered = (request.demand.total.iter())
-            .filter(|_| !queues.config.ignores_undeclared_resources())
-            .find(|(resource, amount)| *amount > 0 && !covers(resource));
-
-        let mut choices = Vec::new();
-        for pod_sets in grouped(&request.demand.pod_sets) {
-            let mut wanted = Amounts::default();
-            pod_sets
-                .iter()
-                .for_each(|set| wanted.add(&requests(set, request.size)));
-            for group in &spec.resource_groups {
-                let mut wanted = wanted.clone();
-                wanted.retain(|resource, _| group.covered_resources.contains(resource));
-                if !wanted.is_empty() {
-                    choices.push(request.choice(queues, ledger, &pod_sets, group, &wanted));
-                }
-            }
-        }
-        let competes = request.demand.pod_sets.len() > 1;
-        Self {
-            way_out: competes.then(|| way_out(&choices, ledger)).flatten(),
-            choices,
-            uncovered: uncovered.map(|(resource, _)| resource.clone()),
-            avoids_borrowing: spec.avoids_borrowing(),
-        }
-    }
-
-    /// Picks a flavor for each choice in turn, and leaves in `taken` what those picks need.
-    pub fn assign(&self, ledger: &Ledger, taken: &mut Taken) -> Fit {
-        self.assign_watched(ledger, taken, |_, _, _| {})
-    }
-
-    /// Like [`assign`](Self::assign), showing `watch` each choice, its best fit, and what the
-    /// earlier choices took.
-    pub fn assign_watched(
-        &self,
-        ledger: &Ledger,
-        taken: &mut Taken,
-        watch: impl FnMut(&Choice, Fit, &Taken),
-    ) -> Fit {
-        // The best flavor for one pod set may leave no room for the next. Kueue then tries others.
-        let way_out = (self.way_out.as_deref())
-            .filter(|_| self.pick(ledger, None, taken, |_, _, _| {}) == Fit::TooLarge);
-        self.pick(ledger, way_out, taken, watch)
-    }
-
-    /// Takes the `forced` offer of each choice, or else the best.
-    fn pick(
-        &self,
-        ledger: &Ledger,
-        forced: Option<&[usize]>,
-        taken: &mut Taken,
-        mut watch: impl FnMut(&Choice, Fit, &Taken),
-    ) -> Fit {
-        taken.clear();
-        let mut worst = if self.uncovered.is_some() {
-            Fit::Ineligible
-        } else {
-            Fit::Now
-        };
-        for (index, choice) in self.choices.iter().enumerate() {
-            let rank = |offer: &Offer| match offer.fit(ledger, taken) {
-                Fit::Later => (Fit::Later, offer.outgrows_nominal(ledger, taken)),
-                fit => (fit, self.avoids_borrowing && offer.borrows(ledger, taken)),
-            };
-            let offers = match forced {
-                Some(forced) => std::slice::from_ref(&choice.offers[forced[index]]),
-                None => &choice.offers,
-            };
-            let best = (offers.iter())
-                .map(|offer| (rank(offer), offer))
-                .min_by_key(|it| it.0);
-            let fit = best.map_or(Fit::Ineligible, |((fit, _), _)| fit);
-            watch(choice, fit, taken);
-            if let Some((_, offer)) = best.filter(|_| fit <= Fit::Later) {
-                taken.extend(offer.needs.iter().map(|need| (need.account, need.amount)));
-            }
-            worst = worst.max(fit);
-        }
-        worst
-    }
+/// Chooses flavors, with an oracle that tells what preempting for one account would achieve.
+pub struct FlavorAssigner<'a, O> {
+    pub tree: &'a CohortTree,
+    pub request: &'a Request,
+    pub oracle: O,
+    /// The picks of the last attempt, if Kueue still remembers them.
+    pub last: &'a [Pick],
+    /// Picks that may not change.
+    pub pinned: Option<&'a [Pick]>,
 }
 
-impl Offer {
-    pub fn fit(&self, ledger: &Ledger, taken: &Taken) -> Fit {
-        if self.mismatch.is_some() {
-            return Fit::Ineligible;
-        }
-        let fits = self.needs.iter().map(|need| match need.on_top_of(taken) {
-            total if total <= ledger.available(need.account) => Fit::Now,
-            total if total <= ledger.ceiling(need.account) => Fit::Later,
-            _ => Fit::TooLarge,
-        });
-        fits.max().unwrap_or(Fit::Now)
-    }
-
-    /// Kueue waits for a queue's own quota in preference to quota that it would have to borrow.
-    fn outgrows_nominal(&self, ledger: &Ledger, taken: &Taken) -> bool {
-        self.needs.iter().any(|need| {
-            need.on_top_of(taken)
-                > ledger
-                    .nominal(need.account)
-                    .max(ledger.available(need.account))
-        })
-    }
-
-    fn borrows(&self, ledger: &Ledger, taken: &Taken) -> bool {
-        self.needs.iter().any(|need| {
-            need.on_top_of(taken) > ledger.nominal(need.account) - ledger.used(need.account)
-        })
-    }
+/// A flavor as a scan judged it.
+struct Scored {
+    flavor: usize,
+    /// That of its worst resource.
+    mode: GranularMode,
+    borrowing: u32,
+    /// A bit for each of the group's resources that is short.
+    short: u128,
 }
 
-impl Need {
-    /// This need and what earlier pod sets take from the same account.
-    pub fn on_top_of(&self, taken: &Taken) -> i64 {
-        let earlier = taken.iter().filter(|(account, _)| *account == self.account);
-        earlier.fold(self.amount, |total, (_, amount)| {
-            total.saturating_add(*amount)
-        })
-    }
-}
-
-impl Request<'_> {
-    fn choice(
-        &self,
-        queues: &Snapshot,
-        ledger: &Ledger,
-        pod_sets: &[&PodSetDemand],
-        group: &ResourceGroup,
-        wanted: &Amounts,
-    ) -> Choice {
-        let held = || {
-            let charges = self.replaces.iter().flat_map(|held| &held.charges);
-            charges.filter(|charge| pod_sets.iter().any(|set| set.name == charge.pod_set))
-        };
-        let offer = |flavor: &Name| {
-            let needs = wanted.iter().filter_map(|(resource, amount)| {
-                let held = held().filter(|charge| charge.resource == *resource);
-                Some(Need {
-                    resource: resource.clone(),
-                    account: ledger.account(&self.queue.meta.name, flavor, resource)?,
-                    amount: held.fold(amount, |left, charge| (left - charge.amount).max(0)),
-                })
-            });
-            let moves = held().any(|it| wanted.get(&it.resource).is_some() && it.flavor != *flavor);
-            let mismatch = pod_sets
-                .iter()
-                .find_map(|set| self.mismatch(queues, set, group, flavor));
-            Offer {
-                flavor: flavor.clone(),
-                mismatch: mismatch.or(moves.then_some(Mismatch::OtherThanSlice)),
-                needs: needs.collect(),
-            }
-        };
-        Choice {
-            pod_sets: pod_sets.iter().map(|set| set.name.clone()).collect(),
-            offers: group
-                .flavors
-                .iter()
-                .map(|flavor| offer(&flavor.name))
-                .collect(),
-        }
-    }
-
-    fn mismatch(
-        &self,
-        queues: &Snapshot,
-        set: &PodSetDemand,
-        group: &ResourceGroup,
-        flavor: &Name,
-    ) -> Option<Mismatch> {
-        let FlavorSpec {
-            node_labels,
-            node_taints,
-            tolerations,
-            topology_name,
-        } = &queues.flavors.get(flavor)?.spec;
-        if queues.config.enabled(Gate::TopologyAwareScheduling) {
-            match (set.wants_topology, topology_name) {
-                (true, None) if takes_from_nodes(set, group) => {
-                    return Some(Mismatch::NeedsTopology);
-                }
-                (false, Some(_)) if !self.implies_topology(queues) => {
-                    return Some(Mismatch::OnlyTopology);
-                }
-                _ => {}
-            }
-        }
-        let pod = &set.spec;
-        if node_taints
-            .iter()
-            .any(|taint| taint.repels(pod.tolerations.iter().chain(tolerations)))
-        {
-            return Some(Mismatch::Taint);
-        }
-        let selected = (pod.node_selector.iter())
-            .all(|(key, wanted)| node_labels.get(key).is_none_or(|value| value == wanted));
-        let affinity = pod.node_affinity();
-        let allowed = selected && affinity.is_none_or(|rules| rules.allows_flavor(node_labels));
-        (!allowed).then_some(Mismatch::NodeLabels)
-    }
-
-    /// In a queue whose every flavor has a topology, all workloads are placed by it.
-    fn implies_topology(&self, queues: &Snapshot) -> bool {
-        let mut flavors = self
-            .queue
-            .spec
-            .resource_groups
-            .iter()
-            .flat_map(|group| &group.flavors);
-        flavors.all(|it| {
-            queues
-                .flavors
-                .get(&it.name)
-                .is_none_or(|f| f.spec.topology_name.is_some())
-        })
-    }
-}
-
-/// The first offers that are within every ceiling together, if a short search finds any.
-fn way_out(choices: &[Choice], ledger: &Ledger) -> Option<Vec<usize>> {
-    const MAX_STEPS: usize = 4096;
-    let (mut picks, mut next, mut taken) = (Vec::new(), 0, Taken::new());
-    for _ in 0..MAX_STEPS {
-        let Some(choice) = choices.get(picks.len()) else {
-            return Some(picks);
-        };
-        match choice.offers.get(next) {
-            Some(offer) if offer.fit(ledger, &taken) <= Fit::Later => {
-                taken.extend(offer.needs.iter().map(|need| (need.account, need.amount)));
-                picks.push(std::mem::take(&mut next));
-            }
-            Some(_) => next += 1,
-            None => {
-                let undone = picks.pop()?;
-                taken.truncate(taken.len() - choices[picks.len()].offers[undone].needs.len());
-                next = undone + 1;
-            }
-        }
-    }
-    None
-}
-
-/// False for a group that is only bookkeeping, such as `pods` or a transformation's output.
-fn takes_from_nodes(set: &PodSetDemand, group: &ResourceGroup) -> bool {
-    let pod = set.spec.with_defaults(&LimitRange::default(), None);
-    let requests = pod.requests();
-    (group.covered_resources.iter()).any(|resource| requests.get(resource).is_some())
-}
-
-/// Pod sets that name the same group are assigned as one, at the first one's turn.
-fn grouped(pod_sets: &[PodSetDemand]) -> impl Iterator<Item = Vec<&PodSetDemand>> {
-    let identity = |set: &PodSetDemand| set.group.clone().ok_or_else(|| set.name.clone());
-    let groups = pod_sets.iter().map(identity).unique();
-    groups.map(move |group| {
-        pod_sets
-            .iter()
-            .filter(|set| identity(set) == group)
-            .collect()
-    })
-}
-
-fn requests(set: &PodSetDemand, size: Size) -> Amounts {
-    let fewer = set
-        .min_count
-        .filter(|min| size == Size::Minimum && *min < set.count);
-    let mut requests = match fewer {
-        Some(min) => set
-            .requests
-            .map(|total| total / i64::from(set.count) * i64::from(min)),
-        None => set.requests.clone(),
+impl GranularMode {
+    const NO_FIT: Self = Self {
+        mode: PreemptionMode::NoFit,
+        borrowing: 0,
     };
-    // Charged only by a queue that covers it.
-    requests.set(&Name::new("pods"), fewer.unwrap_or(set.count).into());
-    requests
+
+    pub fn is_preferred_to(self, other: Self, fungibility: &FlavorFungibility) -> bool {
+        use PreemptionMode::{NoCandidates, NoFit};
+        if self.mode == NoFit || other.mode == NoFit {
+            return self.mode != NoFit;
+        }
+        if (self.mode == NoCandidates) != (other.mode == NoCandidates) {
+            return other.mode == NoCandidates;
+        }
+        let by_mode = self.mode.cmp(&other.mode);
+        let by_borrowing = other.borrowing.cmp(&self.borrowing);
+        match fungibility.preference {
+            FungibilityPreference::BorrowingOverPreemption => by_mode.then(by_borrowing).is_gt(),
+            FungibilityPreference::PreemptionOverBorrowing => by_borrowing.then(by_mode).is_gt(),
+        }
+    }
+
+    fn tries_next_flavor(self, fungibility: &FlavorFungibility) -> bool {
+        let goes_on = |policy| policy == FungibilityPolicy::TryNextFlavor;
+        self.mode <= PreemptionMode::NoCandidates
+            || (self.mode != PreemptionMode::Fit && goes_on(fungibility.when_can_preempt))
+            || (self.borrowing > 0 && goes_on(fungibility.when_can_borrow))
+    }
+}
+
+impl Assignment {
+    /// Whether a scan stopped before its last flavor. Kueue then tries again at once.
+    pub fn has_pending_flavors(&self) -> bool {
+        self.picks.iter().any(|pick| pick.resume_at > 0)
+    }
+
+    /// The flavor of each pick.
+    pub fn flavors<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a Name> {
+        let picks = request.groups().zip(&self.picks);
+        picks.map(|(group, pick)| &group.flavors[pick.flavor].name)
+    }
+
+    fn add(&mut self, group: &GroupRequest, best: &Scored, resume_at: usize) {
+        let flavor = best.flavor;
+        self.picks.push(Pick { flavor, resume_at });
+        let needs = group.resources.iter().zip(&group.flavors[flavor].accounts);
+        for (bit, (resource, &account)) in needs.enumerate() {
+            add_to(
+                &mut self.usage,
+                account,
+                resource.amount(self.counts.as_deref()),
+            );
+            if best.short & flag(bit) != 0 && !self.short.contains(&account) {
+                self.short.push(account);
+            }
+        }
+        self.borrowing = self.borrowing.max(best.borrowing);
+        if best.mode.mode != PreemptionMode::Fit {
+            self.mode = Mode::Preempt;
+        }
+    }
+}
+
+impl<O: FnMut(&mut Ledger, AccountId, i64) -> GranularMode> FlavorAssigner<'_, O> {
+    /// For these counts of pods, or else for all. The ledger ends as it began.
+    pub fn assign(&mut self, ledger: &mut Ledger, counts: Option<&[u32]>) -> Assignment {
+        let mut assignment = Assignment {
+            mode: Mode::Fit,
+            borrowing: 0,
+            picks: Vec::new(),
+            usage: Vec::new(),
+            short: Vec::new(),
+            counts: counts.map(<[u32]>::to_vec),
+        };
+        let mut has_topologies = true;
+        for turn in &self.request.turns {
+            let first = assignment.picks.len();
+            if self.take_turn(ledger, turn, &mut assignment).is_none() {
+                assignment.mode = Mode::NoFit;
+                return assignment;
+            }
+            has_topologies &= has_one_topology(turn, &assignment.picks[first..]);
+        }
+        if !has_topologies {
+            assignment.mode = Mode::NoFit;
+        }
+        assignment
+    }
+
+    /// A turn that does not fit adds nothing to the assignment.
+    fn take_turn(
+        &mut self,
+        ledger: &mut Ledger,
+        turn: &Turn,
+        assignment: &mut Assignment,
+    ) -> Option<()> {
+        if turn.uncovered.is_some() {
+            return None;
+        }
+        let first = assignment.picks.len();
+        let (usage, borrowing) = (assignment.usage.clone(), assignment.borrowing);
+        for group in &turn.groups {
+            let Some((best, resume_at)) = self.scan(ledger, group, assignment) else {
+                assignment.picks.truncate(first);
+                (assignment.usage, assignment.borrowing) = (usage, borrowing);
+                return None;
+            };
+            assignment.add(group, &best, resume_at);
+        }
+        Some(())
+    }
+
+    /// The flavor for the request's next group, and where the next scan starts.
+    fn scan(
+        &mut self,
+        ledger: &mut Ledger,
+        group: &GroupRequest,
+        so_far: &Assignment,
+    ) -> Option<(Scored, usize)> {
+        let index = so_far.picks.len();
+        let fungibility = &self.tree.spec(self.request.queue).flavor_fungibility;
+        let start = self.last.get(index).map_or(0, |pick| pick.resume_at);
+        let pinned = self.pinned.and_then(|picks| picks.get(index));
+        let mut best: Option<Scored> = None;
+        for (at, flavor) in group.flavors.iter().enumerate().skip(start) {
+            if flavor.mismatch.is_some() || pinned.is_some_and(|pick| pick.flavor != at) {
+                continue;
+            }
+            let scored = self.score(ledger, group, at, so_far);
+            if !scored.mode.tries_next_flavor(fungibility) {
+                return Some((scored, (at + 1) % group.flavors.len()));
+            }
+            let to_beat = best.as_ref().map_or(GranularMode::NO_FIT, |it| it.mode);
+            if scored.mode.is_preferred_to(to_beat, fungibility) {
+                best = Some(scored);
+            }
+        }
+        Some((best?, 0))
+    }
+
+    fn score(
+        &mut self,
+        ledger: &mut Ledger,
+        group: &GroupRequest,
+        flavor: usize,
+        so_far: &Assignment,
+    ) -> Scored {
+        let fungibility = &self.tree.spec(self.request.queue).flavor_fungibility;
+        let mut scored = Scored {
+            flavor,
+            mode: GranularMode {
+                mode: PreemptionMode::Fit,
+                borrowing: 0,
+            },
+            borrowing: 0,
+            short: 0,
+        };
+        let needs = group.needs(
+            &group.flavors[flavor],
+            so_far.counts.as_deref(),
+            &so_far.usage,
+        );
+        for (bit, (account, amount)) in needs.enumerate() {
+            let mode = self.fit_quota(ledger, account, amount);
+            if scored.mode.is_preferred_to(mode, fungibility) {
+                scored.mode = mode;
+            }
+            match mode.mode {
+                PreemptionMode::NoFit => break,
+                PreemptionMode::Fit => {}
+                _ => scored.short |= flag(bit),
+            }
+            scored.borrowing = scored.borrowing.max(mode.borrowing);
+        }
+        scored
+    }
+
+    fn fit_quota(&mut self, ledger: &mut Ledger, account: AccountId, amount: i64) -> GranularMode {
+        if amount > ledger.ceiling(account) {
+            return GranularMode::NO_FIT;
+        }
+        let (borrowing, has_cohorts_above) = ledger.borrowing_level(account, amount);
+        if amount <= ledger.available(account) {
+            let mode = PreemptionMode::Fit;
+            return GranularMode { mode, borrowing };
+        }
+        if amount <= ledger.nominal(account)
+            || has_cohorts_above
+            || self.tree.preempts_while_borrowing(self.request.queue)
+        {
+            return (self.oracle)(ledger, account, amount);
+        }
+        GranularMode::NO_FIT
+    }
+}
+
+impl CohortTree {
+    /// Whether a queue's policies let it preempt for a workload above its nominal quota.
+    pub fn preempts_while_borrowing(&self, queue: NodeId) -> bool {
+        let preemption = &self.spec(queue).preemption;
+        preemption.borrow_within_cohort.policy != PreemptionPolicy::Never
+            || (preemption.reclaim_within_cohort != PreemptionPolicy::Never
+                && self.config.preemption_strategies().is_some())
+    }
+}
+
+impl GroupRequest {
+    /// What each resource would take from a flavor, on top of what earlier turns took from it.
+    pub fn needs<'a>(
+        &'a self,
+        flavor: &'a FlavorCandidate,
+        counts: Option<&'a [u32]>,
+        earlier: &'a Usage,
+    ) -> impl Iterator<Item = (AccountId, i64)> {
+        let needs = self.resources.iter().zip(&flavor.accounts);
+        needs.map(move |(resource, &account)| {
+            let amount = resource.amount(counts);
+            (account, amount.saturating_add(amount_in(earlier, account)))
+        })
+    }
+}
+
+/// Kueue allows a group 64 resources. Any past the last bit share it.
+fn flag(index: usize) -> u128 {
+    1 << index.min(127)
+}
+
+fn has_one_topology(turn: &Turn, picks: &[Pick]) -> bool {
+    let picked = turn.groups.iter().zip(picks);
+    let with_topology = picked.filter(|(group, pick)| group.flavors[pick.flavor].has_topology);
+    !turn.needs_topology || with_topology.count() == 1
 }

@@ -2,129 +2,100 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-
-use crate::{
-    model::{Name, Quantity, ResourceGroup},
-    queue::Snapshot,
+use super::{
+    AccountId, CohortTree, NodeId,
+    tree::{Account, FlavorResource},
 };
+use crate::queue::Snapshot;
 
-/// Quota and its use across the cluster. A clone can be charged without touching the original.
+/// Quota by account, each account at most once.
+pub type Usage = [(AccountId, i64)];
+
+/// The use of one tree's quota. A clone can be charged without touching the original.
 #[derive(Clone)]
 pub struct Ledger {
-    /// Parents come before their children.
-    accounts: Vec<Account>,
-    index: Arc<Index>,
-}
-
-/// One resource of one flavor in one ClusterQueue or Cohort.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AccountId(usize);
-
-/// Wide, because admins write `9e18` for "unlimited" and cohorts add those up.
-#[derive(Clone, Default)]
-struct Account {
-    parent: Option<AccountId>,
-    nominal: i128,
-    borrowing_limit: Option<i128>,
-    lending_limit: Option<i128>,
-    /// Its own quota and what its children lend.
-    subtree: i128,
-    /// The part of that which it does not lend on.
-    guaranteed: i128,
-    used: i128,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Holder {
-    Queue(Name),
-    Cohort(Name),
-}
-
-#[derive(Default)]
-struct Index {
-    accounts: HashMap<(Holder, Name, Name), AccountId>,
-    /// The cohorts whose chain of parents never ends.
-    cyclic: HashSet<Name>,
+    tree: Arc<CohortTree>,
+    /// For a cohort, what its children use past their guaranteed quota.
+    used: Vec<i128>,
+    /// What searches for victims have cost, in the units of the scheduler's budget.
+    pub(super) work: u64,
 }
 
 impl Ledger {
-    /// With `from_workloads` unset, use is taken from each ClusterQueue's status, which lags.
-    pub fn new(queues: &Snapshot, from_workloads: bool) -> Self {
-        let index = Index {
-            cyclic: cyclic_cohorts(queues),
-            ..Index::default()
-        };
-        let mut builder = Builder {
-            queues,
-            accounts: Vec::new(),
-            index,
-        };
-        for (name, cohort) in &queues.cohorts {
-            builder.grant(&Holder::Cohort(name.clone()), &cohort.spec.resource_groups);
+    /// With nothing in use.
+    pub fn idle(tree: &Arc<CohortTree>) -> Self {
+        Self {
+            used: vec![0; tree.accounts.len()],
+            tree: Arc::clone(tree),
+            work: 0,
         }
-        let mut charges = Vec::new();
-        for (name, state) in &queues.cluster_queues {
-            let Some(queue) = &state.object else { continue };
-            let holder = Holder::Queue(name.clone());
-            builder.grant(&holder, &queue.spec.resource_groups);
+    }
+
+    /// With `from_workloads` unset, use is taken from each ClusterQueue's status, which lags.
+    pub(super) fn new(tree: &Arc<CohortTree>, queues: &Snapshot, from_workloads: bool) -> Self {
+        let mut ledger = Self::idle(tree);
+        for queue in tree.queues() {
+            let state = queues.cluster_queue(tree.name(queue));
             let mut charge = |flavor, resource, amount| {
-                charges.push((builder.open(&holder, flavor, resource), amount));
+                if let Some(account) = tree.account(queue, flavor, resource) {
+                    ledger.charge(account, amount);
+                }
             };
             if from_workloads {
                 for ((flavor, resource), amount) in &state.reserved {
                     charge(flavor, resource, narrow(*amount));
                 }
-            } else {
-                for flavor in &queue.status.flavors_reservation {
+            } else if let Some(object) = &state.object {
+                for flavor in &object.status.flavors_reservation {
                     for used in &flavor.resources {
                         charge(&flavor.name, &used.name, used.total.amount_of(&used.name));
                     }
                 }
             }
         }
-        let mut ledger = builder.finish();
-        charges
-            .into_iter()
-            .for_each(|(account, amount)| ledger.charge(account, amount));
         ledger
     }
 
-    pub fn account(
-        &self,
-        cluster_queue: &Name,
-        flavor: &Name,
-        resource: &Name,
-    ) -> Option<AccountId> {
-        let key = (
-            Holder::Queue(cluster_queue.clone()),
-            flavor.clone(),
-            resource.clone(),
-        );
-        self.index.accounts.get(&key).copied()
-    }
-
-    pub fn is_cyclic(&self, cohort: &Name) -> bool {
-        self.index.cyclic.contains(cohort)
+    pub fn tree(&self) -> &Arc<CohortTree> {
+        &self.tree
     }
 
     /// Takes quota or, with a negative amount, gives it back.
-    pub fn charge(&mut self, account: AccountId, amount: i64) {
-        let (mut next, mut amount) = (Some(account), i128::from(amount));
-        while let Some(AccountId(at)) = next.filter(|_| amount != 0) {
-            let account = &mut self.accounts[at];
-            let before = account.taken_from_parent();
-            account.used += amount;
-            (next, amount) = (account.parent, account.taken_from_parent() - before);
+    pub fn charge(&mut self, AccountId(mut at): AccountId, amount: i64) {
+        let mut amount = i128::from(amount);
+        while amount != 0 {
+            let account = &self.tree.accounts[at];
+            let before = (self.used[at] - account.guaranteed).max(0);
+            self.used[at] += amount;
+            amount = (self.used[at] - account.guaranteed).max(0) - before;
+            let Some(parent) = account.parent else { return };
+            at = parent.0;
+        }
+    }
+
+    pub fn add(&mut self, usage: &Usage) {
+        for &(account, amount) in usage {
+            self.charge(account, amount);
+        }
+    }
+
+    pub fn remove(&mut self, usage: &Usage) {
+        for &(account, amount) in usage {
+            self.charge(account, -amount);
         }
     }
 
     pub fn nominal(&self, account: AccountId) -> i64 {
-        narrow(self.accounts[account.0].nominal)
+        narrow(self.account(account).quota.nominal)
     }
 
     pub fn used(&self, account: AccountId) -> i64 {
-        narrow(self.accounts[account.0].used)
+        narrow(self.used[account.0])
+    }
+
+    /// What it uses above its own quota and its children's.
+    pub fn borrowed(&self, account: AccountId) -> i64 {
+        narrow(self.excess(account))
     }
 
     /// What can be taken now, borrowing included.
@@ -134,38 +105,69 @@ impl Ledger {
 
     /// What could be taken if nobody held anything.
     pub fn ceiling(&self, account: AccountId) -> i64 {
-        narrow(self.potential(account))
+        narrow(self.account(account).potential)
+    }
+
+    pub fn fits(&self, usage: &Usage) -> bool {
+        let mut usage = usage.iter();
+        usage.all(|&(account, amount)| amount <= self.available(account))
+    }
+
+    /// The height of the lowest node whose own quota would hold this much more, or else the root's,
+    /// and whether there are cohorts above that node.
+    pub fn borrowing_level(&self, mut account: AccountId, mut amount: i64) -> (u32, bool) {
+        while let Some(parent) = self.account(account).parent
+            && self.borrows_with(account, amount)
+        {
+            amount -= self.local_available(account);
+            account = parent;
+        }
+        let node = self.tree.node(self.account(account).node);
+        (node.height, node.parent.is_some())
+    }
+
+    pub(super) fn borrows_with(&self, account: AccountId, amount: i64) -> bool {
+        self.excess(account) + i128::from(amount) > 0
+    }
+
+    /// Whether a node uses more than its own quota of any of these.
+    pub(super) fn borrows_any(&self, node: NodeId, wanted: &[FlavorResource]) -> bool {
+        let mut accounts = wanted.iter().filter_map(|it| self.tree.find(node, *it));
+        accounts.any(|account| self.excess(account) > 0)
+    }
+
+    /// The unused quota that it does not lend.
+    pub(super) fn local_available(&self, account: AccountId) -> i64 {
+        narrow(self.account(account).guaranteed - self.used[account.0])
+    }
+
+    /// Negative while it is within its own quota.
+    pub(super) fn excess(&self, account: AccountId) -> i128 {
+        self.used[account.0] - self.account(account).subtree
+    }
+
+    /// What a head without victims keeps from later heads, if it needs `amount` of this account.
+    pub(super) fn to_reserve(&self, account: AccountId, amount: i64, borrows: bool) -> i64 {
+        let limit = self.account(account).quota.borrowing_limit;
+        let allowance = if borrows { limit } else { Some(0) };
+        allowance.map_or(amount, |it| amount.min(narrow(it - self.excess(account))))
+    }
+
+    pub(super) fn account(&self, account: AccountId) -> &Account {
+        &self.tree.accounts[account.0]
     }
 
     /// Negative when overdrawn, which must count against what children have to spare.
-    fn balance(&self, AccountId(at): AccountId) -> i128 {
-        let account = &self.accounts[at];
+    fn balance(&self, id: AccountId) -> i128 {
+        let (account, used) = (self.account(id), self.used[id.0]);
         let Some(parent) = account.parent else {
-            return account.subtree - account.used;
+            return account.subtree - used;
         };
         let mut shared = self.balance(parent);
-        if let Some(limit) = account.borrowing_limit {
-            let lent = account.subtree - account.guaranteed;
-            shared = shared.min(lent - account.taken_from_parent() + limit);
+        if let Some(limit) = account.quota.borrowing_limit {
+            shared = shared.min(account.subtree + limit - used.max(account.guaranteed));
         }
-        (account.guaranteed - account.used).max(0) + shared
-    }
-
-    fn potential(&self, AccountId(at): AccountId) -> i128 {
-        let account = &self.accounts[at];
-        let Some(parent) = account.parent else {
-            return account.subtree;
-        };
-        let reach = account.guaranteed + self.potential(parent);
-        account
-            .borrowing_limit
-            .map_or(reach, |limit| reach.min(account.subtree + limit))
-    }
-}
-
-impl Account {
-    fn taken_from_parent(&self) -> i128 {
-        (self.used - self.guaranteed).max(0)
+        (account.guaranteed - used).max(0) + shared
     }
 }
 
@@ -173,88 +175,15 @@ fn narrow(amount: i128) -> i64 {
     i64::try_from(amount.max(0)).unwrap_or(i64::MAX)
 }
 
-struct Builder<'a> {
-    queues: &'a Snapshot,
-    accounts: Vec<Account>,
-    index: Index,
-}
-
-impl Builder<'_> {
-    fn grant(&mut self, holder: &Holder, groups: &[ResourceGroup]) {
-        for group in groups {
-            for flavor in &group.flavors {
-                for resource in &group.covered_resources {
-                    self.open(holder, &flavor.name, resource);
-                }
-                for quota in &flavor.resources {
-                    let amount = |quantity: Quantity| i128::from(quantity.amount_of(&quota.name));
-                    let AccountId(at) = self.open(holder, &flavor.name, &quota.name);
-                    let account = &mut self.accounts[at];
-                    account.nominal = amount(quota.nominal_quota);
-                    account.borrowing_limit = quota.borrowing_limit.map(amount);
-                    account.lending_limit = quota.lending_limit.map(amount);
-                }
-            }
-        }
-    }
-
-    /// Finds or makes an account, and those of its ancestors.
-    fn open(&mut self, holder: &Holder, flavor: &Name, resource: &Name) -> AccountId {
-        let key = (holder.clone(), flavor.clone(), resource.clone());
-        if let Some(&account) = self.index.accounts.get(&key) {
-            return account;
-        }
-        let parent = match holder {
-            Holder::Queue(name) => self
-                .queues
-                .cluster_queue(name)
-                .object
-                .as_ref()
-                .map(|it| &it.spec.cohort_name),
-            Holder::Cohort(name) => parent_of(self.queues, name),
-        };
-        let parent = parent.filter(|name| !name.is_empty() && !self.index.cyclic.contains(*name));
-        let parent = parent.map(|name| self.open(&Holder::Cohort(name.clone()), flavor, resource));
-        let account = AccountId(self.accounts.len());
-        self.accounts.push(Account {
-            parent,
-            ..Account::default()
-        });
-        self.index.accounts.insert(key, account);
-        account
-    }
-
-    fn finish(self) -> Ledger {
-        let mut accounts = self.accounts;
-        for at in (0..accounts.len()).rev() {
-            let account = &mut accounts[at];
-            account.subtree += account.nominal;
-            account.guaranteed = account
-                .lending_limit
-                .map_or(0, |limit| (account.subtree - limit).max(0));
-            let lent = account.subtree - account.guaranteed;
-            if let Some(AccountId(parent)) = account.parent {
-                accounts[parent].subtree += lent;
-            }
-        }
-        Ledger {
-            accounts,
-            index: Arc::new(self.index),
-        }
+/// Adds to an account's amount, which need not be there yet.
+pub(super) fn add_to(usage: &mut Vec<(AccountId, i64)>, account: AccountId, amount: i64) {
+    match usage.iter_mut().find(|(present, _)| *present == account) {
+        Some((_, total)) => *total = total.saturating_add(amount),
+        None => usage.push((account, amount)),
     }
 }
 
-pub fn parent_of<'a>(queues: &'a Snapshot, cohort: &Name) -> Option<&'a Name> {
-    Some(&queues.cohorts.get(cohort)?.spec.parent_name).filter(|name| !name.is_empty())
-}
-
-fn cyclic_cohorts(queues: &Snapshot) -> HashSet<Name> {
-    /// Far past any real hierarchy. It also bounds the ledger's recursion.
-    const MAX_DEPTH: usize = 256;
-    let is_endless = |cohort: &&Name| {
-        std::iter::successors(Some(*cohort), |name| parent_of(queues, name))
-            .nth(MAX_DEPTH)
-            .is_some()
-    };
-    queues.cohorts.keys().filter(is_endless).cloned().collect()
+pub(super) fn amount_in(usage: &Usage, account: AccountId) -> i64 {
+    let found = usage.iter().find(|(present, _)| *present == account);
+    found.map_or(0, |(_, amount)| *amount)
 }

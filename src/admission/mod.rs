@@ -1,4 +1,44 @@
 //! Kueue's scheduler: pure, and without words.
+//!
+//! A [`Hierarchy`] holds what changes only with the queues' specs, as one [`CohortTree`] for each
+//! set of queues that share quota. A [`Ledger`] adds the use of that quota, and a [`Scheduler`] the
+//! admitted and pending workloads. Reasons, predictions, forecasts and the demo all ask these.
+//!
+//! The names are those of Kueue's `pkg/scheduler`.
 
-pub mod assignment;
-pub mod ledger;
+mod admitted;
+mod assignment;
+mod cluster;
+mod cycle;
+mod hierarchy;
+mod iterator;
+mod ledger;
+mod load;
+mod local_usage;
+mod nomination;
+mod pending;
+pub mod pods;
+mod prediction;
+mod preemption;
+mod request;
+mod scheduler;
+mod share;
+mod tree;
+
+pub use self::{
+    admitted::{Admitted, AdmittedId, AdmittedSet, State},
+    assignment::{Assignment, FlavorAssigner, GranularMode, Mode, Pick, PreemptionMode},
+    cluster::{Cluster, Inactive},
+    cycle::{Claim, ClaimKind, Event},
+    hierarchy::Hierarchy,
+    ledger::{Ledger, Usage},
+    load::{Loaded, Precision},
+    nomination::{Attempts, Nomination, Nominator},
+    pending::{ClassId, Info, Refusal},
+    prediction::{Admission, Outcome, Predictions, Stalled, StalledHead, Victim},
+    preemption::{PreemptionReason, Preemptor, Target},
+    request::{FlavorCandidate, GroupRequest, Mismatch, Request, Turn},
+    scheduler::Scheduler,
+    share::Share,
+    tree::{AccountId, CohortTree, NodeId},
+};

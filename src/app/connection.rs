@@ -6,7 +6,10 @@ use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::Failure;
-use crate::{model::Gates, queue::Overrides};
+use crate::{
+    model::{Gates, Version},
+    queue::Overrides,
+};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Source")]
@@ -43,6 +46,9 @@ pub struct Connection {
     /// A Kueue Configuration to use instead of the ConfigMap's
     #[arg(long, global = true, value_name = "FILE")]
     pub kueue_config: Option<PathBuf>,
+    /// Kueue's version, if its Deployment's image does not tell
+    #[arg(long, global = true, value_name = "VERSION")]
+    pub kueue_version: Option<Version>,
     /// Kueue feature gates to assume, such as PriorityBoost=true
     #[arg(
         long,
@@ -107,6 +113,7 @@ impl Connection {
         Ok(Overrides {
             config: self.kueue_config.as_ref().map(read).transpose()?,
             gates: self.kueue_feature_gates.clone().unwrap_or_default(),
+            version: self.kueue_version,
         })
     }
 }

@@ -1,4 +1,22 @@
 # The demo's quota. Its teams, nodes and jobs are generated.
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: kueue-system, name: kueue-manager-config}
+data:
+  controller_manager_config.yaml: |
+    apiVersion: config.kueue.x-k8s.io/v1beta2
+    kind: Configuration
+    fairSharing:
+      preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {namespace: kueue-system, name: kueue-controller-manager}
+spec:
+  template:
+    spec:
+      containers: [{name: manager, image: "example.com/kueue:v0.19.2"}]
+---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: h100}
@@ -28,6 +46,7 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
 metadata: {name: research}
 spec:
+  preemption: {withinClusterQueue: LowerPriority, reclaimWithinCohort: Any}
   cohortName: lab
   namespaceSelector: {}
   resourceGroups:
@@ -50,6 +69,7 @@ metadata: {name: pretraining}
 spec:
   cohortName: lab
   queueingStrategy: StrictFIFO
+  preemption: {reclaimWithinCohort: Any}
   namespaceSelector: {}
   resourceGroups:
     - coveredResources: [cpu, memory, nvidia.com/gpu]
@@ -64,6 +84,8 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
 metadata: {name: production}
 spec:
+  preemption: {reclaimWithinCohort: Any}
+  fairSharing: {weight: 2}
   cohortName: lab
   namespaceSelector: {}
   resourceGroups:

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::scenario::{Job, NODE_POOLS, PRIORITIES, Quirk, TEAMS};
 use crate::{
+    admission::PreemptionReason,
     model::{Key, Name, digest},
     placement::DEFAULT_SCHEDULER,
 };
@@ -20,6 +21,48 @@ pub struct Admission {
     pub cluster_queue: Name,
     pub flavor: Name,
     pub at: Timestamp,
+}
+
+/// What Kueue has done with a job so far.
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub admission: Option<Admission>,
+    /// How many workloads it has evicted and waits for.
+    pub victims: usize,
+    /// Each time that it was preempted.
+    pub preemptions: Vec<(Timestamp, PreemptionReason)>,
+    /// When it was evicted, while it still holds the quota.
+    pub evicted_at: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+}
+
+impl Progress {
+    fn conditions(&self, created: Timestamp) -> Vec<Value> {
+        let condition = |kind, holds, reason: &str, at: Timestamp| {
+            let status = if holds { "True" } else { "False" };
+            json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": at})
+        };
+        let mut conditions = Vec::new();
+        if let Some(Admission { at, .. }) = self.admission {
+            conditions.extend(["QuotaReserved", "Admitted"].map(|it| condition(it, true, it, at)));
+        } else if self.victims > 0 {
+            let mut denial = condition("QuotaReserved", false, "Pending", created);
+            denial["message"] =
+                format!("Pending the preemption of {} workload(s)", self.victims).into();
+            conditions.push(denial);
+        }
+        if let Some((at, reason)) = self.preemptions.last()
+            && (self.admission.is_none() || self.evicted_at.is_some())
+        {
+            conditions.push(condition("Evicted", true, "Preempted", *at));
+            conditions.push(condition("Preempted", true, &format!("{reason:?}"), *at));
+        }
+        conditions.extend(
+            self.finished
+                .map(|at| condition("Finished", true, "Succeeded", at)),
+        );
+        conditions
+    }
 }
 
 /// Everything but the jobs.
@@ -112,12 +155,7 @@ impl Job {
         })
     }
 
-    pub fn workload(
-        &self,
-        created: Timestamp,
-        admission: Option<&Admission>,
-        finished: Option<Timestamp>,
-    ) -> Value {
+    pub fn workload(&self, created: Timestamp, progress: &Progress) -> Value {
         let name = self.key().name;
         let template = json!({"spec": pod_spec(self.gpus_per_pod, self.accelerator)});
         let mut workload = json!({
@@ -143,24 +181,25 @@ impl Job {
             let gate = json!({"kueue.x-k8s.io/admission-gated-by": "example.com/budget"});
             workload["metadata"]["annotations"] = gate;
         }
+        let evictions = json!({"reason": "Preempted", "count": progress.preemptions.len()});
+        workload["status"] = json!({
+            "conditions": progress.conditions(created),
+            "schedulingStats": {"evictions": [evictions]},
+        });
         if let Some(Admission {
             cluster_queue,
             flavor,
-            at,
-        }) = admission
+            ..
+        }) = &progress.admission
         {
-            let holds = |kind, reason, at| json!({"type": kind, "status": "True", "reason": reason, "lastTransitionTime": at});
-            let started = ["QuotaReserved", "Admitted"].map(|kind| holds(kind, kind, *at));
-            let finished = finished.map(|at| holds("Finished", "Succeeded", at));
-            workload["status"] = json!({
-                "conditions": started.into_iter().chain(finished).collect_vec(),
-                "admission": {"clusterQueue": cluster_queue, "podSetAssignments": [{
-                    "name": "main",
-                    "count": self.pods,
-                    "flavors": {"cpu": flavor, "memory": flavor, GPU: flavor},
-                    "resourceUsage": requests(self.pods * self.gpus_per_pod),
-                }]},
+            let assignment = json!({
+                "name": "main",
+                "count": self.pods,
+                "flavors": {"cpu": flavor, "memory": flavor, GPU: flavor},
+                "resourceUsage": requests(self.pods * self.gpus_per_pod),
             });
+            workload["status"]["admission"] =
+                json!({"clusterQueue": cluster_queue, "podSetAssignments": [assignment]});
         }
         workload
     }

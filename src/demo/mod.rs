@@ -1,7 +1,7 @@
 //! A seeded GPU cluster in which jobs keep arriving, starting and finishing.
 //!
-//! It plays Kueue and kube-scheduler by asking our own quota and fit code what may start, so it
-//! sits above them and feeds the writer like any other source.
+//! It runs our own models of Kueue's scheduler and of kube-scheduler in real time, so it sits
+//! above them and feeds the writer like any other source.
 
 mod manifests;
 mod scenario;
@@ -13,13 +13,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use self::{
-    manifests::Admission,
+    manifests::{Admission, Progress},
     scenario::{Job, TEAMS, Team},
 };
 use crate::{
-    explain::{Detail, Explainer, report::Reason},
+    admission::{Cluster, Event, Hierarchy, Precision, Scheduler},
     model::{Change, Coverage, Health, Key, Kind, Object},
-    queue::{Entry, Overrides},
+    queue::Overrides,
     store::{Clock, State, Store, Writer},
 };
 
@@ -27,6 +27,8 @@ const SEED: u64 = 7;
 const TICK: Duration = Duration::from_secs(1);
 /// Jobs that each team has finished before the demo starts, for forecasts to learn from.
 const HISTORY: usize = 60;
+/// How long the pods of a preempted job take to stop.
+const GRACE: SignedDuration = SignedDuration::from_secs(20);
 
 pub struct Demo {
     writer: Writer,
@@ -39,7 +41,7 @@ pub struct Demo {
 struct Submitted {
     job: Job,
     created: Timestamp,
-    admission: Option<Admission>,
+    progress: Progress,
     /// Set once all its pods have nodes.
     ends_at: Option<Timestamp>,
 }
@@ -83,7 +85,13 @@ impl Demo {
         for job in scenario::landmarks() {
             demo.submit(job, now - SignedDuration::from_mins(47));
         }
-        demo.admit_what_fits(now);
+        // The backlog has had time to preempt what it could.
+        demo.schedule(now);
+        while demo.requeue_victims(now + GRACE) {
+            demo.schedule(now);
+        }
+        demo.submit(scenario::preemptor(), now);
+        demo.schedule(now);
         demo
     }
 
@@ -120,16 +128,13 @@ impl Demo {
             Submitted {
                 job,
                 created,
-                admission,
+                mut progress,
                 ..
             },
         ) in ended.collect::<Vec<_>>()
         {
-            let finished = Change::Apply(decode(&job.workload(
-                created,
-                admission.as_ref(),
-                Some(now),
-            )));
+            progress.finished = Some(now);
+            let finished = Change::Apply(decode(&job.workload(created, &progress)));
             let pods = job.pod_keys().map(|pod| Change::Delete(Kind::Pod, pod));
             self.writer.apply(
                 [finished, Change::Delete(Kind::Workload, key)]
@@ -143,21 +148,19 @@ impl Demo {
             let waiting = self
                 .jobs
                 .values()
-                .filter(|it| it.admission.is_none() && is_ours(&it.job));
+                .filter(|it| it.progress.admission.is_none() && is_ours(&it.job));
             let chance = team.jobs_per_hour * TICK.as_secs_f64() / 3600.0;
             if self.random.f64() < chance && waiting.count() < 2 * team.backlog {
                 let job = self.next_job(team);
                 self.submit(job, now);
             }
         }
-        let unplaced = self
-            .jobs
-            .iter()
-            .filter(|(_, it)| it.admission.is_some() && it.ends_at.is_none());
+        let unplaced = self.jobs.iter().filter(|(_, it)| it.is_unplaced());
         for key in unplaced.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             self.place(&key, now);
         }
-        self.admit_what_fits(now);
+        self.requeue_victims(now);
+        self.schedule(now);
     }
 
     fn next_job(&mut self, team: &Team) -> Job {
@@ -181,7 +184,12 @@ impl Demo {
                 flavor,
                 at,
             };
-            finished.push(decode(&job.workload(at, Some(&admission), Some(end))));
+            let progress = Progress {
+                admission: Some(admission),
+                finished: Some(end),
+                ..Progress::default()
+            };
+            finished.push(decode(&job.workload(at, &progress)));
         }
         finished
     }
@@ -195,9 +203,7 @@ impl Demo {
                 let start =
                     now - SignedDuration::from_secs(self.random.i64(0..job.runtime_seconds));
                 let key = self.submit(job, start);
-                let explainer = self.explainer();
-                let entry = explainer.queues.workload(&key.namespace, &key.name);
-                match entry.and_then(|entry| admission(&explainer, entry, start)) {
+                match self.fit(&key, start) {
                     Some(admission) => self.admit(&key, admission),
                     None => {
                         self.jobs.remove(&key);
@@ -210,48 +216,112 @@ impl Demo {
 
     fn submit(&mut self, job: Job, created: Timestamp) -> Key {
         let key = job.key();
-        self.writer
-            .apply([Change::Apply(decode(&job.workload(created, None, None)))]);
-        self.jobs.insert(
-            key.clone(),
-            Submitted {
-                job,
-                created,
-                admission: None,
-                ends_at: None,
-            },
-        );
+        let submitted = Submitted {
+            job,
+            created,
+            progress: Progress::default(),
+            ends_at: None,
+        };
+        self.jobs.insert(key.clone(), submitted);
+        self.update(&key, |_| {});
         key
     }
 
-    fn admit_what_fits(&mut self, now: Timestamp) {
-        loop {
-            let explainer = self.explainer();
-            let mut reasons = explainer.reasons();
-            let mut queued = explainer
-                .queues
-                .cluster_queues
-                .values()
-                .flat_map(|it| it.line.entries(0));
-            let next = queued.find(|entry| reasons.of(entry) == Some(Reason::PendingEvaluation));
-            let Some((entry, admission)) =
-                next.and_then(|it| Some((it, admission(&explainer, it, now)?)))
-            else {
-                return;
-            };
-            self.admit(&entry.workload.meta.key(), admission);
+    /// Changes a job, and writes its Workload.
+    fn update(&mut self, key: &Key, change: impl FnOnce(&mut Submitted)) {
+        if let Some(it) = self.jobs.get_mut(key) {
+            change(it);
+            let workload = decode(&it.job.workload(it.created, &it.progress));
+            self.writer.apply([Change::Apply(workload)]);
         }
     }
 
+    /// The quota that a job would get without preempting.
+    fn fit(&self, key: &Key, at: Timestamp) -> Option<Admission> {
+        let cluster = self.cluster(at);
+        let (tree, request) =
+            cluster.request(cluster.queues.workload(&key.namespace, &key.name)?)?;
+        let assignment = request.fit(cluster.ledger(tree))?;
+        Some(Admission {
+            cluster_queue: cluster.tree(tree).name(request.queue).clone(),
+            flavor: assignment.flavors(&request).next()?.clone(),
+            at,
+        })
+    }
+
+    /// Lets Kueue's scheduler admit and preempt all that it can.
+    fn schedule(&mut self, now: Timestamp) {
+        let cluster = self.cluster(now);
+        let (mut admitted, mut preemptors, mut victims) =
+            (Vec::new(), BTreeMap::new(), BTreeMap::new());
+        for (index, tree) in cluster.hierarchy.trees().iter().enumerate() {
+            let mut scheduler = Scheduler::load(&cluster, index, Precision::EXACT, |_| {});
+            scheduler.run(&mut |scheduler, event| match event {
+                Event::Admitted {
+                    workload,
+                    request,
+                    assignment,
+                    ..
+                } => {
+                    let flavor = assignment.flavors(request).next().cloned();
+                    let admission = Admission {
+                        cluster_queue: tree.name(request.queue).clone(),
+                        flavor: flavor.unwrap_or_default(),
+                        at: now,
+                    };
+                    admitted.push((workload.entry.workload.meta.key(), admission));
+                }
+                Event::Preempting {
+                    workload, targets, ..
+                } => {
+                    preemptors.insert(workload.entry.workload.meta.key(), targets.len());
+                    for target in targets {
+                        let victim = &scheduler.admitted()[target.id].workload.entry.workload;
+                        victims.entry(victim.meta.key()).or_insert(target.reason);
+                    }
+                }
+                Event::Skipped { .. } => {}
+            });
+        }
+        for (key, admission) in admitted {
+            self.admit(&key, admission);
+        }
+        for (key, count) in preemptors {
+            self.update(&key, |it| it.progress.victims = count);
+        }
+        for (key, reason) in victims {
+            self.update(&key, |it| {
+                if it.progress.evicted_at.is_none() {
+                    it.progress.preemptions.push((now, reason));
+                    (it.progress.evicted_at, it.ends_at) = (Some(now), None);
+                }
+            });
+        }
+    }
+
+    /// Returns to their queues the victims whose pods have stopped, and tells whether any did.
+    fn requeue_victims(&mut self, now: Timestamp) -> bool {
+        let has_stopped =
+            |it: &Submitted| it.progress.evicted_at.is_some_and(|at| at + GRACE <= now);
+        let stopped = self.jobs.iter().filter(|(_, it)| has_stopped(it));
+        let stopped: Vec<_> = stopped
+            .map(|(key, it)| (key.clone(), it.job.clone()))
+            .collect();
+        for (key, job) in &stopped {
+            self.writer
+                .apply(job.pod_keys().map(|pod| Change::Delete(Kind::Pod, pod)));
+            self.update(key, |it| {
+                (it.progress.admission, it.progress.evicted_at) = (None, None)
+            });
+        }
+        !stopped.is_empty()
+    }
+
     fn admit(&mut self, key: &Key, admission: Admission) {
-        let Some(submitted) = self.jobs.get_mut(key) else {
-            return;
-        };
-        let workload = submitted
-            .job
-            .workload(submitted.created, Some(&admission), None);
-        self.writer.apply([Change::Apply(decode(&workload))]);
-        let at = submitted.admission.insert(admission).at;
+        let at = admission.at;
+        self.update(key, |it| {
+            (it.progress.admission, it.progress.victims) = (Some(admission), 0)
+        });
         self.place(key, at);
     }
 
@@ -259,7 +329,11 @@ impl Demo {
     fn place(&mut self, key: &Key, now: Timestamp) {
         let Some(Submitted {
             job,
-            admission: Some(admission),
+            progress:
+                Progress {
+                    admission: Some(admission),
+                    ..
+                },
             ends_at,
             ..
         }) = self.jobs.get_mut(key)
@@ -287,31 +361,20 @@ impl Demo {
         *ends_at = Some(now + SignedDuration::from_secs(job.runtime_seconds));
     }
 
-    /// Without nodes, which Kueue does not look at either.
-    fn explainer(&self) -> Explainer {
-        State {
-            nodes: Default::default(),
-            ..self.state()
-        }
-        .explainer(Arc::default())
+    fn cluster(&self, now: Timestamp) -> Cluster {
+        let State {
+            queues, coverage, ..
+        } = self.state();
+        let hierarchy = Arc::new(Hierarchy::new(&queues));
+        Cluster::new(queues, hierarchy, coverage, now)
     }
 }
 
-/// The first flavor in which a workload fits now, if any.
-fn admission(explainer: &Explainer, entry: &Arc<Entry>, at: Timestamp) -> Option<Admission> {
-    let status = explainer.status(entry, Detail::Full)?;
-    let flavor = status.flavors.into_iter().find(|flavor| {
-        flavor.ineligible.is_none()
-            && flavor
-                .resources
-                .iter()
-                .all(|it| it.requested <= it.available)
-    })?;
-    Some(Admission {
-        cluster_queue: status.cluster_queue_name?,
-        flavor: flavor.name,
-        at,
-    })
+impl Submitted {
+    fn is_unplaced(&self) -> bool {
+        let progress = &self.progress;
+        progress.admission.is_some() && progress.evicted_at.is_none() && self.ends_at.is_none()
+    }
 }
 
 fn decode(object: &Value) -> Object {

@@ -154,6 +154,22 @@ impl Team {
     }
 }
 
+/// A job that has just come, and preempts others to start.
+pub fn preemptor() -> Job {
+    Job {
+        namespace: "speech",
+        local_queue: "training",
+        name: "hotfix".into(),
+        project: "asr",
+        priority: PRIORITIES[2],
+        pods: 1,
+        gpus_per_pod: 8,
+        accelerator: None,
+        runtime_seconds: 15 * 60,
+        quirk: None,
+    }
+}
+
 /// Jobs with names that stay the same, most of them stuck in the ways that real jobs get stuck.
 pub fn landmarks() -> [Job; 7] {
     let job = |namespace, name: &'static str, pods, gpus_per_pod| Job {

@@ -1,17 +1,31 @@
 //! The first thing that stands in a workload's way.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use jiff::SignedDuration;
 
 use super::{
-    Explainer,
-    queue::{Problem, Verdict},
+    nodes,
     report::{Reason, ReasonSource},
+    verdict::{Fit, Verdict},
 };
 use crate::{
-    admission::assignment::Fit,
-    model::{Kind, Name, Report},
-    queue::{Entry, Exclusion, LaneId},
+    admission::{
+        Admission, Attempts, ClaimKind, Cluster, Inactive, Info, NodeId, Outcome, Stalled,
+        StalledHead,
+    },
+    model::{Denial, DenialKind, Kind, Name},
+    placement::Mirror,
+    queue::{DemandId, Entry, Exclusion, LaneId},
 };
+
+/// Kueue acts on a change within seconds. What still holds after this long is not about to pass.
+pub(super) const SETTLING_TIME: SignedDuration = SignedDuration::from_mins(1);
+/// Verdicts on more distinct demands than this are worked out each time.
+const MAX_VERDICTS: usize = 4096;
 
 /// A [`Reason`] with the facts behind it. It holds no text, so finding one is cheap.
 pub(super) enum Cause<'a> {
@@ -20,19 +34,68 @@ pub(super) enum Cause<'a> {
     OpenChecks,
     /// It is admitted, but its pods find no nodes. Holds the sentence that says so.
     Unschedulable(String),
-    Queue(Problem),
+    Queue(Inactive),
     NamespaceNotSelected,
     LimitRange(&'a str),
+    Oversized,
     BackingOff,
-    Reported(&'a Report),
+    /// What Kueue said of it or of a twin, where the model cannot tell.
+    Reported(Arc<Denial>),
+    /// The model would admit it, but Kueue has tried since anything changed, and did not.
+    Disputed(&'a Denial),
+    PodsReady,
     BehindHead {
         head: Arc<Entry>,
-        verdict: Arc<Verdict>,
+        why: StalledHead,
+        verdict: Option<Arc<Verdict>>,
     },
-    /// Quota alone decides, for better or worse.
+    /// Too little quota is free or can be preempted, now or ever.
     Quota(Arc<Verdict>),
+    /// There is enough, but it goes to workloads that Kueue tries first.
+    Taken,
+    /// There is enough, but another queue's head keeps it.
+    Claimed {
+        by: NodeId,
+        kind: ClaimKind,
+    },
+    /// Kueue will admit it, or preempt for it, as soon as it looks.
+    Next(Arc<Verdict>),
     /// The reader may not see the ClusterQueue.
     Hidden,
+}
+
+pub(super) struct Finding<'a> {
+    pub cause: Cause<'a>,
+    pub admission: Option<Admission>,
+    pub is_approximate: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Memo {
+    queues: super::Memo<Name, Arc<QueueFacts>>,
+    verdicts: super::Memo<(usize, NodeId, DemandId), Arc<Verdict>>,
+    verdict_count: AtomicUsize,
+}
+
+/// What holds for a whole ClusterQueue.
+struct QueueFacts {
+    tree: usize,
+    node: NodeId,
+    inactive: Option<Inactive>,
+    strict_head: OnceLock<Option<StrictHead>>,
+}
+
+/// The workload that a StrictFIFO queue keeps trying. It need not be at position 0.
+struct StrictHead {
+    entry: Arc<Entry>,
+    may_start: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Causes<'a> {
+    pub cluster: &'a Cluster,
+    pub nodes: &'a Mirror,
+    pub memo: &'a Memo,
 }
 
 impl Cause<'_> {
@@ -46,7 +109,7 @@ impl Cause<'_> {
             }
             Self::Excluded(E::HasQuota) | Self::OpenChecks => Reason::WaitingForAdmissionChecks,
             Self::Unschedulable(_) => Reason::WaitingForNodes,
-            Self::Excluded(E::StoppedLocalQueue) | Self::Queue(Problem::Stopped) => {
+            Self::Excluded(E::StoppedLocalQueue) | Self::Queue(Inactive::Stopped) => {
                 Reason::Suspended
             }
             Self::Excluded(
@@ -59,140 +122,377 @@ impl Cause<'_> {
             | Self::NamespaceNotSelected
             | Self::LimitRange(_) => Reason::Misconfigured,
             Self::Excluded(E::AwaitsRequeue) | Self::BackingOff => Reason::BackingOff,
-            Self::Reported(Report::Preempting { .. }) => Reason::WaitingForPreemptedWorkloads,
-            Self::Reported(Report::WaitingForPodsReady) => Reason::WaitingForPodsReady,
-            Self::Reported(Report::TopologyPlacementFailed { .. }) => {
-                Reason::TopologyPlacementFailed
-            }
+            Self::Reported(denial) => reason_of(denial),
+            Self::Disputed(denial) => reason_of(denial),
+            Self::PodsReady => Reason::WaitingForPodsReady,
             Self::BehindHead { .. } => Reason::BlockedByHead,
             Self::Quota(verdict) => match verdict.fit {
-                Fit::Now => Reason::PendingEvaluation,
-                Fit::Later => Reason::WaitingForQuota,
+                Fit::Now | Fit::Later => Reason::WaitingForQuota,
                 Fit::TooLarge => Reason::ExceedsMaxQuota,
                 Fit::Ineligible => Reason::NoMatchingFlavor,
             },
-            Self::Hidden => Reason::Unknown,
+            Self::Taken | Self::Claimed { .. } => Reason::WaitingForQuota,
+            Self::Next(_) => Reason::PendingEvaluation,
+            Self::Oversized | Self::Hidden => Reason::Unknown,
         }
     }
 
     pub fn source(&self) -> ReasonSource {
         match self {
             Self::Reported(_)
-            | Self::Queue(Problem::Inactive(_))
+            | Self::Disputed(_)
+            | Self::Queue(Inactive::Reported(_))
             | Self::Excluded(Exclusion::UnresolvedClaim) => ReasonSource::Reported,
             _ => ReasonSource::Derived,
         }
     }
 }
 
-impl Explainer {
+fn reason_of(denial: &Denial) -> Reason {
+    match denial.kind {
+        DenialKind::Preempting { .. } => Reason::WaitingForPreemptedWorkloads,
+        DenialKind::PreemptionGated => Reason::AdmissionGated,
+        DenialKind::WaitingForPodsReady => Reason::WaitingForPodsReady,
+        DenialKind::Topology => Reason::TopologyPlacementFailed,
+        DenialKind::Skipped | DenialKind::InsufficientQuota => Reason::WaitingForQuota,
+        DenialKind::ExceedsMaxQuota => Reason::ExceedsMaxQuota,
+        DenialKind::NoMatchingFlavor | DenialKind::Other => Reason::NoMatchingFlavor,
+    }
+}
+
+impl<'a> From<Cause<'a>> for Finding<'a> {
+    fn from(cause: Cause<'a>) -> Self {
+        Self {
+            cause,
+            admission: None,
+            is_approximate: false,
+        }
+    }
+}
+
+impl<'a> Causes<'a> {
     /// Absent if the workload has started.
-    pub(super) fn cause<'a>(&self, entry: &'a Arc<Entry>) -> Option<Cause<'a>> {
-        let workload = &entry.workload;
-        let status = workload.status();
-        match (self.queues.exclusion(entry), workload.held_quota()) {
-            (_, Some(held)) if held.admitted.is_none() => return Some(Cause::OpenChecks),
-            (_, Some(_)) => return self.unschedulable(entry).map(Cause::Unschedulable),
-            (Some(exclusion), _) => return Some(Cause::Excluded(exclusion)),
+    pub fn find(self, entry: &'a Arc<Entry>) -> Option<Finding<'a>> {
+        match self.screen(entry)? {
+            Screening::Found(cause) => Some(cause.into()),
+            Screening::Competes(facts, verdict) => Some(self.predict(&facts, entry, verdict)),
+        }
+    }
+
+    /// Absent for a workload that holds quota already, or whose ClusterQueue was not read.
+    pub fn verdict(self, entry: &Entry) -> Option<Arc<Verdict>> {
+        if entry.workload.held_quota().is_some() {
+            return None;
+        }
+        let facts = self.facts(self.cluster.queues.cluster_queue_of(entry)?)?;
+        self.verdict_in(&facts, entry)
+    }
+
+    /// Finds any cause that does not depend on which other workloads wait.
+    fn screen(self, entry: &'a Arc<Entry>) -> Option<Screening<'a>> {
+        let (cluster, workload) = (self.cluster, &entry.workload);
+        let found = |cause| Some(Screening::Found(cause));
+        match (cluster.queues.exclusion(entry), workload.held_quota()) {
+            (_, Some(held)) if held.admitted.is_none() => return found(Cause::OpenChecks),
+            (_, Some(_)) => {
+                let sentence = nodes::unschedulable(&cluster.coverage, self.nodes, entry)?;
+                return found(Cause::Unschedulable(sentence));
+            }
+            (Some(exclusion), _) => return found(Cause::Excluded(exclusion)),
             (None, None) => {}
         }
         let facts = self.facts(&entry.lane()?.cluster_queue)?;
-        let mut verdict = None;
-        if self.coverage.has(Kind::ClusterQueue) {
-            if let Some(problem) = &facts.problem {
-                return Some(Cause::Queue(problem.clone()));
+        if cluster.coverage.has(Kind::ClusterQueue) {
+            if let Some(inactive) = &facts.inactive {
+                return found(Cause::Queue(inactive.clone()));
             }
-            if self.selects(&facts.queue, &workload.meta.namespace) == Some(false) {
-                return Some(Cause::NamespaceNotSelected);
+            let queue = cluster.tree(facts.tree).queue(facts.node);
+            if cluster.queues.selects(queue, &workload.meta.namespace) == Some(false) {
+                return found(Cause::NamespaceNotSelected);
             }
-            verdict = Some(self.verdict_in(&facts, entry));
+        }
+        if entry.demand.is_oversized {
+            return found(Cause::Oversized);
         }
         if let Some(violation) = &entry.demand.violation {
-            return Some(Cause::LimitRange(violation));
+            return found(Cause::LimitRange(violation));
         }
+        let mut verdict = self.verdict_in(&facts, entry);
         if let Some(hopeless) = verdict.take_if(|verdict| verdict.fit > Fit::Later) {
-            return Some(Cause::Quota(hopeless));
+            return found(Cause::Quota(hopeless));
         }
         if self.is_set_back(entry) {
-            return Some(Cause::BackingOff);
+            return found(Cause::BackingOff);
         }
-        if let Some(report) = &status.report {
-            return Some(Cause::Reported(report));
-        }
-        if let Some(head) = self
+        let Some(verdict) = verdict else {
+            return found(reported(entry).unwrap_or(Cause::Hidden));
+        };
+        match self
             .strict_head(&facts)
-            .filter(|head| self.precedes(head, entry))
+            .filter(|it| self.precedes(&it.entry, entry))
         {
-            let verdict = self.verdict_in(&facts, head);
-            return Some(Cause::BehindHead {
-                head: Arc::clone(head),
-                verdict,
-            });
+            Some(head) if !head.may_start => found(Cause::BehindHead {
+                head: Arc::clone(&head.entry),
+                why: StalledHead::Strict,
+                verdict: self.verdict_in(&facts, &head.entry),
+            }),
+            None if !self.may_start(&facts, entry, &verdict) => {
+                found(reported(entry).unwrap_or(Cause::Quota(verdict)))
+            }
+            _ => Some(Screening::Competes(facts, verdict)),
         }
-        Some(verdict.map_or(Cause::Hidden, Cause::Quota))
     }
 
-    /// For finding the reasons of many workloads.
-    pub fn reasons(&self) -> Reasons<'_> {
-        Reasons {
-            explainer: self,
-            head: None,
-            known: Default::default(),
+    /// Asks the scheduler's model.
+    fn predict(
+        self,
+        facts: &QueueFacts,
+        entry: &'a Arc<Entry>,
+        verdict: Arc<Verdict>,
+    ) -> Finding<'a> {
+        let cluster = self.cluster;
+        let Outcome {
+            admission,
+            stalled,
+            is_approximate,
+        } = cluster
+            .predictions(facts.tree)
+            .outcome(cluster, facts.node, entry);
+        let cause = match stalled {
+            None => self.next(entry, admission.as_ref(), verdict),
+            Some(Stalled::Behind(head, why)) => Cause::BehindHead {
+                verdict: self.verdict_in(facts, &head),
+                head,
+                why,
+            },
+            Some(_) if !self.may_start(facts, entry, &verdict) => Cause::Quota(verdict),
+            Some(Stalled::Refused(denial)) => Cause::Reported(denial),
+            Some(Stalled::PodsReady) => reported(entry).unwrap_or(Cause::PodsReady),
+            Some(Stalled::Claimed { by, kind }) => Cause::Claimed { by, kind },
+            Some(Stalled::Quota) if verdict.fit == Fit::Now => Cause::Taken,
+            Some(Stalled::Quota) => reported(entry).unwrap_or(Cause::Quota(verdict)),
+        };
+        Finding {
+            cause,
+            admission,
+            is_approximate,
         }
+    }
+
+    /// The cause for a workload that the model admits or preempts for at once.
+    fn next(
+        self,
+        entry: &'a Entry,
+        admission: Option<&Admission>,
+        verdict: Arc<Verdict>,
+    ) -> Cause<'a> {
+        let Some(denial) = &entry.workload.denial else {
+            return Cause::Next(verdict);
+        };
+        match denial.kind {
+            DenialKind::Preempting { .. } if admission.is_some_and(|it| it.preempts) => {
+                Cause::Reported(Arc::clone(denial))
+            }
+            // Its victims have gone.
+            DenialKind::Preempting { .. } => Cause::Next(verdict),
+            DenialKind::WaitingForPodsReady => Cause::Reported(Arc::clone(denial)),
+            _ if is_settled(self.cluster, entry) => Cause::Disputed(denial),
+            _ => Cause::Next(verdict),
+        }
+    }
+
+    /// Whether it fits or has victims, were it the only head. Workloads of one demand and priority
+    /// get the same answer, which is that of the oldest possible.
+    fn may_start(self, facts: &QueueFacts, entry: &Arc<Entry>, verdict: &Verdict) -> bool {
+        let (cluster, tree) = (self.cluster, self.cluster.tree(facts.tree));
+        if verdict.fit != Fit::Later || !tree.spec(facts.node).preemption.is_enabled() {
+            return verdict.fit == Fit::Now;
+        }
+        let request = tree.request(&cluster.queues, facts.node, entry);
+        let mut workload = Info::new(entry, None, &tree.config);
+        workload.queued_at = i64::MIN;
+        let nominator = cluster
+            .admitted(facts.tree)
+            .nominator(tree, &request, &workload);
+        let mut ledger = cluster.ledger(facts.tree).clone();
+        nominator.may_succeed(&mut ledger)
+            && matches!(nominator.retry(&mut ledger), Attempts::Succeed(_))
+    }
+
+    /// Absent if there is no such ClusterQueue.
+    fn facts(self, name: &Name) -> Option<Arc<QueueFacts>> {
+        if let Some(facts) = self.memo.queues.get(name) {
+            return Some(Arc::clone(&facts));
+        }
+        let (tree, node) = self.cluster.hierarchy.place(name)?;
+        let facts = Arc::new(QueueFacts {
+            tree,
+            node,
+            inactive: self.cluster.inactive(name),
+            strict_head: OnceLock::new(),
+        });
+        self.memo.queues.insert(name.clone(), Arc::clone(&facts));
+        Some(facts)
+    }
+
+    fn verdict_in(self, facts: &QueueFacts, entry: &Entry) -> Option<Arc<Verdict>> {
+        let cluster = self.cluster;
+        if !cluster.coverage.has(Kind::ClusterQueue) || entry.demand.is_oversized {
+            return None;
+        }
+        let key = (facts.tree, facts.node, entry.demand.id);
+        let is_shared = entry.workload.status().replaces.is_none();
+        if is_shared && let Some(verdict) = self.memo.verdicts.get(&key) {
+            return Some(Arc::clone(&verdict));
+        }
+        let request = cluster
+            .tree(facts.tree)
+            .request(&cluster.queues, facts.node, entry);
+        let verdict = Arc::new(Verdict::new(&request, cluster.ledger(facts.tree)));
+        if is_shared && self.memo.verdict_count.fetch_add(1, Relaxed) < MAX_VERDICTS {
+            self.memo.verdicts.insert(key, Arc::clone(&verdict));
+        }
+        Some(verdict)
+    }
+
+    fn strict_head(self, facts: &QueueFacts) -> Option<&StrictHead> {
+        let (cluster, tree) = (self.cluster, self.cluster.tree(facts.tree));
+        let find = || {
+            if !tree.is_strict(facts.node) {
+                return None;
+            }
+            let mut line = cluster
+                .queues
+                .cluster_queue(tree.name(facts.node))
+                .line
+                .entries(0);
+            let entry = line.find(|entry| cluster.is_tried(tree.queue(facts.node), entry))?;
+            let is_valid = entry.demand.violation.is_none() && !self.is_set_back(entry);
+            let verdict = self.verdict_in(facts, entry);
+            Some(StrictHead {
+                may_start: is_valid && verdict.is_some_and(|it| self.may_start(facts, entry, &it)),
+                entry: Arc::clone(entry),
+            })
+        };
+        facts.strict_head.get_or_init(find).as_ref()
     }
 
     /// Whether an eviction or a failed admission check keeps a queued workload from being tried.
-    fn is_set_back(&self, entry: &Entry) -> bool {
-        entry.workload.is_backing_off(self.now) || !entry.workload.status().open_checks.is_empty()
+    fn is_set_back(self, entry: &Entry) -> bool {
+        let workload = &entry.workload;
+        workload.is_backing_off(self.cluster.now) || !workload.status().open_checks.is_empty()
     }
 
     /// Only a previewed workload can come before the head without being parked.
-    fn precedes(&self, head: &Arc<Entry>, entry: &Arc<Entry>) -> bool {
+    fn precedes(self, head: &Arc<Entry>, entry: &Arc<Entry>) -> bool {
         if !entry.is_preview() {
             return head != entry;
         }
         head.lane().is_some_and(|lane| {
-            let line = &self.queues.cluster_queue(&lane.cluster_queue).line;
+            let line = &self.cluster.queues.cluster_queue(&lane.cluster_queue).line;
             let place = |entry| line.position(entry).map(|at| at.in_cluster_queue);
             place(head) < place(entry)
         })
     }
 }
 
-/// Finds reasons, sharing the work among a LocalQueue's workloads of equal demand.
-pub struct Reasons<'a> {
-    explainer: &'a Explainer,
-    /// The ClusterQueue last asked about, and its StrictFIFO head.
-    head: Option<(Name, Option<Arc<Entry>>)>,
-    known: foldhash::HashMap<(LaneId, usize), Option<Reason>>,
+enum Screening<'a> {
+    Found(Cause<'a>),
+    /// It depends on what the scheduler does with the others.
+    Competes(Arc<QueueFacts>, Arc<Verdict>),
 }
 
-impl Reasons<'_> {
+/// What Kueue said of a workload that only Kueue can know.
+fn reported(entry: &Entry) -> Option<Cause<'static>> {
+    let denial = entry.workload.denial.as_ref()?;
+    match denial.kind {
+        DenialKind::Skipped
+        | DenialKind::InsufficientQuota
+        | DenialKind::ExceedsMaxQuota
+        | DenialKind::NoMatchingFlavor => None,
+        _ => Some(Cause::Reported(Arc::clone(denial))),
+    }
+}
+
+/// Whether Kueue has had time to act on the last change that we know to bear on a workload.
+pub(super) fn is_settled(cluster: &Cluster, entry: &Entry) -> bool {
+    let workload = &entry.workload;
+    let Some(created) = workload.meta.created else {
+        return false;
+    };
+    let changes = [
+        workload.status().requeue_at,
+        cluster.queues.quota_changed_at,
+    ];
+    let latest = changes.into_iter().flatten().fold(created, Ord::max);
+    cluster.now.duration_since(latest) > SETTLING_TIME
+}
+
+/// Finds reasons, sharing the work among a LocalQueue's workloads of equal demand and priority.
+pub struct Reasons<'a> {
+    causes: Causes<'a>,
+    /// The ClusterQueue last asked about.
+    queue: Option<(Name, Arc<QueueFacts>)>,
+    /// Absent for those that compete, and so each have a reason of their own.
+    known: foldhash::HashMap<(LaneId, DemandId, i32), Option<Reason>>,
+}
+
+impl<'a> Reasons<'a> {
+    pub(super) fn new(causes: Causes<'a>) -> Self {
+        Self {
+            causes,
+            queue: None,
+            known: Default::default(),
+        }
+    }
+
     /// Absent if the workload has started. The entry must be one of the explainer's.
     pub fn of(&mut self, entry: &Arc<Entry>) -> Option<Reason> {
-        let explainer = self.explainer;
-        let find = || explainer.cause(entry).map(|cause| cause.reason());
+        let (causes, workload) = (self.causes, &entry.workload);
+        let find = || causes.find(entry).map(|finding| finding.cause.reason());
         let Some(lane) = entry.lane() else {
             return find();
         };
-
-        self.head.take_if(|(queue, _)| *queue != lane.cluster_queue);
-        let (_, head) = self.head.get_or_insert_with(|| {
-            let facts = explainer.facts(&lane.cluster_queue);
-            let head = facts.and_then(|facts| explainer.strict_head(&facts).cloned());
-            (lane.cluster_queue.clone(), head)
-        });
-        let status = entry.workload.status();
-        let is_special = head.as_ref() == Some(entry)
-            || status.report.is_some()
+        if self
+            .queue
+            .as_ref()
+            .is_none_or(|(name, _)| *name != lane.cluster_queue)
+        {
+            self.queue = Some((
+                lane.cluster_queue.clone(),
+                causes.facts(&lane.cluster_queue)?,
+            ));
+        }
+        let (_, facts) = self.queue.as_ref()?;
+        let status = workload.status();
+        let is_special = causes
+            .strict_head(facts)
+            .is_some_and(|it| it.entry == *entry)
+            || reported(entry).is_some()
             || status.replaces.is_some()
-            || explainer.is_set_back(entry);
+            || status.priority_boost != 0
+            || causes.is_set_back(entry);
         if is_special {
             return find();
         }
-        *self
+        let preempts = causes
+            .cluster
+            .tree(facts.tree)
+            .spec(facts.node)
+            .preemption
+            .is_enabled();
+        let key = (
+            lane.id,
+            entry.demand.id,
+            if preempts { workload.priority() } else { 0 },
+        );
+        let shared = self
             .known
-            .entry((lane.id, Arc::as_ptr(&entry.demand).addr()))
-            .or_insert_with(find)
+            .entry(key)
+            .or_insert_with(|| match causes.screen(entry)? {
+                Screening::Found(cause) => Some(cause.reason()),
+                Screening::Competes(..) => None,
+            });
+        shared.or_else(find)
     }
 }

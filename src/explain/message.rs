@@ -1,4 +1,4 @@
-//! The sentence that says why a workload waits, and the caveats that go with it.
+//! The sentence that says why a workload waits.
 //!
 //! Tenants read these, so they name nothing of another namespace.
 
@@ -7,195 +7,228 @@ use std::{fmt::Write, sync::Arc};
 use itertools::Itertools;
 
 use super::{
-    Explainer, Subject,
+    Subject,
     cause::Cause,
-    queue::{Problem, Verdict},
     report::{FlavorFit, ResourceFit},
+    verdict::{Fit, Verdict},
     words::{self, Count},
 };
 use crate::{
-    admission::assignment::Fit,
-    model::{Amount, Check, Kind, Name, Report, Strategy, Workload},
+    admission::{Admission, ClaimKind, Inactive, NodeId, StalledHead},
+    model::{Amount, Check, Denial, DenialKind, Shape, Workload},
     queue::{Entry, Exclusion},
 };
 
 /// A sentence names this many flavors at most. `status.flavors` has them all.
 const MAX_FLAVORS: usize = 3;
+const PODS_READY: &str =
+    "Kueue admits nothing more until the pods of all admitted workloads are ready";
 
-impl Explainer {
-    pub(super) fn message(&self, subject: &Subject<'_>) -> String {
-        let workload = &subject.entry.workload;
-        let queue = self
-            .cluster_queue_of(subject.entry)
-            .map_or("", Name::as_str);
-        let ahead = || self.ahead(subject);
-        match &subject.cause {
-            Cause::Excluded(exclusion) => excluded(workload, *exclusion, queue),
-            Cause::OpenChecks => excluded(workload, Exclusion::HasQuota, queue),
-            Cause::Unschedulable(sentence) => sentence.clone(),
-            Cause::Queue(problem) => problem.describe(queue),
-            Cause::NamespaceNotSelected => format!(
-                "the namespaceSelector of ClusterQueue {queue} does not select namespace {}",
-                workload.meta.namespace
-            ),
-            Cause::LimitRange(violation) => (*violation).to_owned(),
-            Cause::BackingOff => backoff(workload),
-            Cause::Reported(Report::Preempting { .. }) => {
-                "Kueue is preempting other workloads for it, and waits for them to stop".into()
-            }
-            Cause::Reported(Report::WaitingForPodsReady) => {
-                "Kueue admits nothing more until the pods of all admitted workloads are ready"
-                    .into()
-            }
-            Cause::Reported(Report::TopologyPlacementFailed { message }) => {
-                format!("Kueue found no place for it in the topology: {message}")
-            }
-            Cause::BehindHead { head, verdict } => {
-                let is_own = head.workload.meta.namespace == workload.meta.namespace;
-                let name = is_own.then(|| format!(" ({})", head.workload.meta.name));
-                let name = name.unwrap_or_default();
-                let state = if head.demand.violation.is_some() {
-                    "has invalid requests or limits".into()
-                } else if !head.workload.status().open_checks.is_empty() {
-                    "has failed an admission check".into()
-                } else {
-                    quota(verdict, head, is_own)
-                };
-                format!(
-                    "StrictFIFO queue {queue} is waiting on its head{name}, which {state}{}",
-                    ahead()
-                )
-            }
-            Cause::Quota(verdict) if verdict.fit > Fit::Later => {
-                quota(verdict, subject.entry, true)
-            }
-            Cause::Quota(verdict) => quota(verdict, subject.entry, true) + &ahead(),
-            Cause::Hidden => {
-                format!("it is queued, but you may not read the quota of ClusterQueue {queue}")
-            }
+pub(super) fn message(subject: &Subject<'_>) -> String {
+    let (entry, queue) = (subject.entry, subject.cluster_queue());
+    let workload = &entry.workload;
+    match &subject.cause {
+        Cause::Excluded(exclusion) => excluded(workload, *exclusion, queue),
+        Cause::OpenChecks => excluded(workload, Exclusion::HasQuota, queue),
+        Cause::Unschedulable(sentence) => sentence.clone(),
+        Cause::Queue(why) => inactive(why, queue),
+        Cause::NamespaceNotSelected => format!(
+            "the namespaceSelector of ClusterQueue {queue} does not select namespace {}",
+            workload.meta.namespace
+        ),
+        Cause::LimitRange(violation) => (*violation).to_owned(),
+        Cause::Oversized => format!(
+            "it is queued, but queuelens does not read pod templates that name more than {} \
+             resources, or have more than {} KiB of rules and labels",
+            Shape::MAX_RESOURCE_NAMES,
+            Shape::MAX_BYTES >> 10
+        ),
+        Cause::BackingOff => backoff(workload),
+        Cause::Reported(denial) => reported(subject, denial),
+        Cause::Disputed(denial) => format!(
+            "by the queues' quota and policies {}, but Kueue has tried it and says: {}",
+            match &subject.admission {
+                Some(admission) if admission.preempts =>
+                    format!("it could preempt {}", victims(admission)),
+                _ => "it fits".into(),
+            },
+            denial.message
+        ),
+        Cause::PodsReady => PODS_READY.into(),
+        Cause::BehindHead { head, why, verdict } => {
+            behind_head(subject, head, why, verdict.as_deref()) + &ahead(subject)
         }
-    }
-
-    /// `; 5 workloads (24 GPUs) are ahead`
-    fn ahead(&self, subject: &Subject<'_>) -> String {
-        let position = subject.position.filter(|_| self.sees_all_workloads());
-        match position.map(|position| position.in_cluster_queue) {
-            None => String::new(),
-            Some(0) => "; it is first in the queue".into(),
-            Some(count) => {
-                let size = words::headline(&subject.ahead).map(|size| format!(" ({size})"));
-                let verb = if count == 1 { "is" } else { "are" };
-                format!(
-                    "; {}{} {verb} ahead",
-                    Count(count, "workload"),
-                    size.unwrap_or_default()
-                )
-            }
+        Cause::Quota(verdict) if verdict.fit > Fit::Later => quota(verdict, entry, true),
+        Cause::Quota(verdict) => quota(verdict, entry, true) + &ahead(subject),
+        Cause::Taken => format!(
+            "it fits the free quota, but that goes to workloads which Kueue tries first{}",
+            ahead(subject)
+        ),
+        Cause::Claimed { by, kind } => format!("it {}", claimed(subject, entry, *by, *kind)),
+        Cause::Next(verdict) => next(subject, verdict) + &ahead(subject),
+        Cause::Hidden => {
+            format!("it is queued, but you may not read the quota of ClusterQueue {queue}")
         }
-    }
-
-    pub(super) fn notes(&self, subject: &Subject<'_>) -> Vec<String> {
-        let workload = &subject.entry.workload;
-        let Some(lane) = subject.entry.lane() else {
-            return Vec::new();
-        };
-        let mut notes = self.queue_notes(&lane.cluster_queue);
-        let facts = self
-            .facts(&lane.cluster_queue)
-            .filter(|_| self.coverage.has(Kind::ClusterQueue));
-        if facts.is_some_and(|facts| {
-            self.selects(&facts.queue, &workload.meta.namespace)
-                .is_none()
-        }) {
-            notes.push("the namespaceSelector is not checked: the Namespace was not read".into());
-        }
-        let has_claims = |set: &crate::model::PodSet| {
-            !set.spec.resource_claims.is_empty() && set.recorded_requests.is_none()
-        };
-        if workload.shape.pod_sets.iter().any(has_claims) {
-            notes.push("its DRA devices are not counted until Kueue has resolved them".into());
-        }
-        if self.lingers(subject) {
-            notes.push("it has fitted for over a minute, so Kueue should have admitted it".into());
-        }
-        notes
-    }
-
-    /// What to know before trusting a ClusterQueue's order and quota.
-    pub(super) fn queue_notes(&self, name: &Name) -> Vec<String> {
-        let state = self.queues.cluster_queue(name);
-        let mut notes = Vec::new();
-        if !self.sees_all_workloads() {
-            notes.push("other namespaces' workloads may be ahead: you may not list them".into());
-        }
-        let Some(queue) = state
-            .object
-            .as_ref()
-            .filter(|_| self.coverage.has(Kind::ClusterQueue))
-        else {
-            return notes;
-        };
-        if queue.spec.queueing_strategy == Strategy::BestEffortFIFO {
-            notes.push("position is not start order: BestEffortFIFO starts whatever fits".into());
-        }
-        notes.extend(self.queues.doubt_about_order(queue).map(Into::into));
-        if self.queues.orders_by_usage(name) {
-            notes.push("the order is approximate: fair-sharing usage is published late".into());
-        } else if state
-            .line
-            .entries(0)
-            .next()
-            .is_some_and(|head| head.is_sticky())
-        {
-            notes.push("the order is approximate: a preemptor is taken to keep the head".into());
-        }
-        if let Some(gap) = self.coverage.gap(Kind::ResourceFlavor) {
-            notes.push(format!("flavor taints and labels are not checked: {gap}"));
-        }
-        let borrows = !queue.spec.cohort_name.is_empty();
-        if let Some(gap) = self.coverage.gap(Kind::Cohort).filter(|_| borrows) {
-            notes.push(format!(
-                "a Cohort could lend more quota than is counted: {gap}"
-            ));
-        }
-        let unread = [Kind::LimitRange, Kind::RuntimeClass].into_iter();
-        let unread = unread.filter(|kind| !self.coverage.is_listed(*kind));
-        if let Some(gap) = unread.filter_map(|kind| self.coverage.gap(kind)).next() {
-            notes.push(format!("requests may lack their defaults: {gap}"));
-        }
-        notes
-    }
-
-    /// Whether a workload fits, and nothing that could explain the delay has happened lately.
-    pub(super) fn lingers(&self, subject: &Subject<'_>) -> bool {
-        const PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_mins(1);
-        let workload = &subject.entry.workload;
-        let status = workload.status();
-        let events = [
-            workload.meta.created,
-            status.requeue_at,
-            self.queues.quota_changed_at,
-        ];
-        let latest = events
-            .into_iter()
-            .flatten()
-            .max()
-            .filter(|_| workload.meta.created.is_some());
-        matches!(&subject.cause, Cause::Quota(verdict) if verdict.fit == Fit::Now)
-            && latest.is_some_and(|latest| self.now.duration_since(latest) > PATIENCE)
     }
 }
 
-impl Problem {
-    pub fn describe(&self, queue: &str) -> String {
-        match self {
-            Self::Stopped => format!("ClusterQueue {queue} is stopped"),
-            Self::MissingFlavor(flavor) => {
-                format!("ClusterQueue {queue} uses ResourceFlavor {flavor}, which does not exist")
-            }
-            Self::CohortCycle => format!("the cohorts above ClusterQueue {queue} form a cycle"),
-            Self::Inactive(message) => format!("ClusterQueue {queue} is inactive: {message}"),
+/// `; 5 workloads (24 GPUs) are ahead`
+fn ahead(subject: &Subject<'_>) -> String {
+    match subject.position.map(|position| position.in_cluster_queue) {
+        _ if !subject.cluster.sees_all_workloads() => String::new(),
+        None => String::new(),
+        Some(0) => "; it is first in the queue".into(),
+        Some(count) => {
+            let size = words::headline(&subject.ahead).map(|size| format!(" ({size})"));
+            let verb = if count == 1 { "is" } else { "are" };
+            format!(
+                "; {}{} {verb} ahead",
+                Count(count, "workload"),
+                size.unwrap_or_default()
+            )
         }
+    }
+}
+
+fn next(subject: &Subject<'_>, verdict: &Verdict) -> String {
+    let Some(admission) = &subject.admission else {
+        return quota(verdict, subject.entry, true);
+    };
+    let all: u64 = subject
+        .entry
+        .demand
+        .pod_sets
+        .iter()
+        .map(|set| u64::from(set.count))
+        .sum();
+    let fewer = admission.counts.as_ref().map(|counts| {
+        let some: u64 = counts.iter().copied().map(u64::from).sum();
+        format!(" with {some} of its {all} pods")
+    });
+    let fewer = fewer.unwrap_or_default();
+    if admission.preempts {
+        let flavors = admission.flavors.iter().format(" and ");
+        format!(
+            "Kueue will preempt {} to start it{fewer} in flavor {flavors}",
+            victims(admission)
+        )
+    } else {
+        format!("fits the free quota{fewer}, and waits only for Kueue to evaluate it")
+    }
+}
+
+fn victims(admission: &Admission) -> String {
+    match admission.victims.len() {
+        0 => "the victims of another workload".into(),
+        count => Count(count, "workload").to_string(),
+    }
+}
+
+fn reported(subject: &Subject<'_>, denial: &Denial) -> String {
+    let is_own = subject.entry.workload.denial.as_deref() == Some(denial);
+    let it = if is_own { "it" } else { "an equal workload" };
+    match denial.kind {
+        DenialKind::Preempting { .. } => match &subject.admission {
+            Some(admission) if admission.preempts => {
+                format!(
+                    "Kueue is preempting {} for it, and waits for that quota",
+                    victims(admission)
+                )
+            }
+            _ => "Kueue is preempting other workloads for it, and waits for them to stop".into(),
+        },
+        DenialKind::WaitingForPodsReady => PODS_READY.into(),
+        DenialKind::Topology => {
+            format!(
+                "Kueue found no place for {it} in the topology: {}",
+                denial.message
+            )
+        }
+        _ => format!("Kueue has tried {it} and says: {}", denial.message),
+    }
+}
+
+fn behind_head(
+    subject: &Subject<'_>,
+    head: &Arc<Entry>,
+    why: &StalledHead,
+    verdict: Option<&Verdict>,
+) -> String {
+    let (queue, meta) = (subject.cluster_queue(), &head.workload.meta);
+    let is_own = meta.namespace == subject.entry.workload.meta.namespace;
+    let name = if is_own {
+        format!(" ({})", meta.name)
+    } else {
+        String::new()
+    };
+    let state = match (why, verdict) {
+        (StalledHead::Repeating, _) => {
+            return format!(
+                "Kueue keeps retrying the workload at the head of {queue}{name} with other \
+                 flavors, and tries nothing behind it"
+            );
+        }
+        (StalledHead::Preempting, _) => "waits for the workloads that it preempts to stop".into(),
+        (StalledHead::Claimed { by, kind }, _) => claimed(subject, head, *by, *kind),
+        _ if head.demand.violation.is_some() => "has invalid requests or limits".into(),
+        _ if !head.workload.status().open_checks.is_empty() => {
+            "has failed an admission check".into()
+        }
+        (_, None) => "is too large for queuelens to read".into(),
+        (_, Some(verdict)) if verdict.fit != Fit::Now => quota(verdict, head, is_own),
+        _ if head.workload.denial_kind() == Some(DenialKind::Topology) => {
+            "has no place in the topology".into()
+        }
+        _ => "Kueue does not admit, although it fits the free quota".into(),
+    };
+    let place = subject.cluster.hierarchy.place(queue);
+    let is_strict = place.is_some_and(|(tree, node)| subject.cluster.tree(tree).is_strict(node));
+    let kind = if is_strict {
+        "StrictFIFO queue"
+    } else {
+        "ClusterQueue"
+    };
+    format!("{kind} {queue} is waiting on its head{name}, which {state}")
+}
+
+/// As a predicate: "fits the 4 idle GPUs, but they are kept for …".
+fn claimed(subject: &Subject<'_>, entry: &Entry, by: NodeId, kind: ClaimKind) -> String {
+    let cluster = subject.cluster;
+    let tree = cluster
+        .hierarchy
+        .place(subject.cluster_queue())
+        .map(|(tree, _)| cluster.tree(tree));
+    let claimant = match tree {
+        Some(tree) if tree.is_strict(by) => format!("StrictFIFO queue {}", tree.name(by)),
+        Some(tree) => format!("ClusterQueue {}", tree.name(by)),
+        None => "another queue".into(),
+    };
+    let mut covered = entry.demand.total.clone();
+    let own = cluster
+        .queues
+        .cluster_queue(subject.cluster_queue())
+        .object
+        .as_ref();
+    covered.retain(|resource, _| own.is_some_and(|queue| queue.spec.covers(resource)));
+    let size = words::headline(&covered).unwrap_or_else(|| "quota".into());
+    let waits_for = match kind {
+        ClaimKind::Preemption => "waits for the workloads that it preempts to stop",
+        ClaimKind::Reservation | ClaimKind::Admission => "needs more",
+    };
+    format!(
+        "needs {size}, but Kueue keeps what is idle for the head of {claimant} in the cohort, \
+         which {waits_for}"
+    )
+}
+
+pub(super) fn inactive(why: &Inactive, queue: &str) -> String {
+    match why {
+        Inactive::Stopped => format!("ClusterQueue {queue} is stopped"),
+        Inactive::MissingFlavor(flavor) => {
+            format!("ClusterQueue {queue} uses ResourceFlavor {flavor}, which does not exist")
+        }
+        Inactive::CohortCycle => format!("the cohorts above ClusterQueue {queue} form a cycle"),
+        Inactive::Reported(message) => format!("ClusterQueue {queue} is inactive: {message}"),
     }
 }
 
@@ -260,11 +293,24 @@ fn backoff(workload: &Workload) -> String {
 }
 
 /// What a verdict says of a workload, as a predicate: "needs 8 nvidia.com/gpu in flavor …".
-fn quota(verdict: &Verdict, entry: &Arc<Entry>, may_name_pod_sets: bool) -> String {
+fn quota(verdict: &Verdict, entry: &Arc<Entry>, is_own: bool) -> String {
     if let Some(resource) = &verdict.uncovered {
+        let resource = if is_own { resource } else { "a resource" };
         return format!("asks for {resource}, for which the ClusterQueue has no quota");
     }
     let closest = verdict.closest();
+    if closest.clone().next().is_none() && verdict.fit != Fit::Now {
+        return match verdict.fit {
+            Fit::Later => {
+                "has room for each pod set alone, but not for all in the flavors that Kueue picks"
+            }
+            _ => {
+                "can use no combination of flavors that Kueue would pick: pods that are placed by \
+                  topology need exactly one flavor that has one, and all pod sets must fit together"
+            }
+        }
+        .into();
+    }
     let describe = |flavor: &FlavorFit| match &flavor.ineligible {
         Some(why) => format!("{} {why}", flavor.name),
         None => shortfall(flavor, verdict.fit),
@@ -284,7 +330,7 @@ fn quota(verdict: &Verdict, entry: &Arc<Entry>, may_name_pod_sets: bool) -> Stri
         {
             let _ = write!(text, "; likewise in {}", Count(more, "other flavor"));
         }
-        let has_several = entry.demand.pod_sets.len() > 1 && may_name_pod_sets;
+        let has_several = entry.demand.pod_sets.len() > 1 && is_own;
         if let Some(flavor) = closest.clone().next().filter(|_| has_several) {
             text = format!(
                 "for pod set {}, {text}",

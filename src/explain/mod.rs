@@ -1,48 +1,46 @@
-//! Why a workload waits and when it will start: pure functions of one moment's snapshots.
+//! Why a workload waits and when it will start: the model's answers, in words.
 
 mod advice;
+mod ahead;
 mod cause;
-pub mod forecast;
+mod forecast;
 mod message;
 pub mod nodes;
-mod queue;
+mod notes;
+mod prediction;
 pub mod report;
 mod summary;
+mod verdict;
 pub mod words;
 
-use std::sync::{Arc, OnceLock};
+use std::{ops::Deref, sync::Arc};
 
 use dashmap::DashMap;
 use jiff::Timestamp;
 
 pub use self::cause::Reasons;
 use self::{
-    cause::Cause,
-    forecast::Forecasts,
-    queue::QueueFacts,
+    ahead::Startable,
+    cause::{Cause, Causes, Finding},
     report::{OwnerReference, PendingWorkloadStatus, Requests},
-    summary::Tally,
 };
 use crate::{
-    admission::ledger::Ledger,
-    model::{Amounts, Coverage, Key, Name, Workload},
+    admission::{Admission, Cluster, Hierarchy},
+    forecast::Forecasts,
+    model::{Amounts, Coverage, Name, Workload},
     placement::Mirror,
-    queue::{AllRequests, Entry, Position, Snapshot},
+    queue::{Entry, Position, Snapshot},
 };
 
 /// The cluster at one moment. It remembers what it works out, so each piece of work is done once
 /// for all the workloads and requests that share it.
 pub struct Explainer {
-    pub queues: Snapshot,
+    pub cluster: Cluster,
     pub nodes: Mirror,
-    pub coverage: Arc<Coverage>,
     pub forecasts: Arc<Forecasts>,
-    pub now: Timestamp,
-    ledger: OnceLock<Ledger>,
-    facts: Memo<Name, Arc<QueueFacts>>,
-    tallies: Memo<Key, Arc<Tally>>,
-    node_fits: nodes::Memo,
-    forecast_memo: forecast::Memo,
+    causes: cause::Memo,
+    tallies: summary::Memo,
+    previews: forecast::Memo,
 }
 
 type Memo<K, V> = DashMap<K, V, foldhash::fast::RandomState>;
@@ -50,18 +48,34 @@ type Memo<K, V> = DashMap<K, V, foldhash::fast::RandomState>;
 /// How much of a status to fill in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// Without flavors, nodes and advice.
+    /// For a row of a list. It asks the scheduler's model only of a workload that could start, and
+    /// never fits pods to nodes unless they exist and wait for one.
     Brief,
+    /// With flavors, nodes, a prediction and advice. Other namespaces' workloads are only counted.
     Full,
+    /// The same, for a reader who may see all namespaces.
+    FullWithNames,
 }
 
 /// A waiting workload, with what every part of its explanation needs.
 struct Subject<'a> {
+    cluster: &'a Cluster,
     entry: &'a Arc<Entry>,
     cause: Cause<'a>,
+    /// Present if the model admits it without anything finishing or changing.
+    admission: Option<Admission>,
+    is_approximate: bool,
     /// Absent if it is not queued.
     position: Option<Position>,
     ahead: Amounts,
+}
+
+impl Deref for Explainer {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
 }
 
 impl Explainer {
@@ -72,17 +86,14 @@ impl Explainer {
         forecasts: Arc<Forecasts>,
         now: Timestamp,
     ) -> Self {
+        let hierarchy = Arc::new(Hierarchy::new(&queues));
         Self {
-            queues,
+            cluster: Cluster::new(queues, hierarchy, coverage, now),
             nodes,
-            coverage,
             forecasts,
-            now,
-            ledger: OnceLock::new(),
-            facts: Memo::default(),
-            tallies: Memo::default(),
-            node_fits: nodes::Memo::default(),
-            forecast_memo: forecast::Memo::default(),
+            causes: cause::Memo::default(),
+            tallies: summary::Memo::default(),
+            previews: forecast::Memo::default(),
         }
     }
 
@@ -100,21 +111,37 @@ impl Explainer {
 
     /// Absent if the workload has started.
     pub fn status(&self, entry: &Arc<Entry>, detail: Detail) -> Option<PendingWorkloadStatus> {
-        let workload = &entry.workload;
-        let cause = self.cause(entry)?;
-        let queued = entry
-            .lane()
-            .map(|lane| (lane, self.queues.cluster_queue(&lane.cluster_queue)));
+        let (cluster, workload) = (&self.cluster, &entry.workload);
+        let Finding {
+            cause,
+            admission,
+            is_approximate,
+            ..
+        } = self.causes().find(entry)?;
+        let queued = entry.lane().map(|lane| {
+            (
+                lane,
+                &cluster.queues.cluster_queue(&lane.cluster_queue).line,
+            )
+        });
+        let ahead = queued.map(|(lane, line)| {
+            line.requests_ahead(entry, &Startable::new(cluster, &lane.cluster_queue))
+        });
         let subject = Subject {
+            cluster,
             entry,
             cause,
-            position: queued.and_then(|(_, queue)| queue.line.position(entry)),
-            ahead: queued
-                .map(|(_, queue)| queue.line.requests_ahead(entry, &AllRequests))
-                .unwrap_or_default(),
+            admission,
+            is_approximate,
+            position: queued.and_then(|(_, line)| line.position(entry)),
+            ahead: ahead.unwrap_or_default(),
         };
         // One namespace's workloads tell a place in a LocalQueue, but not in a ClusterQueue.
-        let whole_line = queued.filter(|_| self.sees_all_workloads());
+        let whole_line = if cluster.sees_all_workloads() {
+            queued
+        } else {
+            None
+        };
         let mut status = PendingWorkloadStatus {
             owner: workload.owner().map(OwnerReference::from),
             local_queue_name: workload.queue.clone(),
@@ -124,28 +151,34 @@ impl Explainer {
                 .and(subject.position)
                 .map(|at| at.in_cluster_queue),
             position_in_local_queue: subject.position.map(|at| at.in_local_queue),
-            pending_in_cluster_queue: whole_line.map(|(_, queue)| queue.line.len()),
-            pending_in_local_queue: queued.map(|(lane, queue)| queue.line.lane_len(lane.id)),
+            pending_in_cluster_queue: whole_line.map(|(_, line)| line.len()),
+            pending_in_local_queue: queued.map(|(lane, line)| line.lane_len(lane.id)),
             requests: Requests(entry.demand.total.clone()),
             ahead: whole_line.map(|_| Requests(subject.ahead.clone())),
             reason: subject.cause.reason(),
             reason_source: subject.cause.source(),
-            message: self.message(&subject),
-            notes: self.notes(&subject),
+            message: message::message(&subject),
+            notes: notes::of_workload(&subject),
             ..PendingWorkloadStatus::default()
         };
-        let forecast = self.forecast(&subject);
-        if detail == Detail::Full {
-            let verdict = self.verdict(entry);
-            status.flavors = verdict
-                .iter()
-                .flat_map(|verdict| verdict.flavors.clone())
-                .collect();
-            status.nodes = Some(self.node_fit(entry, &status.flavors));
-            status.advice = self.advice(&subject);
-            status.no_forecast = forecast.as_ref().err().map(ToString::to_string);
+        if detail == Detail::Brief {
+            let fits_no_node = self.forecasts.fits_no_node(entry);
+            status.forecast = forecast::forecast(self, &subject, fits_no_node).ok();
+            return Some(status);
         }
-        status.forecast = forecast.ok();
+
+        let nodes = nodes::fit(cluster, &self.nodes, entry);
+        match forecast::forecast(self, &subject, nodes.is_hopeless()) {
+            Ok(forecast) => status.forecast = Some(forecast),
+            Err(missing) => status.no_forecast = Some(missing.to_string()),
+        }
+        if let Some(verdict) = self.causes().verdict(entry) {
+            status.flavors.clone_from(&verdict.flavors);
+        }
+        status.nodes = Some(nodes);
+        status.prediction = prediction::prediction(&subject, detail == Detail::FullWithNames);
+        status.advice = advice::advice(&subject);
+        status.notes.extend(cluster.queues.doubt_about_version());
         Some(status)
     }
 
@@ -163,32 +196,38 @@ impl Explainer {
         Some(status)
     }
 
-    /// The ClusterQueue that a workload waits in, holds quota of, or is meant for.
+    /// For finding the reasons of many workloads.
+    pub fn reasons(&self) -> Reasons<'_> {
+        Reasons::new(self.causes())
+    }
+
     pub fn cluster_queue_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a Name> {
-        let held = || entry.workload.held_quota().map(|held| &held.cluster_queue);
-        let meant = || {
-            Some(
-                &self
-                    .queues
-                    .local_queue_of(&entry.workload)?
-                    .spec
-                    .cluster_queue,
-            )
-        };
-        let name = entry
-            .lane()
-            .map(|lane| &lane.cluster_queue)
-            .or_else(held)
-            .or_else(meant);
-        name.filter(|name| !name.is_empty())
+        self.queues.cluster_queue_of(entry)
     }
 
-    fn sees_all_workloads(&self) -> bool {
-        self.coverage.only_namespace.is_none()
+    fn causes(&self) -> Causes<'_> {
+        Causes {
+            cluster: &self.cluster,
+            nodes: &self.nodes,
+            memo: &self.causes,
+        }
+    }
+}
+
+impl Subject<'_> {
+    /// Empty if it has none.
+    fn cluster_queue(&self) -> &str {
+        self.cluster
+            .queues
+            .cluster_queue_of(self.entry)
+            .map_or("", Name::as_str)
     }
 
-    fn ledger(&self) -> &Ledger {
-        self.ledger
-            .get_or_init(|| Ledger::new(&self.queues, self.sees_all_workloads()))
+    /// Whether we have watched it wait for over a minute, with nothing in its way.
+    fn is_overdue(&self) -> bool {
+        let listed_at = self.cluster.queues.listed_at;
+        matches!(self.cause, Cause::Next(_))
+            && cause::is_settled(self.cluster, self.entry)
+            && listed_at.is_none_or(|at| self.cluster.now.duration_since(at) > cause::SETTLING_TIME)
     }
 }

@@ -2,181 +2,181 @@
 //!
 //! Everything said here is a count or a sum, so it names no node, taint or other pod.
 
-mod candidates;
 mod report;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use self::candidates::{Candidate, PodSet};
 pub use self::report::{NodeFit, NodeVerdict, PodSetFit};
-use super::{Explainer, report::FlavorFit, words::Count};
+use super::words::Count;
 use crate::{
-    model::{
-        Kind,
-        pod::{Pod, Profile},
+    admission::{
+        Cluster,
+        pods::{self, Candidate, PodSet, Unknown},
     },
-    placement::{Gang, Outlook},
+    model::{Coverage, Kind, pod::Pod},
+    placement::{Gang, Mirror, Outlook},
     queue::Entry,
 };
 
-/// Whether some pod sets fit together. The mirror itself remembers whether each fits alone.
-pub(super) type Memo = super::Memo<Vec<(u32, Vec<Arc<Profile>>)>, bool>;
-
-impl Explainer {
-    /// `flavors` is empty for a workload that holds quota, whose reservation names its flavors.
-    pub(super) fn node_fit(&self, entry: &Entry, flavors: &[FlavorFit]) -> NodeFit {
-        let pod_sets = match self.node_gap() {
-            Some(gap) => Err(gap),
-            None => self.pod_sets(entry, flavors),
-        };
-        let pod_sets = match pod_sets {
-            Ok(pod_sets) => pod_sets,
-            Err(why) => return NodeFit::not_checked(&why),
-        };
-        let judge =
-            |set: &PodSet| (set.candidates.iter().map(|it| self.judge(set, it))).collect_vec();
-        let fits = pod_sets.iter().map(judge).collect_vec();
-        // Each pod set gets its best flavor, and the workload waits for its worst pod set.
-        let best_fits = pod_sets.iter().zip(&fits).filter_map(|(set, fits)| {
-            let rank = |(it, fit): &(&Candidate, &PodSetFit)| (it.exceeds_quota, fit.verdict);
-            Some(set.candidates.iter().zip(fits).min_by_key(rank)?.1)
-        });
-        let Some(worst) = best_fits.max_by_key(|fit| fit.verdict) else {
-            return NodeFit::not_checked("it has no pods to place");
-        };
-        let (verdict, mut message) = match (pod_sets.len(), worst.verdict) {
-            (1, verdict) => (verdict, worst.describe(false)),
-            _ => self.judge_together(&pod_sets, worst),
-        };
-        if let Some(caveat) = self.node_caveat() {
-            message = format!("{message} ({caveat})");
-        }
-        NodeFit {
-            verdict,
-            message,
-            pod_sets: fits.concat(),
-        }
+pub(super) fn fit(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> NodeFit {
+    if let Some(gap) = gap(&cluster.coverage) {
+        return NodeFit::not_checked(&gap);
     }
+    let pod_sets = match pods::pod_sets(cluster, nodes, entry) {
+        Ok(pod_sets) => pod_sets,
+        Err(why) => return NodeFit::not_checked(&unknown(&why)),
+    };
+    let judge_each =
+        |set: &PodSet| (set.candidates.iter().map(|it| judge(nodes, set, it))).collect_vec();
+    let fits = pod_sets.iter().map(judge_each).collect_vec();
+    // Each pod set gets its best flavor, and the workload waits for its worst pod set.
+    let best_fits = pod_sets.iter().zip(&fits).filter_map(|(set, fits)| {
+        let rank = |(it, fit): &(&Candidate, &PodSetFit)| (it.exceeds_quota, fit.verdict);
+        Some(set.candidates.iter().zip(fits).min_by_key(rank)?.1)
+    });
+    let Some(worst) = best_fits.max_by_key(|fit| fit.verdict) else {
+        return NodeFit::not_checked("it has no pods to place");
+    };
+    let (verdict, mut message) = match (pod_sets.len(), worst.verdict) {
+        (1, verdict) => (verdict, worst.describe(false)),
+        _ => judge_together(nodes, &pod_sets, worst),
+    };
+    if let Some(caveat) = caveat(&cluster.coverage) {
+        message = format!("{message} ({caveat})");
+    }
+    NodeFit {
+        verdict,
+        message,
+        pod_sets: fits.concat(),
+    }
+}
 
-    /// For an admitted workload: a sentence about its unschedulable pods, if it has any.
-    pub(super) fn unschedulable(&self, entry: &Entry) -> Option<String> {
-        let mut pods = self.nodes.waiting_pods_of(&entry.workload);
-        let gang = |pod: &Pod| self.nodes.gang(&pod.profile, 1);
-        // Pods that no scheduler has looked at are judged by the first of each shape.
-        let unseen = pods.iter().filter(|pod| pod.unscheduled.is_none());
-        let misfits = (unseen.unique_by(|pod| &pod.profile.needs))
-            .filter(|pod| self.node_gap().is_none() && gang(pod).placed == 0)
-            .map(|pod| Arc::clone(&pod.profile.needs))
-            .collect_vec();
-        pods.retain(|pod| match &pod.unscheduled {
-            Some(unscheduled) => unscheduled.reason == "Unschedulable",
-            None => misfits.contains(&pod.profile.needs),
-        });
-        let first = pods.first()?;
-        // The scheduler's own message is not quoted, since some versions name taints in it.
-        let why = match (self.node_gap(), gang(first)) {
-            (Some(gap), _) => format!("nodes were not checked: {gap}"),
-            (None, gang) if gang.placed == 0 => sentence(&gang, 1),
-            _ => "the scheduler has found no node, for a reason that the pods' events give".into(),
-        };
-        let pods = Count(pods.len(), "pod");
+/// For an admitted workload: a sentence about its unschedulable pods, if it has any.
+pub(super) fn unschedulable(coverage: &Coverage, nodes: &Mirror, entry: &Entry) -> Option<String> {
+    let mut pods = nodes.waiting_pods_of(&entry.workload);
+    let gang = |pod: &Pod| nodes.gang(&pod.profile, 1);
+    // Pods that no scheduler has looked at are judged by the first of each shape.
+    let unseen = pods.iter().filter(|pod| pod.unscheduled.is_none());
+    let misfits = (unseen.unique_by(|pod| &pod.profile.needs))
+        .filter(|pod| gap(coverage).is_none() && gang(pod).placed == 0)
+        .map(|pod| Arc::clone(&pod.profile.needs))
+        .collect_vec();
+    pods.retain(|pod| match &pod.unscheduled {
+        Some(unscheduled) => unscheduled.reason == "Unschedulable",
+        None => misfits.contains(&pod.profile.needs),
+    });
+    let first = pods.first()?;
+    // The scheduler's own message is not quoted, since some versions name taints in it.
+    let why = match (gap(coverage), gang(first)) {
+        (Some(gap), _) => format!("nodes were not checked: {gap}"),
+        (None, gang) if gang.placed == 0 => sentence(&gang, 1),
+        _ => "the scheduler has found no node, for a reason that the pods' events give".into(),
+    };
+    let pods = Count(pods.len(), "pod");
+    Some(format!(
+        "it is admitted, but {pods} cannot be scheduled: {why}"
+    ))
+}
+
+/// Why nodes cannot be checked at all.
+fn gap(coverage: &Coverage) -> Option<String> {
+    let pods = coverage
+        .gap(Kind::Pod)
+        .filter(|_| !coverage.is_listed(Kind::Pod));
+    coverage.gap(Kind::Node).or(pods)
+}
+
+fn caveat(coverage: &Coverage) -> Option<String> {
+    let kinds = [Kind::Node, Kind::Pod];
+    let stale = kinds
+        .iter()
+        .filter_map(|kind| coverage.stale_since(*kind))
+        .min();
+    if let Some(since) = stale {
         Some(format!(
-            "it is admitted, but {pods} cannot be scheduled: {why}"
+            "as of {since:.0}, since when nodes or pods could not be followed"
         ))
+    } else if kinds.iter().any(|kind| coverage.skipped(*kind) > 0) {
+        Some("leaving out nodes or pods that could not be decoded".into())
+    } else {
+        (!coverage.has(Kind::Pod)).then(|| "no pods were found, so nodes count as empty".into())
     }
+}
 
-    /// Why nodes cannot be checked at all.
-    fn node_gap(&self) -> Option<String> {
-        let pods = self
-            .coverage
-            .gap(Kind::Pod)
-            .filter(|_| !self.coverage.is_listed(Kind::Pod));
-        self.coverage.gap(Kind::Node).or(pods)
-    }
-
-    fn node_caveat(&self) -> Option<String> {
-        let kinds = [Kind::Node, Kind::Pod];
-        let stale = kinds
-            .iter()
-            .filter_map(|kind| self.coverage.stale_since(*kind))
-            .min();
-        if let Some(since) = stale {
-            Some(format!(
-                "as of {since:.0}, since when nodes or pods could not be followed"
-            ))
-        } else if kinds.iter().any(|kind| self.coverage.skipped(*kind) > 0) {
-            Some("leaving out nodes or pods that could not be decoded".into())
-        } else {
-            (!self.coverage.has(Kind::Pod))
-                .then(|| "no pods were found, so nodes count as empty".into())
-        }
-    }
-
-    fn judge(&self, set: &PodSet, candidate: &Candidate) -> PodSetFit {
-        let gang = self.nodes.gang(&candidate.profile, set.count);
-        let unchecked = candidate.profile.needs.unchecked();
-        let mut not_checked = unchecked.iter().map(ToString::to_string).collect_vec();
-        not_checked.extend(set.wants_topology.then(|| "topology".into()));
-        let (verdict, message) = match gang.outlook {
-            Outlook::Now if !not_checked.is_empty() => {
-                let what = not_checked.join(" and ");
-                (
-                    NodeVerdict::NotChecked,
-                    format!("{what} not checked; no other rule is in the way"),
-                )
-            }
-            Outlook::Now => (NodeVerdict::Fits, sentence(&gang, set.count)),
-            Outlook::Later(_) => (NodeVerdict::NotNow, sentence(&gang, set.count)),
-            Outlook::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
-        };
-        PodSetFit {
-            name: set.name.clone(),
-            flavors: candidate.flavors.clone(),
-            count: set.count,
-            feasible_nodes: gang.fit.feasible(),
-            pods_with_room: gang.placed,
-            verdict,
-            message,
-            not_checked,
-        }
-    }
-
-    /// Pod sets take each other's room, and one may need to be near another.
-    fn judge_together(&self, pod_sets: &[PodSet], worst: &PodSetFit) -> (NodeVerdict, String) {
-        let candidates = || pod_sets.iter().flat_map(|set| &set.candidates);
-        let together = || {
-            let gangs = pod_sets
-                .iter()
-                .map(|set| (set.count, set.usable_profiles()))
-                .collect_vec();
-            if let Some(known) = self.node_fits.get(&gangs) {
-                return *known;
-            }
-            let fit = self.nodes.fit_together(&gangs);
-            self.node_fits.insert(gangs, fit);
-            fit
-        };
-        let is_checked = |it: &Candidate| it.profile.needs.unchecked().is_empty();
-        let may_help_each_other = candidates().any(|it| it.profile.needs.has_pod_rules())
-            && candidates().all(is_checked)
-            && !pod_sets.iter().any(|set| set.wants_topology);
-        let fits = || {
+fn judge(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> PodSetFit {
+    let gang = nodes.gang(&candidate.profile, set.count);
+    let unchecked = candidate.profile.needs.unchecked();
+    let mut not_checked = unchecked.iter().map(ToString::to_string).collect_vec();
+    not_checked.extend(set.wants_topology.then(|| "topology".into()));
+    let (verdict, message) = match gang.outlook {
+        Outlook::Now if !not_checked.is_empty() => {
+            let what = not_checked.join(" and ");
             (
-                NodeVerdict::Fits,
-                "nodes have room for all its pods now".to_owned(),
+                NodeVerdict::NotChecked,
+                format!("{what} not checked; no other rule is in the way"),
             )
-        };
-        match worst.verdict {
-            NodeVerdict::Fits | NodeVerdict::NotChecked if !together() => (
-                NodeVerdict::NotNow,
-                "each pod set has room alone, but none was found for all together".into(),
-            ),
-            NodeVerdict::Fits => fits(),
-            NodeVerdict::NotNow if may_help_each_other && together() => fits(),
-            verdict => (verdict, worst.describe(true)),
         }
+        Outlook::Now => (NodeVerdict::Fits, sentence(&gang, set.count)),
+        Outlook::Later(_) => (NodeVerdict::NotNow, sentence(&gang, set.count)),
+        Outlook::Never { .. } if candidate.has_admission_check => (
+            NodeVerdict::NotChecked,
+            "no current node could hold it, but its admission checks may bring others".into(),
+        ),
+        Outlook::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
+    };
+    PodSetFit {
+        name: set.name.clone(),
+        flavors: candidate.flavors.clone(),
+        count: set.count,
+        feasible_nodes: gang.fit.feasible(),
+        pods_with_room: gang.placed,
+        verdict,
+        message,
+        not_checked,
+    }
+}
+
+/// Pod sets take each other's room, and one may need to be near another.
+fn judge_together(nodes: &Mirror, pod_sets: &[PodSet], worst: &PodSetFit) -> (NodeVerdict, String) {
+    let candidates = || pod_sets.iter().flat_map(|set| &set.candidates);
+    let together = || {
+        let gangs = pod_sets
+            .iter()
+            .map(|set| (set.count, set.usable_profiles()))
+            .collect_vec();
+        nodes.fit_together(&gangs)
+    };
+    let is_checked = |it: &Candidate| it.profile.needs.unchecked().is_empty();
+    let may_help_each_other = candidates().any(|it| it.profile.needs.has_pod_rules())
+        && candidates().all(is_checked)
+        && !pod_sets.iter().any(|set| set.wants_topology);
+    let fits = || {
+        (
+            NodeVerdict::Fits,
+            "nodes have room for all its pods now".to_owned(),
+        )
+    };
+    match worst.verdict {
+        NodeVerdict::Fits | NodeVerdict::NotChecked if !together() => (
+            NodeVerdict::NotNow,
+            "each pod set has room alone, but none was found for all together".into(),
+        ),
+        NodeVerdict::Fits => fits(),
+        NodeVerdict::NotNow if may_help_each_other && together() => fits(),
+        verdict => (verdict, worst.describe(true)),
+    }
+}
+
+fn unknown(why: &Unknown) -> String {
+    match why {
+        Unknown::Oversized => "its pod templates were too large to read".into(),
+        Unknown::NoFlavors => "it has no flavors to choose from".into(),
+        Unknown::NoEligibleFlavor { pod_set } => {
+            format!("no flavor is eligible for pod set {pod_set}")
+        }
+        Unknown::MissingFlavor(name) => format!("ResourceFlavor {name} was not found"),
     }
 }
 

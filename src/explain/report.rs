@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{forecast::Forecast, nodes::NodeFit};
+use super::nodes::NodeFit;
 use crate::model::{Amount, Amounts, Name, Owner, Quantities, Quantity};
 
 /// Where a workload stands, why it waits and when it may start.
@@ -38,7 +38,8 @@ pub struct PendingWorkloadStatus {
     pub pending_in_local_queue: Option<usize>,
     /// What all its pods request, as Kueue counts it against quota.
     pub requests: Requests,
-    /// The summed requests of the workloads ahead of it in its ClusterQueue.
+    /// The summed requests of the workloads ahead of it in its ClusterQueue that can ever start,
+    /// in the resources that the queue has quota for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ahead: Option<Requests>,
     /// The first thing that stands in its way.
@@ -60,12 +61,61 @@ pub struct PendingWorkloadStatus {
     /// Whether nodes could hold its pods. Left out of lists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nodes: Option<NodeFit>,
+    /// What Kueue will make of it if nothing else changes. Left out of lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<Prediction>,
     /// When it is likely to start. Absent without evidence, and where waiting cannot help.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forecast: Option<Forecast>,
     /// Why there is no forecast. Left out of lists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_forecast: Option<String>,
+}
+
+/// What Kueue will make of a workload if nothing else changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Prediction {
+    /// Admit, Preempt (and then admit), or Wait.
+    pub outcome: PredictionOutcome,
+    /// The flavors that it would get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flavors: Vec<Name>,
+    /// How many workloads Kueue would preempt for it.
+    pub victim_count: usize,
+    /// Those of them that the caller may see, and 1,000 at most.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub victims: Vec<Victim>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum PredictionOutcome {
+    Admit,
+    Preempt,
+    #[default]
+    Wait,
+}
+
+/// A workload that Kueue would preempt.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Victim {
+    pub namespace: Name,
+    pub name: Name,
+    /// The reason that Kueue would give: InClusterQueue, InCohortReclamation,
+    /// InCohortReclaimWhileBorrowing or InCohortFairSharing.
+    pub reason: String,
+}
+
+/// When a workload is likely to start.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Forecast {
+    /// It is as likely to start before this time as after.
+    pub median_start: Timestamp,
+    /// Nine times in ten it starts before this time.
+    pub p90_start: Timestamp,
+    /// What the forecast rests on.
+    pub basis: String,
 }
 
 #[derive(
@@ -100,6 +150,7 @@ pub enum Reason {
     WaitingForQuota,
     PendingEvaluation,
     #[default]
+    #[serde(other)]
     Unknown,
 }
 
@@ -266,7 +317,8 @@ pub struct Backlog {
     pub reserving_workloads: usize,
     /// The queued and unqueued workloads, counted by reason.
     pub reasons: BTreeMap<String, usize>,
-    /// The summed requests of the queued workloads.
+    /// The summed requests of the queued workloads that can ever start, in the resources that the
+    /// ClusterQueue has quota for.
     pub demand: Requests,
     /// When the oldest queued workload was created.
     #[serde(default, skip_serializing_if = "Option::is_none")]

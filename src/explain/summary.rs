@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Explainer, Reasons,
+    Explainer, Reasons, Startable, message, notes,
     report::{
         Backlog, ClusterQueueStatus, FlavorQuota, Holder, LocalQueueStatus, Reason, Requests,
         ResourceQuota,
@@ -14,10 +14,12 @@ use super::{
 };
 use crate::{
     model::{Amount, Amounts, ClusterQueue, Key, Kind, LocalQueue, Name},
-    queue::{AllRequests, Entry},
+    queue::Entry,
 };
 
 const MAX_HOLDERS: usize = 1000;
+
+pub(super) type Memo = super::Memo<Key, Arc<Tally>>;
 
 /// The counts that take a pass over a queue's workloads.
 #[derive(Default)]
@@ -32,27 +34,26 @@ impl Explainer {
     pub fn local_queue_status(&self, queue: &LocalQueue) -> LocalQueueStatus {
         let (meta, target) = (&queue.meta, &queue.spec.cluster_queue);
         let namespace = self.queues.namespace(&meta.namespace);
-        let message = match self.facts(target) {
+        let message = match self.hierarchy.place(target) {
             _ if queue.is_stopped() => Some(format!("LocalQueue {} is stopped", meta.name)),
             None => Some(format!("ClusterQueue {target} does not exist")),
             Some(_) if !self.coverage.has(Kind::ClusterQueue) => {
                 let inactive = queue.status.activity.as_ref().filter(|it| !it.active);
                 inactive.map(|it| it.message.to_string())
             }
-            Some(facts) => facts
-                .problem
-                .as_ref()
-                .map(|problem| problem.describe(target)),
+            Some(_) => self
+                .inactive(target)
+                .map(|why| message::inactive(&why, target)),
         };
         let line = &self.queues.cluster_queue(target).line;
         let demand = namespace
             .lanes
             .get(&meta.name)
-            .and_then(|lane| line.lane_requests(lane.id, &AllRequests));
+            .and_then(|lane| line.lane_requests(lane.id, &Startable::new(self, target)));
         let tally = self.tally(meta.key(), || {
             self.queues.members(&meta.namespace, &meta.name)
         });
-        let mut backlog = tally.backlog(message, demand.as_ref(), self.queue_notes(target));
+        let mut backlog = tally.backlog(message, demand.as_ref(), notes::of_queue(self, target));
         (backlog.reserving_workloads, backlog.holders) = holders(namespace.unqueued_in(&meta.name));
         LocalQueueStatus {
             cluster_queue_name: target.clone(),
@@ -70,24 +71,17 @@ impl Explainer {
                 .flat_map(|key| self.queues.namespace(&key.namespace).unqueued_in(&key.name));
             state.line.entries(0).chain(unqueued)
         });
-        let message = self
-            .facts(name)
-            .and_then(|it| Some(it.problem.as_ref()?.describe(name)));
+        let message = self.inactive(name).map(|why| message::inactive(&why, name));
         let mut backlog = tally.backlog(
             message,
-            Some(&state.line.requests(&AllRequests)),
-            self.queue_notes(name),
+            Some(&state.line.requests(&Startable::new(self, name))),
+            notes::of_queue(self, name),
         );
         backlog.reserving_workloads = state.holders.len();
         if names {
             backlog.holders = holders(state.holders.values()).1;
         }
-        let flavors = queue
-            .spec
-            .resource_groups
-            .iter()
-            .flat_map(|group| &group.flavors);
-        let flavors = flavors.map(|flavor| FlavorQuota {
+        let flavors = queue.spec.flavors().map(|flavor| FlavorQuota {
             name: flavor.name.clone(),
             resources: (flavor.resources.iter())
                 .filter_map(|quota| self.quota(name, &flavor.name, &quota.name))
@@ -102,14 +96,17 @@ impl Explainer {
     }
 
     fn quota(&self, queue: &Name, flavor: &Name, resource: &Name) -> Option<ResourceQuota> {
-        let ledger = self.ledger();
-        let account = ledger.account(queue, flavor, resource)?;
+        let (tree, node) = self.hierarchy.place(queue)?;
+        let (ledger, account) = (
+            self.ledger(tree),
+            self.tree(tree).account(node, flavor, resource)?,
+        );
         let text = |amount| Amount(resource, amount).to_string();
         Some(ResourceQuota {
             name: resource.clone(),
             nominal: text(ledger.nominal(account)),
             reserved: text(ledger.used(account)),
-            borrowed: text((ledger.used(account) - ledger.nominal(account)).max(0)),
+            borrowed: text(ledger.borrowed(account)),
             available: text(ledger.available(account)),
             ceiling: text(ledger.ceiling(account)),
         })

@@ -6,6 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::model::{Amount, Amounts};
 
+/// A start that is this many seconds away no longer reads as "now".
+pub const SOON: i64 = 30;
+
 /// `1 workload`, `5 workloads`
 pub struct Count<'a, N>(pub N, pub &'a str);
 
@@ -37,8 +40,8 @@ pub fn prominence(resource: &str) -> impl Ord + use<> {
 /// How long until a forecast time, no more precisely than a forecast deserves: `~12m`.
 pub fn wait(until: Timestamp, now: Timestamp) -> String {
     match until.duration_since(now).as_secs() {
-        ..30 => "now".into(),
-        30..120 => "~1m".into(),
+        ..SOON => "now".into(),
+        SOON..120 => "~1m".into(),
         seconds => format!("~{}", span(SignedDuration::from_secs(seconds))),
     }
 }

@@ -33,12 +33,12 @@ pub struct NodeSelectorTerm {
 }
 
 impl NodeSelector {
-    /// Kueue's test of a flavor: only the keys among the flavor's labels count.
-    pub fn allows_flavor(&self, labels: &Labels) -> bool {
+    /// Kueue's test of a flavor: only some keys count.
+    pub fn allows_flavor(&self, labels: &Labels, counts: impl Fn(&Name) -> bool) -> bool {
         self.terms.is_empty()
             || self.terms.iter().any(|term| {
                 let mut rules = term.match_expressions.iter();
-                rules.all(|rule| labels.get(&rule.key).is_none() || rule.matches(labels))
+                rules.all(|rule| !counts(&rule.key) || rule.matches(labels))
             })
     }
 }

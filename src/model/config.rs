@@ -1,32 +1,49 @@
-//! The parts of Kueue's Configuration and feature gates that change its answers.
+//! The parts of Kueue's Configuration that change its answers.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::{collections::BTreeMap, str::FromStr};
 
-use itertools::Itertools;
 use jiff::SignedDuration;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::{Meta, Name, Quantities};
+use super::{Amounts, Gate, Gates, Name, Quantities, Rule, Version};
 
-/// A Kueue `Configuration`. The default is Kueue v0.19's.
+/// A Kueue `Configuration`, with the version of Kueue that runs with it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
     api_version: Option<String>,
     wait_for_pods_ready: Option<WaitForPodsReady>,
-    admission_fair_sharing: Option<FairSharingConfig>,
+    fair_sharing: Option<CohortFairSharing>,
+    admission_fair_sharing: Option<AdmissionFairSharing>,
     #[serde(default)]
     pub resources: ResourcesConfig,
     #[serde(default)]
     pub feature_gates: Gates,
+    #[serde(skip)]
+    pub version: Version,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WaitForPodsReady {
     enable: bool,
+    block_admission: Option<bool>,
     requeuing_strategy: RequeuingStrategy,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CohortFairSharing {
+    enable: bool,
+    preemption_strategies: Vec<PreemptionStrategy>,
+}
+
+/// How the preemptor's share must compare with that of the side which it preempts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum PreemptionStrategy {
+    LessThanOrEqualToFinalShare,
+    LessThanInitialShare,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -36,7 +53,7 @@ struct RequeuingStrategy {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct FairSharingConfig {
+pub struct AdmissionFairSharing {
     #[serde(default, deserialize_with = "go_duration")]
     usage_half_life_time: SignedDuration,
     #[serde(default, deserialize_with = "go_duration")]
@@ -100,27 +117,53 @@ fn go_duration<'de, D: Deserializer<'de>>(from: D) -> Result<SignedDuration, D::
 
 impl Config {
     pub fn enabled(&self, gate: Gate) -> bool {
-        let default = !matches!(
-            gate,
-            Gate::ConcurrentAdmission | Gate::DisableWaitForPodsReady | Gate::PriorityBoost
-        );
-        self.feature_gates.0.get(&gate).copied().unwrap_or(default)
+        self.feature_gates.enabled(gate, self.version)
+    }
+
+    pub fn follows(&self, rule: Rule) -> bool {
+        self.version.follows(rule)
     }
 
     /// Whether a workload whose pods timed out keeps its place, rather than going to the back.
     pub fn requeues_by_creation(&self) -> bool {
-        let needs_enable = self
-            .api_version
-            .as_ref()
-            .is_some_and(|v| v.ends_with("/v1beta1"));
-        !self.enabled(Gate::DisableWaitForPodsReady)
-            && self.wait_for_pods_ready.as_ref().is_some_and(|wait| {
-                (wait.enable || !needs_enable)
-                    && wait.requeuing_strategy.timestamp.as_deref() == Some("Creation")
-            })
+        self.wait_for_pods_ready()
+            .is_some_and(|wait| wait.requeuing_strategy.timestamp.as_deref() == Some("Creation"))
     }
 
-    pub fn fair_sharing(&self) -> Option<&FairSharingConfig> {
+    /// Whether nothing is admitted until the pods of all admitted workloads are ready.
+    pub fn blocks_admission(&self) -> bool {
+        self.wait_for_pods_ready()
+            .is_some_and(|wait| wait.block_admission.unwrap_or(self.is_v1beta1()))
+    }
+
+    /// Present if shares decide between the queues of a cohort.
+    pub fn preemption_strategies(&self) -> Option<&[PreemptionStrategy]> {
+        let sharing = self.fair_sharing.as_ref()?;
+        if self.is_v1beta1() && !sharing.enable {
+            return None;
+        }
+        Some(match sharing.preemption_strategies.as_slice() {
+            [] => &[
+                PreemptionStrategy::LessThanOrEqualToFinalShare,
+                PreemptionStrategy::LessThanInitialShare,
+            ],
+            strategies => strategies,
+        })
+    }
+
+    fn wait_for_pods_ready(&self) -> Option<&WaitForPodsReady> {
+        let wait = self.wait_for_pods_ready.as_ref()?;
+        let is_on = wait.enable || !self.is_v1beta1();
+        (is_on && !self.enabled(Gate::DisableWaitForPodsReady)).then_some(wait)
+    }
+
+    /// There, a section counts only if it has `enable: true`.
+    fn is_v1beta1(&self) -> bool {
+        let version = self.api_version.as_deref();
+        version.is_some_and(|version| version.ends_with("/v1beta1"))
+    }
+
+    pub fn admission_fair_sharing(&self) -> Option<&AdmissionFairSharing> {
         self.admission_fair_sharing
             .as_ref()
             .filter(|_| self.enabled(Gate::AdmissionFairSharing))
@@ -132,9 +175,17 @@ impl Config {
     }
 }
 
-impl FairSharingConfig {
+impl AdmissionFairSharing {
     pub fn weight(&self, resource: &Name) -> f64 {
         self.resource_weights.get(resource).copied().unwrap_or(1.0)
+    }
+
+    /// The usage of holding these amounts.
+    pub fn usage(&self, amounts: &Amounts) -> f64 {
+        let in_units = |(name, amount): (&Name, i64)| {
+            self.weight(name) * amount as f64 / if name == "cpu" { 1000.0 } else { 1.0 }
+        };
+        amounts.iter().map(in_units).sum()
     }
 
     pub fn sampling_interval(&self) -> SignedDuration {
@@ -150,186 +201,6 @@ impl FairSharingConfig {
             return 0.0;
         }
         1.0 - 0.5_f64.powf(elapsed.div_duration_f64(self.usage_half_life_time))
-    }
-}
-
-/// The feature gates that matter to us.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-pub enum Gate {
-    AdmissionFairSharing,
-    AdmissionGatedBy,
-    ConcurrentAdmission,
-    DisableWaitForPodsReady,
-    KueueDRAIntegration,
-    KueueDRARejectWorkloadsWhenDRADisabled,
-    PartialAdmission,
-    PriorityBoost,
-    PrioritySortingWithinCohort,
-    QuotaCheckStrategy,
-    TopologyAwareScheduling,
-    #[serde(other)]
-    Other,
-}
-
-/// The gates that were set explicitly.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-pub struct Gates(BTreeMap<Gate, bool>);
-
-impl Gates {
-    pub fn override_with(&mut self, other: &Self) {
-        self.0.extend(&other.0);
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("invalid feature gate {0:?}: expected Name=true or Name=false")]
-pub struct InvalidGate(String);
-
-/// Parses the value of `--feature-gates`.
-impl FromStr for Gates {
-    type Err = InvalidGate;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = |setting: &str| {
-            let (name, value) = setting.split_once('=')?;
-            // The spellings of Go's `strconv.ParseBool`.
-            let value = match value.trim() {
-                "1" | "t" | "T" | "true" | "True" | "TRUE" => true,
-                "0" | "f" | "F" | "false" | "False" | "FALSE" => false,
-                _ => return None,
-            };
-            Some((serde_json::from_value(name.trim().into()).ok()?, value))
-        };
-        let settings = text.split(',').filter(|setting| !setting.trim().is_empty());
-        settings
-            .map(|setting| parse(setting).ok_or_else(|| InvalidGate(setting.into())))
-            .collect::<Result<_, _>>()
-            .map(Self)
-    }
-}
-
-impl fmt::Display for Gates {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = self.0.iter().filter(|(gate, _)| **gate != Gate::Other);
-        write!(
-            f,
-            "{}",
-            known.map(|(gate, on)| format!("{gate:?}={on}")).format(",")
-        )
-    }
-}
-
-/// A ConfigMap, which holds Kueue's Configuration if it has Kueue's key.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "RawConfigMap")]
-pub struct ConfigMap {
-    pub meta: Meta,
-    pub config: Option<Config>,
-}
-
-#[derive(Deserialize)]
-struct RawConfigMap {
-    metadata: Meta,
-    #[serde(default)]
-    data: RawData,
-}
-
-#[derive(Default, Deserialize)]
-struct RawData {
-    #[serde(rename = "controller_manager_config.yaml")]
-    config: Option<String>,
-}
-
-impl TryFrom<RawConfigMap> for ConfigMap {
-    type Error = InvalidConfig;
-
-    fn try_from(raw: RawConfigMap) -> Result<Self, Self::Error> {
-        // Other controllers built with Kubebuilder use the same key.
-        let yaml = raw.data.config.filter(|yaml| {
-            yaml.contains("config.kueue.x-k8s.io") || raw.metadata.name.contains("kueue")
-        });
-        Ok(Self {
-            meta: raw.metadata,
-            config: yaml.as_deref().map(str::parse).transpose()?,
-        })
-    }
-}
-
-/// A Deployment, with the gates on its command line if it runs Kueue's manager.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "RawDeployment")]
-pub struct Deployment {
-    pub meta: Meta,
-    pub kueue: Option<KueueManager>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct KueueManager {
-    pub gates: Gates,
-    /// The ConfigMaps that it mounts.
-    pub config_maps: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct RawDeployment {
-    metadata: Meta,
-    #[serde(default)]
-    spec: RawDeploymentSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RawDeploymentSpec {
-    template: RawTemplate,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RawTemplate {
-    spec: k8s_openapi::api::core::v1::PodSpec,
-}
-
-impl TryFrom<RawDeployment> for Deployment {
-    type Error = InvalidGate;
-
-    fn try_from(
-        RawDeployment {
-            metadata: meta,
-            spec,
-        }: RawDeployment,
-    ) -> Result<Self, Self::Error> {
-        let label = |key| meta.labels.get(key).map(Name::as_str);
-        let is_kueue = meta.name.ends_with("kueue-controller-manager")
-            || (label("app.kubernetes.io/name") == Some("kueue")
-                && label("control-plane") == Some("controller-manager"));
-        if !is_kueue {
-            return Ok(Self { meta, kueue: None });
-        }
-        let pod = spec.template.spec;
-        let mut gates = Gates::default();
-        for container in pod.containers {
-            let mut words = container
-                .command
-                .into_iter()
-                .chain(container.args)
-                .flatten();
-            while let Some(word) = words.next() {
-                let value = match word.trim_start_matches('-').strip_prefix("feature-gates") {
-                    Some("") => words.next(),
-                    Some(rest) => rest.strip_prefix('=').map(str::to_owned),
-                    None => None,
-                };
-                gates.override_with(&value.unwrap_or_default().parse()?);
-            }
-        }
-        let volumes = pod.volumes.into_iter().flatten();
-        let config_maps = volumes
-            .filter_map(|volume| Some(volume.config_map?.name))
-            .collect();
-        Ok(Self {
-            meta,
-            kueue: Some(KueueManager { gates, config_maps }),
-        })
     }
 }
 
@@ -352,6 +223,20 @@ mod tests {
     }
 
     #[test]
+    fn v1beta1_sections_have_their_own_defaults() {
+        let config = |version: &str, body: &str| {
+            let yaml = format!("apiVersion: config.kueue.x-k8s.io/{version}\n{body}");
+            yaml.parse::<Config>().unwrap()
+        };
+        assert!(config("v1beta1", "waitForPodsReady: {enable: true}").blocks_admission());
+        assert!(!config("v1beta2", "waitForPodsReady: {timeout: 5m}").blocks_admission());
+        let is_fair = |version, body| config(version, body).preemption_strategies().is_some();
+        assert!(!is_fair("v1beta1", "fairSharing: {}"));
+        assert!(is_fair("v1beta1", "fairSharing: {enable: true}"));
+        assert!(is_fair("v1beta2", "fairSharing: {}"));
+    }
+
+    #[test]
     fn reads_whatever_kueue_reads() {
         for yaml in [
             "resources:\nfeatureGates:\nwaitForPodsReady:\nadmissionFairSharing:",
@@ -369,7 +254,7 @@ mod tests {
         let yaml = "admissionFairSharing: {usageHalfLifeTime: 0h5m0s}\n\
                     featureGates: {PriorityBoost: true, New: true, Newer: false}";
         let config: Config = yaml.parse().unwrap();
-        let sharing = config.fair_sharing().unwrap();
+        let sharing = config.admission_fair_sharing().unwrap();
         assert_eq!(sharing.decay(sharing.sampling_interval()), 0.5);
         assert_eq!(config.feature_gates.to_string(), "PriorityBoost=true");
     }

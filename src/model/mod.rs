@@ -6,6 +6,8 @@ mod affinity;
 mod change;
 mod config;
 mod coverage;
+mod gates;
+mod install;
 mod intern;
 mod labels;
 mod meta;
@@ -20,10 +22,11 @@ mod resources;
 mod selector;
 mod taint;
 pub mod training;
+mod version;
 mod workload;
 
 pub use self::{
-    affinity::*, change::*, config::*, coverage::*, intern::*, labels::*, meta::*, namespace::*,
-    object::*, pod_spec::*, quantity::*, queues::*, resources::*, selector::*, taint::*,
-    workload::*,
+    affinity::*, change::*, config::*, coverage::*, gates::*, install::*, intern::*, labels::*,
+    meta::*, namespace::*, object::*, pod_spec::*, quantity::*, queues::*, resources::*,
+    selector::*, taint::*, version::*, workload::*,
 };

@@ -102,6 +102,15 @@ impl PodSpec {
         spec
     }
 
+    /// Each mention of a resource.
+    pub fn resource_names(&self) -> impl Iterator<Item = &Name> {
+        let containers = self.init_containers.iter().chain(&self.containers);
+        let stated = containers.map(|it| &it.resources).chain(&self.resources);
+        let lists = stated.flat_map(|it| [&it.requests, &it.limits]);
+        let quantities = lists.chain([&self.overhead]).flat_map(Quantities::iter);
+        quantities.map(|(name, _)| name)
+    }
+
     /// The required node affinity.
     pub fn node_affinity(&self) -> Option<&NodeSelector> {
         self.affinity.as_ref()?.node_affinity.required.as_ref()

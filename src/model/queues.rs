@@ -27,7 +27,12 @@ pub struct ClusterQueueSpec {
     pub stop_policy: StopPolicy,
     pub flavor_fungibility: FlavorFungibility,
     pub preemption: Preemption,
+    pub fair_sharing: FairSharing,
     pub admission_scope: AdmissionScope,
+    /// v1beta1 can also list them as plain names.
+    #[serde(rename = "admissionChecks")]
+    admission_check_names: Vec<Name>,
+    admission_checks_strategy: AdmissionChecksStrategy,
     #[serde(rename = "concurrentAdmissionPolicy", deserialize_with = "present")]
     pub concurrent_admission: bool,
 }
@@ -47,17 +52,70 @@ pub enum StopPolicy {
     HoldAndDrain,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FlavorFungibility {
-    when_can_borrow: Name,
+    pub when_can_borrow: FungibilityPolicy,
+    pub when_can_preempt: FungibilityPolicy,
+    pub preference: FungibilityPreference,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+impl Default for FlavorFungibility {
+    fn default() -> Self {
+        Self {
+            when_can_borrow: FungibilityPolicy::MayStopSearch,
+            when_can_preempt: FungibilityPolicy::TryNextFlavor,
+            preference: FungibilityPreference::BorrowingOverPreemption,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub enum FungibilityPolicy {
+    TryNextFlavor,
+    /// Also `Borrow` and `Preempt`, its older names.
+    #[serde(other)]
+    MayStopSearch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub enum FungibilityPreference {
+    PreemptionOverBorrowing,
+    #[serde(other)]
+    BorrowingOverPreemption,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Preemption {
-    within_cluster_queue: Name,
-    reclaim_within_cohort: Name,
+    pub within_cluster_queue: PreemptionPolicy,
+    pub reclaim_within_cohort: PreemptionPolicy,
+    pub borrow_within_cohort: BorrowWithinCohort,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub enum PreemptionPolicy {
+    LowerPriority,
+    LowerOrNewerEqualPriority,
+    Any,
+    /// Also a policy that we do not know, which must not cost the whole queue.
+    #[default]
+    #[serde(other)]
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BorrowWithinCohort {
+    pub policy: PreemptionPolicy,
+    pub max_priority_threshold: Option<i32>,
+}
+
+impl Preemption {
+    pub fn is_enabled(&self) -> bool {
+        self.within_cluster_queue != PreemptionPolicy::Never
+            || self.reclaim_within_cohort != PreemptionPolicy::Never
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
@@ -66,22 +124,41 @@ pub struct AdmissionScope {
     admission_mode: Name,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AdmissionChecksStrategy {
+    admission_checks: Vec<AdmissionCheckRule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AdmissionCheckRule {
+    name: Name,
+    /// Empty for all flavors.
+    on_flavors: Vec<Name>,
+}
+
 impl ClusterQueueSpec {
+    /// The admission checks that a workload must pass in a flavor.
+    pub fn admission_checks<'a>(&'a self, flavor: &'a Name) -> impl Iterator<Item = &'a Name> {
+        let rules = self.admission_checks_strategy.admission_checks.iter();
+        let rules = rules.filter(|it| it.on_flavors.is_empty() || it.on_flavors.contains(flavor));
+        rules
+            .map(|rule| &rule.name)
+            .chain(&self.admission_check_names)
+    }
+
     pub fn orders_by_usage(&self) -> bool {
         self.admission_scope.admission_mode == "UsageBasedAdmissionFairSharing"
     }
 
-    /// Whether a later flavor that needs no borrowing beats an earlier one that does.
-    pub fn avoids_borrowing(&self) -> bool {
-        self.flavor_fungibility.when_can_borrow == "TryNextFlavor"
+    pub fn flavors(&self) -> impl Iterator<Item = &FlavorQuotas> {
+        self.resource_groups.iter().flat_map(|group| &group.flavors)
     }
 
-    pub fn preempts_lower_priority(&self) -> bool {
-        self.preemption.within_cluster_queue.starts_with("Lower")
-    }
-
-    pub fn reclaims_lent_quota(&self) -> bool {
-        !matches!(self.preemption.reclaim_within_cohort.as_str(), "" | "Never")
+    pub fn covers(&self, resource: &Name) -> bool {
+        let mut groups = self.resource_groups.iter();
+        groups.any(|group| group.covered_resources.contains(resource))
     }
 }
 
@@ -160,8 +237,14 @@ pub struct LocalQueueSpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
-struct FairSharing {
+pub struct FairSharing {
     weight: Option<Quantity>,
+}
+
+impl FairSharing {
+    pub fn weight(&self) -> f64 {
+        self.weight.map_or(1.0, Quantity::as_f64)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
@@ -192,7 +275,7 @@ impl LocalQueue {
     }
 
     pub fn weight(&self) -> f64 {
-        self.spec.fair_sharing.weight.map_or(1.0, Quantity::as_f64)
+        self.spec.fair_sharing.weight()
     }
 
     pub fn consumption(&self) -> &Consumption {
@@ -213,6 +296,7 @@ pub struct Cohort {
 pub struct CohortSpec {
     #[serde(alias = "parent")]
     pub parent_name: Name,
+    pub fair_sharing: FairSharing,
     pub resource_groups: Vec<ResourceGroup>,
 }
 

@@ -77,9 +77,10 @@ impl Quantities {
     }
 
     pub fn amounts(&self) -> Amounts {
-        self.iter()
-            .map(|(name, quantity)| (name.clone(), quantity.amount_of(name)))
-            .collect()
+        let amounts = self
+            .iter()
+            .map(|(name, it)| (name.clone(), it.amount_of(name)));
+        Resources(amounts.collect())
     }
 }
 

@@ -1,20 +1,56 @@
 //! What a workload needs of quota, as Kueue works it out.
 
-use std::sync::Arc;
+use std::{
+    hash::{Hash, Hasher},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use super::Snapshot;
 use crate::model::{
-    Amounts, Name, PodSet, PodSpec, Pool, Quantities, Quantity, ResourcesConfig, Workload,
+    Amounts, Gate, Name, PodSet, PodSpec, Pool, Quantities, Quantity, ResourcesConfig, Rule,
+    Workload,
 };
 
-/// All that decides whether a workload fits its queue. Equal demands share one copy, so its
-/// address identifies work that can be shared.
-#[derive(Debug, PartialEq, Eq, Hash)]
+/// All that decides whether a workload fits its queue. Equal demands share one copy.
+#[derive(Debug)]
 pub struct Demand {
+    pub id: DemandId,
     pub pod_sets: Box<[PodSetDemand]>,
     pub total: Amounts,
     /// How a pod template breaks its own limits or the namespace's LimitRange.
     pub violation: Option<Box<str>>,
+    /// For a variant under concurrent admission, the flavors that it may take.
+    pub allowed_flavors: Option<Arc<[Name]>>,
+    /// What it asks for is unknown, since its pod templates are past our limits.
+    pub is_oversized: bool,
+}
+
+/// Names a shared [`Demand`], so that work on it can be shared too. It is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DemandId(u64);
+
+impl Demand {
+    fn content(&self) -> impl Hash + Eq {
+        let limits = (&self.violation, &self.allowed_flavors, self.is_oversized);
+        (&self.pod_sets, limits)
+    }
+}
+
+impl PartialEq for Demand {
+    fn eq(&self, other: &Self) -> bool {
+        self.content() == other.content()
+    }
+}
+
+impl Eq for Demand {}
+
+impl Hash for Demand {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.content().hash(state);
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -37,11 +73,17 @@ impl Snapshot {
             .runtime_class_name
             .as_ref()
             .and_then(|name| self.runtime_classes.get(name));
-        spec.with_defaults(&self.namespace(namespace).limits, class.map(Arc::as_ref))
+        let limits = &self.namespace(namespace).limits;
+        let mut filled = spec.with_defaults(limits, class.map(Arc::as_ref));
+        if !self.config.follows(Rule::PodLimitsAsRequests) {
+            filled.resources.clone_from(&spec.resources);
+        }
+        filled
     }
 
     pub(super) fn demand(&self, workload: &Workload) -> Arc<Demand> {
         static DEMANDS: Pool<Demand> = Pool::new();
+        static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
         let namespace = &workload.meta.namespace;
         let mut total = Amounts::default();
@@ -64,7 +106,15 @@ impl Snapshot {
             }
         });
         let pod_sets = pod_sets.collect();
+        let has_variants = self.config.enabled(Gate::ConcurrentAdmission);
         DEMANDS.share(Demand {
+            id: DemandId(LAST_ID.fetch_add(1, Relaxed)),
+            allowed_flavors: if has_variants {
+                workload.shape.allowed_flavors.clone()
+            } else {
+                None
+            },
+            is_oversized: workload.shape.is_oversized,
             pod_sets,
             total,
             violation: violation.map(Into::into),

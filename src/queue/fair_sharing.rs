@@ -12,7 +12,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Manager, Snapshot};
-use crate::model::{ClusterQueue, FairSharingConfig, Key, LocalQueue, Name, Workload};
+use crate::model::{AdmissionFairSharing, ClusterQueue, Key, LocalQueue, Name, Workload};
 
 /// Kueue may admit into a new queue for a moment before it marks it active.
 const ACTIVATION_LAG: SignedDuration = SignedDuration::from_mins(1);
@@ -44,8 +44,9 @@ impl Snapshot {
         )
     }
 
-    fn fair_sharing_in(&self, cluster_queue: &str) -> Option<&FairSharingConfig> {
-        let config = self.config.fair_sharing()?;
+    /// Present if a ClusterQueue orders by usage.
+    pub fn fair_sharing_in(&self, cluster_queue: &str) -> Option<&AdmissionFairSharing> {
+        let config = self.config.admission_fair_sharing()?;
         let queue = self.cluster_queue(cluster_queue).object.as_ref()?;
         queue.spec.orders_by_usage().then_some(config)
     }
@@ -61,15 +62,12 @@ impl Snapshot {
             requested.merge(&self.demand(workload).total, Ord::max);
         }
         requested.retain(|name, _| name != "pods" && held.get(name).is_some());
-        let in_units = |(name, amount): (&Name, i64)| {
-            config.weight(name) * amount as f64 / if name == "cpu" { 1000.0 } else { 1.0 }
-        };
         Some(Run {
             reserved_at: reservation.reserved_at,
             admitted_at: workload.admitted_at(),
             ended_at: finished_at(workload),
-            requested: requested.iter().map(in_units).sum(),
-            held: held.iter().map(in_units).sum(),
+            requested: config.usage(&requested),
+            held: config.usage(&held),
         })
     }
 
@@ -153,7 +151,7 @@ fn finished_at(workload: &Workload) -> Option<Timestamp> {
 }
 
 /// What Kueue holds for a LocalQueue now, before the queue's own weight.
-fn replay(config: &FairSharingConfig, queue: &LocalQueue, runs: &[Run]) -> f64 {
+fn replay(config: &AdmissionFairSharing, queue: &LocalQueue, runs: &[Run]) -> f64 {
     let written = queue.consumption();
     // Summed in name order, as Kueue does, so that equal usages stay equal.
     let mut usage: f64 = (written.consumed_resources.iter())

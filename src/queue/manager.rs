@@ -1,6 +1,12 @@
 //! The one writer: it turns changes to queues and their surroundings into edits of the snapshot.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use jiff::Timestamp;
 
@@ -37,6 +43,16 @@ impl Manager {
         Kind::Cohort,
     ];
 
+    /// Those behind [`Snapshot::rules_revision`]. The others change the workloads' own demands.
+    const RULE_KINDS: [Kind; 6] = [
+        Kind::ClusterQueue,
+        Kind::Cohort,
+        Kind::ResourceFlavor,
+        Kind::Namespace,
+        Kind::ConfigMap,
+        Kind::Deployment,
+    ];
+
     pub fn new(overrides: Overrides) -> Self {
         let settings = Settings {
             overrides,
@@ -56,25 +72,49 @@ impl Manager {
 
     /// Applies a change that was seen at `now`, and tells whether the snapshot differs for it.
     pub fn apply(&mut self, change: Change, now: Timestamp) -> bool {
-        if self.may_free_quota(&change) {
-            self.snapshot.quota_changed_at = Some(now);
+        static LAST_REVISION: AtomicU64 = AtomicU64::new(0);
+
+        let released_at = self.quota_released_at(&change, now);
+        self.snapshot.quota_changed_at = self.snapshot.quota_changed_at.max(released_at);
+        if let Change::Replace(Kind::Workload, _) = change {
+            self.snapshot.listed_at = Some(now);
         }
-        match change {
+        let may_change_rules = match &change {
+            Change::Apply(Object::ClusterQueue(queue)) => self.has_new_spec(queue),
+            // They may hold quota in flavors that their queues have dropped.
+            Change::Replace(Kind::Workload, _) => true,
+            _ => Self::RULE_KINDS.contains(&change.kind()),
+        };
+        let changed = match change {
             Change::Apply(object) => self.put(object, Write::Seen(now)),
             Change::Delete(kind, key) => self.delete(kind, &key),
             Change::Replace(kind, objects) => self.relist(kind, objects),
             Change::Skip(..) | Change::Health(..) => false,
+        };
+        if changed && may_change_rules {
+            self.snapshot.rules_revision = LAST_REVISION.fetch_add(1, Relaxed) + 1;
         }
+        changed
     }
 
     pub fn log_settings(&self) {
         let (config, origin) = self.settings.resolve();
         tracing::info!(
+            version = %config.version,
             feature_gates = %config.feature_gates,
-            admission_fair_sharing = config.fair_sharing().is_some(),
+            fair_sharing = config.preemption_strategies().is_some(),
+            admission_fair_sharing = config.admission_fair_sharing().is_some(),
             requeues_by_creation = config.requeues_by_creation(),
             "Kueue's Configuration: {origin}",
         );
+        if let Some(doubt) = self.snapshot.doubt_about_version() {
+            // Saved objects seldom include the Deployment, and there a note is enough.
+            if self.settings.manager().is_none() && self.snapshot.is_version_assumed {
+                tracing::info!("{doubt}");
+            } else {
+                tracing::warn!("{doubt}");
+            }
+        }
     }
 
     fn relist(&mut self, kind: Kind, objects: Vec<Object>) -> bool {
@@ -95,21 +135,39 @@ impl Manager {
         changed
     }
 
-    fn may_free_quota(&self, change: &Change) -> bool {
+    /// When a change last released quota or altered it, if it may have.
+    fn quota_released_at(&self, change: &Change, now: Timestamp) -> Option<Timestamp> {
         let holds_quota = |namespace, name| {
             let entry = self.snapshot.workload(namespace, name);
             entry.is_some_and(|entry| entry.workload.held_quota().is_some())
         };
-        match change {
+        let may_release = match change {
             Change::Apply(Object::Workload(it)) => holds_quota(&it.meta.namespace, &it.meta.name),
             Change::Delete(Kind::Workload, key) => holds_quota(&key.namespace, &key.name),
-            Change::Apply(Object::ClusterQueue(new)) => {
-                let old = self.snapshot.cluster_queue(&new.meta.name).object.as_ref();
-                old.is_none_or(|old| old.spec != new.spec)
-            }
+            Change::Apply(Object::ClusterQueue(queue)) => self.has_new_spec(queue),
             Change::Apply(Object::Cohort(_) | Object::ResourceFlavor(_)) => true,
+            Change::Replace(Kind::Workload, objects) => {
+                let ends = objects.iter().filter_map(|object| match object {
+                    Object::Workload(workload) => {
+                        let status = workload.status();
+                        status.finished.as_ref().or(status.preempted.as_ref())?.at
+                    }
+                    _ => None,
+                });
+                return ends.max();
+            }
             _ => false,
-        }
+        };
+        may_release.then_some(now)
+    }
+
+    fn has_new_spec(&self, queue: &ClusterQueue) -> bool {
+        let old = self
+            .snapshot
+            .cluster_queue(&queue.meta.name)
+            .object
+            .as_ref();
+        old.is_none_or(|old| old.spec != queue.spec)
     }
 
     fn put(&mut self, object: Object, write: Write) -> bool {
@@ -379,10 +437,13 @@ impl Manager {
                 .iter()
                 .for_each(|key| self.sync_lane(key));
         }
-        replace(
-            &mut self.snapshot.is_config_assumed,
-            !self.settings.has_config(),
-        ) | changed
+        let (snapshot, settings) = (&mut self.snapshot, &self.settings);
+        changed
+            | replace(&mut snapshot.is_config_assumed, !settings.has_config())
+            | replace(
+                &mut snapshot.is_version_assumed,
+                settings.version().is_none(),
+            )
     }
 }
 

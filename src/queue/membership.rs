@@ -1,7 +1,7 @@
 //! Which workloads Kueue lists as pending.
 
 use super::{Entry, Lane, Snapshot};
-use crate::model::{Gate, ResourceClaim, Workload};
+use crate::model::{ClusterQueue, Gate, Name, Namespace, ResourceClaim, Rule, Workload};
 
 /// Why a workload is in no line. The first that applies is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,40 @@ impl Snapshot {
         )
     }
 
+    /// The ClusterQueue that a workload waits in, holds quota of, or is meant for.
+    pub fn cluster_queue_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a Name> {
+        let name = if let Some(lane) = entry.lane() {
+            &lane.cluster_queue
+        } else if let Some(held) = entry.workload.held_quota() {
+            &held.cluster_queue
+        } else {
+            &self.local_queue_of(&entry.workload)?.spec.cluster_queue
+        };
+        (!name.is_empty()).then_some(name)
+    }
+
+    /// Whether a queue takes a namespace's workloads. Absent if that turns on labels never read.
+    pub fn selects(&self, queue: &ClusterQueue, namespace: &Name) -> Option<bool> {
+        let Some(selector) = &queue.spec.namespace_selector else {
+            return Some(false);
+        };
+        let mut answer = Some(true);
+        for rule in &selector.0 {
+            let holds = if rule.key == Namespace::NAME_LABEL {
+                Some(rule.accepts(Some(namespace)))
+            } else {
+                let labels = self.namespace(namespace).labels.as_ref();
+                labels.map(|labels| rule.matches(labels))
+            };
+            match holds {
+                Some(false) => return holds,
+                Some(true) => {}
+                None => answer = None,
+            }
+        }
+        answer
+    }
+
     /// The lane in which an unfinished workload belongs.
     pub(super) fn lane_for(&self, workload: &Workload) -> Result<&Lane, Exclusion> {
         let refuse = |applies: bool, why| if applies { Err(why) } else { Ok(()) };
@@ -47,7 +81,7 @@ impl Snapshot {
         )?;
         refuse(status.on_hold, Exclusion::OnHold)?;
         refuse(
-            status.awaits_replacement_pods,
+            status.awaits_replacement_pods && self.config.follows(Rule::ReplacementPodsHold),
             Exclusion::AwaitsReplacementPods,
         )?;
 

@@ -16,7 +16,7 @@ mod weigh;
 mod workloads;
 
 pub use self::{
-    demand::{Demand, PodSetDemand},
+    demand::{Demand, DemandId, PodSetDemand},
     entry::Entry,
     line::{LaneId, Line, Position},
     manager::Manager,

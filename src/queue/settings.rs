@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use crate::model::{Config, ConfigMap, Deployment, Gates, Key};
+use crate::model::{Config, ConfigMap, Deployment, Gates, Key, KueueManager, Version};
 
 /// What the user said on the command line. It wins over what is found.
 #[derive(Clone, Default)]
 pub struct Overrides {
     pub config: Option<Config>,
     pub gates: Gates,
+    pub version: Option<Version>,
 }
 
 #[derive(Default)]
@@ -25,10 +26,7 @@ impl Settings {
 
     /// The configuration in force, and a sentence about where it came from.
     pub fn resolve(&self) -> (Config, String) {
-        let manager = self
-            .deployments
-            .iter()
-            .find_map(|(key, it)| Some((key, it.kueue.as_ref()?)));
+        let manager = self.manager();
         // Kustomize leaves older ConfigMaps behind, so the mounted one comes first.
         let rank = |map: &ConfigMap| {
             let name = &map.meta.name;
@@ -53,6 +51,17 @@ impl Settings {
             origin += &format!(", with the flags of Deployment {key}");
         }
         config.feature_gates.override_with(&self.overrides.gates);
+        config.version = self.version().unwrap_or_default();
         (config, origin)
+    }
+
+    /// Absent if nothing tells.
+    pub fn version(&self) -> Option<Version> {
+        self.overrides.version.or_else(|| self.manager()?.1.version)
+    }
+
+    pub fn manager(&self) -> Option<(&Key, &KueueManager)> {
+        let mut deployments = self.deployments.iter();
+        deployments.find_map(|(key, it)| Some((key, it.kueue.as_ref()?)))
     }
 }

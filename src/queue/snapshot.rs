@@ -7,7 +7,7 @@ use imbl::{OrdMap, OrdSet};
 use super::{Entry, LaneId, Line, entry::Order};
 use crate::model::{
     ClusterQueue, Cohort, Config, Key, Labels, LimitRange, LocalQueue, Name, ResourceFlavor,
-    RuntimeClass, Workload,
+    RuntimeClass, Version, Workload,
 };
 
 #[derive(Clone, Default)]
@@ -15,6 +15,8 @@ pub struct Snapshot {
     pub config: Arc<Config>,
     /// Whether that is Kueue's defaults, for want of its Configuration.
     pub(super) is_config_assumed: bool,
+    /// Whether its version is the newest that we know, for want of Kueue's own.
+    pub(super) is_version_assumed: bool,
     pub flavors: OrdMap<Name, Arc<ResourceFlavor>>,
     pub cohorts: OrdMap<Name, Arc<Cohort>>,
     pub runtime_classes: OrdMap<Name, Arc<RuntimeClass>>,
@@ -25,6 +27,15 @@ pub struct Snapshot {
     /// When we last saw quota released or a queue's spec change, either of which may let a
     /// waiting workload fit.
     pub quota_changed_at: Option<jiff::Timestamp>,
+    /// When the workloads were last listed. What happened before, we did not see.
+    pub listed_at: Option<jiff::Timestamp>,
+    /// Changes with anything that decides whether a workload can ever start: quota, flavors,
+    /// namespaces' labels and Kueue's settings.
+    pub rules_revision: u64,
+    /// How many workloads hold quota without their pods being ready.
+    pub(super) holders_not_ready: usize,
+    /// How many workloads Kueue has told to wait for those.
+    pub(super) waiting_for_pods_ready: usize,
     /// A hash of the workloads and queues, on which settled replicas agree.
     pub digest: u64,
 }
@@ -100,10 +111,52 @@ impl Snapshot {
         self.namespace(namespace).workloads.get(name)
     }
 
+    /// Whether `waitForPodsReady.blockAdmission` lets nothing be admitted, in any queue.
+    pub fn is_admission_blocked(&self) -> bool {
+        self.holders_not_ready > 0
+            && (self.config.blocks_admission() || self.waiting_for_pods_ready > 0)
+    }
+
+    /// Whether a workload has met that block, which stops preemptions too.
+    pub fn is_scheduler_stopped(&self) -> bool {
+        self.holders_not_ready > 0 && self.waiting_for_pods_ready > 0
+    }
+
+    /// What to warn of if we cannot tell which rules Kueue follows.
+    pub fn doubt_about_version(&self) -> Option<String> {
+        let (version, newest) = (self.config.version, Version::NEWEST_KNOWN);
+        if self.is_version_assumed {
+            Some(format!(
+                "Kueue's version is unknown, so the rules of {version} are assumed; see \
+                 --kueue-version"
+            ))
+        } else if version > newest {
+            Some(format!(
+                "Kueue's version, {version}, is newer than queuelens knows ({newest}), so its \
+                 rules may differ"
+            ))
+        } else if version < Version::OLDEST_KNOWN {
+            Some(format!(
+                "Kueue's version, {version}, is older than queuelens knows ({}), so its rules may \
+                 differ",
+                Version::OLDEST_KNOWN
+            ))
+        } else {
+            None
+        }
+    }
+
     /// The LocalQueue that a workload names.
     pub fn local_queue_of(&self, workload: &Workload) -> Option<&Arc<LocalQueue>> {
         self.namespace(&workload.meta.namespace)
             .local_queues
+            .get(&workload.queue)
+    }
+
+    /// The lane of that LocalQueue, whether or not the workload is in it.
+    pub fn lane_of(&self, workload: &Workload) -> Option<&Lane> {
+        self.namespace(&workload.meta.namespace)
+            .lanes
             .get(&workload.queue)
     }
 

@@ -9,7 +9,7 @@ use super::{
     entry::{Order, Slot},
     membership::claims,
 };
-use crate::model::{Key, Report, Reservation, Strategy, Workload, digest};
+use crate::model::{DenialKind, Key, Reservation, Rule, Strategy, Workload, digest};
 
 /// How a workload came to be filed. Part of Kueue's order depends on what happened when.
 #[derive(Clone, Copy)]
@@ -123,6 +123,9 @@ impl Manager {
 
     /// In BestEffortFIFO the last workload to start a preemption stays first until it leaves.
     fn takes_the_head(&self, workload: &Workload, earlier: Option<&Entry>, lane: &Lane) -> bool {
+        if !self.snapshot.config.follows(Rule::StickyPreemptor) {
+            return false;
+        }
         let in_line = earlier.filter(|earlier| earlier.lane() == Some(lane));
         if in_line.is_some_and(Entry::is_sticky) {
             return true;
@@ -140,8 +143,8 @@ impl Manager {
         }
         // We did not see it start, so the conditions' times must tell who was last.
         let claim = |workload: &Workload| {
-            let since = match workload.status().report {
-                Some(Report::Preempting { since }) => since,
+            let since = match workload.denial_kind() {
+                Some(DenialKind::Preempting { since }) => since,
                 _ => None,
             };
             (
@@ -186,13 +189,15 @@ impl Manager {
                     }
                 });
         }
-        if let Some(held) = entry.workload.held_quota() {
+        if let Some(held) = entry.workload.charged_quota() {
             self.snapshot
                 .edit_cluster_queue(&held.cluster_queue, |state| {
                     state.holders.insert(meta.key(), Arc::clone(entry));
                     charge(state, held, 1);
                 });
         }
+        self.snapshot.holders_not_ready += usize::from(is_not_ready(entry));
+        self.snapshot.waiting_for_pods_ready += usize::from(waits_for_pods_ready(entry));
         self.requeues.extend(requeue_of(entry));
     }
 
@@ -214,13 +219,15 @@ impl Manager {
                     state.sticky.take_if(|_| entry.is_sticky());
                 });
         }
-        if let Some(held) = entry.workload.held_quota() {
+        if let Some(held) = entry.workload.charged_quota() {
             self.snapshot
                 .edit_cluster_queue(&held.cluster_queue, |state| {
                     state.holders.remove(&meta.key());
                     charge(state, held, -1);
                 });
         }
+        self.snapshot.holders_not_ready -= usize::from(is_not_ready(entry));
+        self.snapshot.waiting_for_pods_ready -= usize::from(waits_for_pods_ready(entry));
         if let Some(requeue) = requeue_of(entry) {
             self.requeues.remove(&requeue);
         }
@@ -256,6 +263,14 @@ fn starts_backoff(before: &Workload, after: &Workload, now: Timestamp) -> bool {
         && after.status().reservation.is_none()
         && after.status().requeue_at.is_some_and(|at| at > now)
         && claims(after).next().is_none()
+}
+
+fn is_not_ready(entry: &Entry) -> bool {
+    entry.workload.charged_quota().is_some() && !entry.workload.status().pods_ready
+}
+
+fn waits_for_pods_ready(entry: &Entry) -> bool {
+    entry.lane().is_some() && entry.workload.denial_kind() == Some(DenialKind::WaitingForPodsReady)
 }
 
 fn requeue_of(entry: &Entry) -> Option<(Timestamp, Key)> {

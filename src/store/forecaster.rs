@@ -14,7 +14,7 @@ use prometheus_client::{
 };
 
 use super::{State, Store};
-use crate::explain::forecast::{Forecasts, Scorecard};
+use crate::forecast::{Forecasts, Scorecard};
 
 /// How often we look for changes.
 const TICK: Duration = Duration::from_millis(250);
@@ -29,7 +29,12 @@ pub fn refresh(store: &Store) {
         return;
     }
     let explainer = state.explainer(store.forecasts.load_full());
-    let forecasts = Forecasts::new(&explainer, &state.history);
+    let forecasts = Forecasts::new(
+        &explainer.cluster,
+        &state.nodes,
+        &state.history,
+        &explainer.forecasts,
+    );
     if !forecasts.agrees_with(&explainer.forecasts) {
         store.publish_forecasts(Arc::new(forecasts));
     }
@@ -53,7 +58,8 @@ fn run(store: &Weak<Store>, metrics: &Metrics) {
             if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(&store))).is_ok() {
                 *metrics.age.0.lock() = began;
             }
-            let score = scorecard.update(&state.explainer(store.forecasts.load_full()));
+            let explainer = state.explainer(store.forecasts.load_full());
+            let score = scorecard.update(&explainer.cluster, &explainer.forecasts);
             metrics.starts.inc_by(score.starts);
             metrics.hits.inc_by(score.hits);
             last = Some(Round {

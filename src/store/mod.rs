@@ -13,10 +13,8 @@ use tokio::sync::watch;
 
 pub use self::{readiness::Readiness, view::View, writer::Writer};
 use crate::{
-    explain::{
-        Explainer,
-        forecast::{Forecasts, History},
-    },
+    explain::Explainer,
+    forecast::{Forecasts, History},
     model::Coverage,
     placement::Mirror,
     queue::Snapshot,

@@ -24,7 +24,7 @@ pub struct Preview {
 impl Preview {
     /// Previews a job that is being created.
     pub fn of(job: &TrainJob, registry: &Registry, cluster: &Explainer) -> Result<Self, Unqueued> {
-        let workload = match workload(job, registry) {
+        let workload = match workload(job, registry, &cluster.queues) {
             Err(Unqueued::NoPriorityClass(kind, _)) if !cluster.coverage.is_listed(kind) => {
                 return Err(Unqueued::UnknownPriority(kind));
             }

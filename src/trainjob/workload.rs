@@ -5,14 +5,17 @@ use super::{
     job::{Trainer, cluster_key, non_empty},
     merge,
 };
-use crate::model::{
-    Kind, Meta, Name, PodSet, PriorityClass, PriorityClassRef, ResourceRequirements, Shape,
-    Workload,
-    training::{JobSetSpec, MlPolicy, ReplicatedJob},
+use crate::{
+    model::{
+        Config, Gate, Kind, Meta, Name, PodSet, PriorityClass, PriorityClassRef,
+        ResourceRequirements, Rule, Shape, Workload,
+        training::{JobSetSpec, MlPolicy, ReplicatedJob},
+    },
+    queue::Snapshot,
 };
 
-/// Adding up requests is quadratic in their names, and no real pod has a tenth as many.
-const MAX_RESOURCE_NAMES: usize = 256;
+/// The name of the LocalQueue and of the WorkloadPriorityClass for jobs that name none.
+const DEFAULT: &str = "default";
 
 const TOPOLOGY_REQUESTS: [&str; 4] = [
     "kueue.x-k8s.io/podset-required-topology",
@@ -39,9 +42,20 @@ pub enum Unqueued {
 }
 
 /// The Workload of `job`.
-pub fn workload(job: &TrainJob, registry: &Registry) -> Result<Workload, Unqueued> {
+pub fn workload(
+    job: &TrainJob,
+    registry: &Registry,
+    queues: &Snapshot,
+) -> Result<Workload, Unqueued> {
     let labels = &job.metadata.labels;
-    let queue = job.queue().ok_or(Unqueued::NoQueue)?;
+    let config = &queues.config;
+    let has_default = config.follows(Rule::DefaultLocalQueue)
+        && queues
+            .namespace(job.namespace())
+            .local_queues
+            .contains_key(DEFAULT);
+    let queue = job.queue().or(has_default.then_some(DEFAULT));
+    let queue = queue.ok_or(Unqueued::NoQueue)?;
     if non_empty(&labels.prebuilt_workload).is_some() {
         return Err(Unqueued::Prebuilt);
     }
@@ -51,16 +65,17 @@ pub fn workload(job: &TrainJob, registry: &Registry) -> Result<Workload, Unqueue
     let patches = job.patch_templates().ok();
     let template = patches
         .and_then(|patches| merge::patched(&runtime.template, &patches))
-        .filter(|_| resource_names(&job.spec.trainer) <= MAX_RESOURCE_NAMES)
+        .filter(|_| resource_names(&job.spec.trainer) <= 2 * Shape::MAX_RESOURCE_NAMES)
         .ok_or(Unqueued::TooLarge)?;
 
-    let class = priority_class(job, &template.spec, registry)?;
+    let class = priority_class(job, &template.spec, registry, config)?;
     let max_seconds = labels.max_execution_seconds.as_ref();
     let shape = Shape {
         pod_sets: pod_sets(
             &template.spec,
             runtime.ml_policy.as_ref(),
             &job.spec.trainer,
+            config.follows(Rule::MergedTrainJobResources),
         ),
         priority_class: class.map(|(kind, class)| PriorityClassRef {
             name: class.meta.name.clone(),
@@ -69,6 +84,7 @@ pub fn workload(job: &TrainJob, registry: &Registry) -> Result<Workload, Unqueue
         max_execution_seconds: max_seconds
             .and_then(|seconds| seconds.parse().ok())
             .filter(|seconds| *seconds > 0),
+        ..Shape::default()
     };
     let meta = Meta {
         namespace: Name::unique(job.namespace()),
@@ -85,18 +101,23 @@ fn resource_names(trainer: &Trainer) -> usize {
     names.count()
 }
 
-/// The job's WorkloadPriorityClass, else its pods' first PriorityClass, else the default one.
+/// The job's WorkloadPriorityClass or the default one, else its pods' first PriorityClass or the
+/// default one.
 fn priority_class<'a>(
     job: &TrainJob,
     template: &JobSetSpec,
     registry: &'a Registry,
+    config: &Config,
 ) -> Result<Option<(Kind, &'a PriorityClass)>, Unqueued> {
     let mut of_pods = template
         .jobs
         .iter()
         .map(|job| &job.pod().priority_class_name);
+    let default = registry.priority_class(Kind::WorkloadPriorityClass, &cluster_key(DEFAULT));
     let (kind, name) = if let Some(name) = non_empty(&job.metadata.labels.priority_class) {
         (Kind::WorkloadPriorityClass, name)
+    } else if default.is_some() && config.enabled(Gate::WorkloadPriorityClassDefaulting) {
+        (Kind::WorkloadPriorityClass, DEFAULT)
     } else if let Some(name) = of_pods.find(|name| !name.is_empty()) {
         (Kind::PriorityClass, name.as_str())
     } else {
@@ -111,7 +132,12 @@ fn priority_class<'a>(
 }
 
 /// One pod set for each replicated job.
-fn pod_sets(template: &JobSetSpec, policy: Option<&MlPolicy>, trainer: &Trainer) -> Box<[PodSet]> {
+fn pod_sets(
+    template: &JobSetSpec,
+    policy: Option<&MlPolicy>,
+    trainer: &Trainer,
+    merges: bool,
+) -> Box<[PodSet]> {
     let mpi = policy.and_then(|policy| policy.mpi.as_ref());
     let launcher_is_node = mpi.is_some_and(|mpi| mpi.run_launcher_as_node);
     // The job that `numNodes` sizes.
@@ -129,7 +155,7 @@ fn pod_sets(template: &JobSetSpec, policy: Option<&MlPolicy>, trainer: &Trainer)
         };
         let trains = job.is_trainer() || (is_nodes && launcher_is_node);
         let resources = trainer.resources_per_node.as_ref().filter(|_| trains);
-        pod_set(job, pods.saturating_mul(replicas(job)), resources)
+        pod_set(job, pods.saturating_mul(replicas(job)), resources, merges)
     };
     template.jobs.iter().map(pod_set).collect()
 }
@@ -149,15 +175,24 @@ fn replicas(job: &ReplicatedJob) -> i32 {
     }
 }
 
-fn pod_set(job: &ReplicatedJob, count: i32, per_node: Option<&ResourceRequirements>) -> PodSet {
+fn pod_set(
+    job: &ReplicatedJob,
+    count: i32,
+    per_node: Option<&ResourceRequirements>,
+    merges: bool,
+) -> PodSet {
     let mut spec = job.pod().to_spec();
     let names = job.pod().containers.iter().map(|container| &container.name);
     let mut containers = names.zip(&mut spec.containers);
-    // Trainer v2.3.0 merges these key by key, but quota follows the v2.2.1 built into Kueue.
+    // Quota follows the version of Trainer that is built into Kueue, not the one that is installed.
     if let Some(resources) = per_node.filter(|stated| **stated != ResourceRequirements::default())
         && let Some((_, node)) = containers.find(|(name, _)| *name == ReplicatedJob::NODE)
     {
-        node.resources = resources.clone();
+        let of_runtime = std::mem::replace(&mut node.resources, resources.clone());
+        if merges {
+            node.resources.requests.fill_from(&of_runtime.requests);
+            node.resources.limits.fill_from(&of_runtime.limits);
+        }
     }
 
     let metadata = &job.template.spec.template.metadata;

@@ -87,4 +87,5 @@ fn a_job_that_kueue_leaves_waiting_is_not_promised_for_ever() {
     assert_eq!(world.waits("ours"), (0, 0));
     world.now += 120;
     assert_none(&world, "ours", "Kueue has not admitted it");
+    assert!(world.status("ours").advice[0].contains("check that Kueue is running"));
 }

@@ -61,7 +61,8 @@ fn the_basis_counts_workloads_and_names_nobody() {
         behind(running("holder", 8, 0), theirs)
             .forecast("ours")
             .basis,
-        "from the runtimes of 12 finished workloads, barring new arrivals"
+        "from the runtimes of only 12 finished workloads, barring new arrivals; with so few, the \
+         range is widened"
     );
 }
 

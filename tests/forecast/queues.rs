@@ -82,18 +82,16 @@ fn a_job_borrows_what_its_cohort_releases() {
 }
 
 #[test]
-fn a_very_large_cohort_is_forecast_in_parts_and_says_so() {
+fn a_very_large_cohort_is_forecast_whole() {
     let idle =
         (0..40).map(|n| cluster_queue(&format!("idle-{n}"), 0).with("/spec/cohortName", "middle"));
     let idle = idle.chain([cohort("middle").with("/spec/parentName", "root")]);
     let world = cohort_with(queue(8), idle);
-    // What the far queue releases at 100 s is not counted on.
-    assert_eq!(world.median("ours"), 1000);
-    assert!(world.forecast("ours").basis.contains("large cohort"));
+    assert_eq!(world.median("ours"), 100);
 }
 
 #[test]
-fn each_part_of_a_very_large_cohort_learns_from_the_whole() {
+fn a_queue_learns_runtimes_from_its_whole_cohort() {
     let member = |name: &str, gpus| cluster_queue(name, gpus).with("/spec/cohortName", "all");
     let elsewhere = ran(30, 8, 600).map(|it| it.with("/status/admission/clusterQueue", "idle-9"));
     let ours = [
@@ -155,11 +153,44 @@ fn partial_admission_starts_with_the_fewest_pods() {
     assert_eq!(world.median("ours"), 100);
 }
 
+fn preempting_queue() -> Value {
+    queue(8).with("/spec/preemption/withinClusterQueue", "LowerPriority")
+}
+
 #[test]
 fn an_evicted_holder_is_about_to_go() {
     let victim = running("victim", 8, 5000).condition("Evicted", true, "Preempted", NOW);
-    let world = World::new([queue(8), victim, waiting("ours", 8)]);
+    let world = World::new([preempting_queue(), victim, waiting("ours", 8).priority(1)]);
     assert_eq!(world.median("ours"), 30);
+}
+
+#[test]
+fn one_that_is_long_overdue_is_not() {
+    let victim = running("victim", 8, 5000).condition("Evicted", true, "Preempted", NOW - 3630);
+    let world = World::new([preempting_queue(), victim, waiting("ours", 8).priority(1)]);
+    assert_eq!(world.median("ours"), 3600);
+}
+
+#[test]
+fn a_victim_returns_to_its_queue_with_what_is_left_of_its_limit() {
+    let world = World::new([
+        preempting_queue(),
+        limited(running("victim", 8, 100), 1000),
+        limited(waiting("urgent", 8).priority(1), 50),
+        waiting("ours", 8),
+    ]);
+    assert_eq!(world.median("urgent"), 0);
+    assert_eq!(world.median("ours"), 950);
+}
+
+#[test]
+fn a_few_equal_runtimes_give_a_wide_range() {
+    let spread = |finished| {
+        let line = [queue(8), running("holder", 8, 0), waiting("ours", 8)];
+        let (median, p90) = World::new(ran(finished, 8, 600).chain(line)).waits("ours");
+        p90 as f64 / median as f64
+    };
+    assert!(spread(4) > 1.5 && spread(400) < 1.25);
 }
 
 /// Forty of ours wait, and for a day a job of 600 s has come every 1,200 s with this priority.

@@ -1,7 +1,7 @@
 //! Forecasts as time passes: steady, never in the past, and scored.
 
 use itertools::Itertools;
-use queuelens::explain::forecast::{Score, Scorecard};
+use queuelens::forecast::{Score, Scorecard};
 use serde_json::Value;
 
 use crate::{support::objects::*, world::*};
@@ -43,13 +43,18 @@ fn a_job_that_joins_behind_moves_no_forecast() {
 }
 
 #[test]
-fn no_forecast_is_in_the_past() {
+fn a_job_that_cannot_start_is_never_told_now() {
     let holder = limited(running("holder", 8, 0), 600);
     let mut world = World::new([queue(8), holder, waiting("ours", 8)]);
     world.now += 1000;
-    assert!((1000..=1030).contains(&world.median("ours")));
+    assert!((1030..=1060).contains(&world.median("ours")));
     world.refresh();
-    assert_eq!(world.waits("ours"), (1000, 1000));
+    assert_eq!(world.waits("ours"), (1030, 1030));
+}
+
+fn update(scorecard: &mut Scorecard, world: &World) -> Score {
+    let explainer = world.explainer();
+    scorecard.update(&explainer.cluster, &explainer.forecasts)
 }
 
 #[test]
@@ -58,16 +63,16 @@ fn a_start_is_held_to_its_first_forecast() {
     let line = ["early", "late", "gone"].map(|name| waiting(name, 1));
     let mut world = World::new(line.into_iter().chain([queue(8), holder(600)]));
     let mut scorecard = Scorecard::default();
-    assert_eq!(scorecard.update(&world.explainer()), Score::default());
+    assert_eq!(update(&mut scorecard, &world), Score::default());
 
     world.apply(&holder(5000));
     world.refresh();
-    scorecard.update(&world.explainer());
+    update(&mut scorecard, &world);
     world.delete("gone");
     for (name, start) in [("early", 600), ("late", 601), ("never-waited", 1)] {
         world.apply(&waiting(name, 1).admitted(QUEUE, NOW + start));
     }
-    let score = scorecard.update(&world.explainer());
+    let score = update(&mut scorecard, &world);
     assert_eq!(score, Score { starts: 2, hits: 1 });
-    assert_eq!(scorecard.update(&world.explainer()), Score::default());
+    assert_eq!(update(&mut scorecard, &world), Score::default());
 }

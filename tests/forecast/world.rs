@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use queuelens::{
     explain::{
         Detail, Explainer,
-        forecast::{Forecast, Forecasts},
-        report::PendingWorkloadStatus,
+        report::{Forecast, PendingWorkloadStatus},
     },
+    forecast::Forecasts,
     model::{Change, Coverage, Health, Key, Kind, Name, Object},
     queue::Overrides,
     store::{Clock, State, Writer},
@@ -72,8 +72,9 @@ impl World {
     }
 
     pub fn refresh(&mut self) {
-        let history = self.writer.state().history;
-        self.forecasts = Arc::new(Forecasts::new(&self.explainer(), &history));
+        let State { nodes, history, .. } = self.writer.state();
+        let cluster = self.explainer().cluster;
+        self.forecasts = Arc::new(Forecasts::new(&cluster, &nodes, &history, &self.forecasts));
     }
 
     pub fn explainer(&self) -> Explainer {

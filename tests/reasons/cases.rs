@@ -138,3 +138,78 @@ fn fair_sharing_adds_what_the_status_cannot_include() {
         );
     }
 }
+
+#[test]
+fn an_oversized_workload_keeps_its_place_and_adds_nothing_ahead() {
+    let requests: serde_json::Map<_, _> = (0..10_000)
+        .map(|n| (format!("example.com/r{n}"), json!(1)))
+        .collect();
+    let huge =
+        workload("a", "huge", "main").with(&format!("{CONTAINER}/resources/requests"), requests);
+    let next = workload("a", "next", "main").gpus(8).created(2);
+    let server = serve(cluster_queue("gpus", 8), [huge.created(1), next]);
+    assert_eq!(
+        names(&server.http.get(&cluster_queue_page("gpus")).ok()),
+        ["huge", "next"]
+    );
+    assert!(explain(&server, "huge").starts_with("Unknown: it is queued, but"));
+    let list = server
+        .http
+        .get(&format!("/apis/{LENS}/pendingworkloads"))
+        .ok();
+    assert!(!list.to_string().contains("example.com/r"));
+}
+
+#[test]
+fn work_ahead_is_only_what_can_start_and_the_queue_covers() {
+    let line = [
+        workload("a", "absurd", "main").request(GPU, "9e18"),
+        workload("a", "exotic", "main")
+            .gpus(1)
+            .request("example.com/codename", "1"),
+        workload("a", "idle", "main")
+            .gpus(3)
+            .request("example.com/codename", "0"),
+        workload("a", "ours", "main").gpus(8),
+    ];
+    let line = line.into_iter().zip(1..).map(|(job, at)| job.created(at));
+    let server = serve(cluster_queue("gpus", 8), line);
+    let path = format!("/apis/{LENS}/namespaces/a/pendingworkloads/ours");
+    let status = server.http.get(&path).ok()["status"].take();
+    assert_eq!(status["ahead"][GPU], "3");
+    assert!(!status.to_string().contains("codename"), "{status}");
+}
+
+#[test]
+fn one_workloads_labels_do_not_decide_anothers_node_fit() {
+    let node = object("v1", "Node", "only")
+        .label("kubernetes.io/hostname", "only")
+        .with(
+            "/status/allocatable",
+            json!({"cpu": 96, "memory": "1Ti", "pods": 110, GPU: 8}),
+        )
+        .condition("Ready", true, "KubeletReady", 0);
+    let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "shy"}}});
+    let rules =
+        json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    let pair = |app: &str| {
+        workload("a", app, "main")
+            .gpus(1)
+            .with("/spec/podSets/0/count", 2)
+            .with("/spec/podSets/0/template/metadata/labels/app", app)
+            .with("/spec/podSets/0/template/spec/affinity", &rules)
+    };
+    let server = serve(
+        cluster_queue("gpus", 8),
+        [node, pair("shy").created(1), pair("bold").created(2)],
+    );
+    let list = server
+        .http
+        .get(&format!("/apis/{LENS}/pendingworkloads"))
+        .ok();
+    let has_forecast = [0, 1].map(|at| list["items"][at]["status"]["forecast"].is_object());
+    assert_eq!(
+        (names(&list), has_forecast),
+        (vec!["shy".into(), "bold".into()], [false, true])
+    );
+}

@@ -7,6 +7,8 @@ mod support;
 
 mod agreement;
 mod cases;
+mod newcomers;
+mod scheduler;
 
 use serde_json::Value;
 

@@ -16,7 +16,7 @@ use crate::{
 
 fn workload_of(cluster: &[Value], job: Value) -> Result<Workload, Unqueued> {
     let job = decode(&job.label(QUEUE_LABEL, "main"));
-    workload(&job, &registry(cluster))
+    workload(&job, &registry(cluster), &Default::default())
 }
 
 /// Each pod set as `name: count x requests`.

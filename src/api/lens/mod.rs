@@ -118,7 +118,8 @@ async fn read<C: Collection>(
         require_sync(&readiness)?;
         require_scope(&view, namespace.as_deref())?;
         let reader = Reader {
-            sees_all_names: C::SCOPE == Scope::Cluster && may_read(&caller, "").await,
+            sees_all_names: (C::SCOPE == Scope::Cluster || name.is_some())
+                && may_read(&caller, "").await,
         };
         if let Some(name) = name {
             let get =

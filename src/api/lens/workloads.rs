@@ -155,8 +155,16 @@ impl Collection for Workloads {
         }
     }
 
-    fn status(view: &View, entry: &Arc<Entry>, detail: Detail, _: Reader) -> Option<Self::Status> {
-        view.status(entry, detail)
+    fn status(
+        view: &View,
+        entry: &Arc<Entry>,
+        detail: Detail,
+        reader: Reader,
+    ) -> Option<Self::Status> {
+        match detail {
+            Detail::Full if reader.sees_all_names => view.status(entry, Detail::FullWithNames),
+            _ => view.status(entry, detail),
+        }
     }
 
     fn cells(

@@ -37,6 +37,8 @@ pub struct Sample<'a, F> {
     parent: Rows<'a>,
     /// Whether a workload was left untouched between our answers.
     is_steady: F,
+    /// Whether their order among workloads of one priority and second is arbitrary.
+    pub has_open_ties: bool,
 }
 
 /// An answer, indexed by workload.
@@ -80,6 +82,7 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
             theirs: Rows::new(theirs.as_deref()),
             parent: Rows::new(parent),
             is_steady,
+            has_open_ties: false,
         }
     }
 
@@ -155,7 +158,10 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
             ranks(&self.after)?,
         );
         let is_inverted = theirs.0 < theirs.1 && before.0 > before.1 && after.0 > after.1;
-        if !is_inverted || !self.is_judged(&first) || !self.is_judged(&second) {
+        let place = |row: &PendingWorkload| (row.priority, row.metadata.creation_timestamp);
+        let is_open_tie = self.has_open_ties
+            && place(&self.theirs.list[theirs.0]) == place(&self.theirs.list[theirs.1]);
+        if !is_inverted || is_open_tie || !self.is_judged(&first) || !self.is_judged(&second) {
             return None;
         }
         let sentence = format!(

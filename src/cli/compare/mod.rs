@@ -30,7 +30,7 @@ use super::{
 use crate::{
     app::{Spinner, require_queues},
     explain::words::Count,
-    model::Key,
+    model::{Key, Rule},
     queue::{Entry, Snapshot},
     store::{State, Store},
 };
@@ -148,7 +148,8 @@ impl Findings {
             let ours = [early.ask(queue).await?, late.ask(queue).await?];
             let parent = queue.still_parent(&before.queues, &after.queues);
             let parent = parent.and_then(|parent| answers.get(&parent)?.as_deref());
-            let sample = Sample::new(queue, &ours, answer, parent, is_steady);
+            let mut sample = Sample::new(queue, &ours, answer, parent, is_steady);
+            sample.has_open_ties = !after.queues.config.follows(Rule::UidTieBreak);
             self.judged.extend(sample.judged());
             self.changing.extend(sample.changing());
 

@@ -9,7 +9,7 @@ use crate::{
     api::lens::PendingWorkload,
     cli::output::{BOLD, DIM, GREEN, RED, YELLOW, clean, paint, plain, reason_style, table},
     explain::{
-        report::{Backlog, Holder, ResourceFit},
+        report::{Backlog, Holder, Prediction, PredictionOutcome, ResourceFit},
         words::{self, Count},
     },
     model::Amount,
@@ -79,6 +79,7 @@ impl fmt::Display for Story {
         if let Some(nodes) = &status.nodes {
             section(f, "Nodes", &table(&nodes.table(), INDENT, plain))?;
         }
+        section(f, "Preempts", &table(&self.victims(), INDENT, plain))?;
         let title = if self.sees_all {
             "Just ahead"
         } else {
@@ -187,6 +188,7 @@ impl Story {
                     .creation_timestamp
                     .map(|since| words::age(Some(since), self.now())),
             ),
+            ("Kueue", status.prediction.as_ref().map(predicted)),
             ("Starts", start.or_else(no_start)),
             (
                 "Nodes",
@@ -229,6 +231,18 @@ impl Story {
             ],
             rows,
         )
+    }
+
+    fn victims(&self) -> Vec<Vec<String>> {
+        let victims = self
+            .workload
+            .status
+            .prediction
+            .iter()
+            .flat_map(|it| &it.victims);
+        let rows =
+            victims.map(|it| vec![format!("{}/{}", it.namespace, it.name), it.reason.clone()]);
+        headed(&["WORKLOAD", "REASON"], rows)
     }
 
     fn just_ahead(&self) -> Vec<Vec<String>> {
@@ -276,6 +290,33 @@ impl Story {
                 ]
             });
         headed(&["LARGEST", "FLAVOR", "SIZE", "HELD FOR"], rows)
+    }
+}
+
+fn predicted(prediction: &Prediction) -> String {
+    let flavors = match prediction.flavors.as_slice() {
+        [] => String::new(),
+        flavors => format!(" in flavor {}", flavors.iter().format(" and ")),
+    };
+    let victims = Count(prediction.victim_count, "workload");
+    match (
+        prediction.outcome,
+        prediction
+            .victim_count
+            .saturating_sub(prediction.victims.len()),
+    ) {
+        (PredictionOutcome::Wait, _) => {
+            "will not admit it until something finishes or changes".into()
+        }
+        (PredictionOutcome::Admit, _) => format!("will admit it{flavors}"),
+        (PredictionOutcome::Preempt, 0) => {
+            format!("will admit it{flavors} after preempting {victims}")
+        }
+        (PredictionOutcome::Preempt, hidden) => {
+            format!(
+                "will admit it{flavors} after preempting {victims}, {hidden} of other namespaces"
+            )
+        }
     }
 }
 

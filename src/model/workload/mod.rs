@@ -1,5 +1,6 @@
 //! Kueue's Workload, reduced to what orders and explains it.
 
+mod denial;
 mod raw;
 
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+pub use self::denial::{Denial, DenialKind};
 use super::{Amounts, Labels, Meta, Name, Owner, PodSpec};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -19,6 +21,8 @@ pub struct Workload {
     pub priority: Option<i32>,
     /// Shared by all workloads of the same shape.
     pub shape: Arc<Shape>,
+    /// Why Kueue last denied it quota.
+    pub denial: Option<Arc<Denial>>,
     /// Absent for most pending workloads, which keeps them small.
     status: Option<Box<Status>>,
 }
@@ -29,6 +33,17 @@ pub struct Shape {
     pub pod_sets: Box<[PodSet]>,
     pub priority_class: Option<PriorityClassRef>,
     pub max_execution_seconds: Option<u32>,
+    /// For a variant under concurrent admission, the flavors that it may take.
+    pub allowed_flavors: Option<Arc<[Name]>>,
+    /// Its pod templates were past our limits, and have been left out.
+    pub is_oversized: bool,
+}
+
+impl Shape {
+    /// Adding up requests is quadratic in their names, and no real pod has a tenth as many.
+    pub const MAX_RESOURCE_NAMES: usize = 128;
+    /// For the scheduling fields of all pod templates. A list of 5,000 node names takes half.
+    pub const MAX_BYTES: usize = 256 << 10;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -75,8 +90,7 @@ pub struct Status {
     /// Kueue failed to map its DRA devices to quota, and has not evaluated it since.
     pub has_unresolved_claim: bool,
     pub requeue_at: Option<Timestamp>,
-    /// Why Kueue last denied it quota.
-    pub report: Option<Report>,
+    pub pods_ready: bool,
     /// The admission checks that are not ready.
     pub open_checks: Box<[Check]>,
     pub past_execution_seconds: u32,
@@ -116,14 +130,6 @@ pub struct Charge {
     pub flavor: Name,
     pub resource: Name,
     pub amount: i64,
-}
-
-/// The denials that only Kueue can know of. We work out all others ourselves.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Report {
-    Preempting { since: Option<Timestamp> },
-    WaitingForPodsReady,
-    TopologyPlacementFailed { message: Name },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -173,12 +179,24 @@ impl Workload {
             .filter(|_| !status.deactivated && status.finished.is_none())
     }
 
+    /// The same, except that a parent under concurrent admission only shows its variant's.
+    pub fn charged_quota(&self) -> Option<&Reservation> {
+        if self.status().is_concurrent_parent {
+            return None;
+        }
+        self.held_quota()
+    }
+
     pub fn admitted_at(&self) -> Option<Timestamp> {
         self.status().reservation.as_ref()?.admitted.as_ref()?.at
     }
 
+    pub fn denial_kind(&self) -> Option<DenialKind> {
+        self.denial.as_ref().map(|denial| denial.kind)
+    }
+
     pub fn is_preempting(&self) -> bool {
-        matches!(self.status().report, Some(Report::Preempting { .. }))
+        matches!(self.denial_kind(), Some(DenialKind::Preempting { .. }))
     }
 
     /// Whether the scheduler passes it over at `now` because of an earlier eviction.

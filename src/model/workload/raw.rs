@@ -1,11 +1,15 @@
 //! A Workload's JSON, in v1beta2 or v1beta1, and how it is slimmed.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    hash::{Hash, Hasher},
+};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Charge, Check, Event, PriorityClassRef, Report, Reservation, Shape};
+use super::{Charge, Check, Denial, DenialKind, Event, PriorityClassRef, Reservation, Shape};
 use crate::model::{Condition, Conditions, Labels, Meta, Name, Owner, PodSpec, Pool, Quantities};
 
 #[derive(Deserialize)]
@@ -44,6 +48,8 @@ struct Annotations {
     priority_boost: Option<String>,
     #[serde(rename = "kueue.x-k8s.io/workload-slice-replacement-for")]
     replaces: Option<String>,
+    #[serde(rename = "kueue.x-k8s.io/workload-allowed-resource-flavors")]
+    allowed_flavors: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,7 +161,7 @@ impl From<Workload<'_>> for super::Workload {
     fn from(
         Workload {
             metadata,
-            spec,
+            mut spec,
             status,
         }: Workload<'_>,
     ) -> Self {
@@ -166,13 +172,27 @@ impl From<Workload<'_>> for super::Workload {
         let is_current = evaluated
             .zip(metadata.generation)
             .is_none_or(|(seen, now)| seen == now);
-        let recorded = if is_current {
+        let is_oversized = spec.is_oversized();
+        if is_oversized {
+            spec.pod_sets
+                .iter_mut()
+                .for_each(|set| set.template.clear());
+        }
+        let recorded = if is_current && !is_oversized {
             status.resource_requests.as_slice()
         } else {
             &[]
         };
 
+        // An edit outdates what Kueue said, but does not stop a preemption.
+        let denial = denial.and_then(Denial::new);
+        let denial =
+            denial.filter(|it| is_current || matches!(it.kind, DenialKind::Preempting { .. }));
+        let allowed = metadata.annotations.allowed_flavors.as_ref();
         let shape = Shape {
+            allowed_flavors: allowed
+                .map(|names| names.split(',').map(|it| it.trim().into()).collect()),
+            is_oversized,
             priority_class: spec.priority_class(),
             max_execution_seconds: spec.maximum_execution_time_seconds,
             pod_sets: (spec.pod_sets.into_iter())
@@ -195,12 +215,22 @@ impl From<Workload<'_>> for super::Workload {
             queue: spec.queue_name,
             priority: spec.priority,
             shape: SHAPES.share(shape),
+            denial,
             status: (status != super::Status::default()).then(|| Box::new(status)),
         }
     }
 }
 
 impl Spec {
+    fn is_oversized(&self) -> bool {
+        let templates = || self.pod_sets.iter().map(|set| &set.template);
+        let mut size = ByteCount(0);
+        templates().for_each(|it| (&it.metadata.labels, &it.spec).hash(&mut size));
+        let names = || templates().flat_map(|it| it.spec.resource_names());
+        let exceeds = |count| count > Shape::MAX_RESOURCE_NAMES;
+        size.0 > Shape::MAX_BYTES || (exceeds(names().count()) && exceeds(names().unique().count()))
+    }
+
     fn priority_class(&self) -> Option<PriorityClassRef> {
         let (name, of_pods) = match &self.priority_class_ref {
             Some(class) => (&class.name, class.kind == "PriorityClass"),
@@ -213,6 +243,28 @@ impl Spec {
             name: name.clone(),
             of_pods,
         })
+    }
+}
+
+/// Measures a value by how much it hashes.
+struct ByteCount(usize);
+
+impl Hasher for ByteCount {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 += bytes.len();
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 as u64
+    }
+}
+
+impl Template {
+    /// Keeps only what decides whether Kueue queues the workload: a claim, by preference a named one.
+    fn clear(&mut self) {
+        let claims = std::mem::take(self).spec.resource_claims.into_iter();
+        let claim = claims.max_by_key(|claim| claim.resource_claim_name.is_some());
+        self.spec.resource_claims = claim.into_iter().collect();
     }
 }
 
@@ -262,6 +314,7 @@ impl Status<'_> {
             gated_by,
             priority_boost,
             replaces,
+            ..
         } = &metadata.annotations;
         let parent = metadata
             .labels
@@ -301,7 +354,7 @@ impl Status<'_> {
             has_unresolved_claim: not_requeued.is_some_and(is_refusal)
                 && denial.is_none_or(is_refusal),
             requeue_at: self.requeue_state.requeue_at,
-            report: denial.and_then(report),
+            pods_ready: conditions.when_true("PodsReady").is_some(),
             open_checks: (self.admission_checks.into_iter())
                 .filter(|check| check.is_failed() || (has_quota && check.state != "Ready"))
                 .collect(),
@@ -353,45 +406,5 @@ fn event(condition: &Condition<'_>) -> Event {
     Event {
         reason: Name::new(&condition.reason),
         at: condition.last_transition_time,
-    }
-}
-
-/// By default Kueue gives every denial the reason `Pending`, so its message has to tell.
-fn report(denial: &Condition<'_>) -> Option<Report> {
-    const TOPOLOGY_FAILURES: [&str; 5] = [
-        "topology \"",
-        "no topology domains",
-        "no requested topology level",
-        "does not contain the requested level",
-        "slice topology",
-    ];
-    let says = |text| denial.message.contains(text);
-    let reason = &denial.reason;
-    if reason == "WaitingForPreemptedWorkloads"
-        || says("Pending the preemption of")
-        || says("Pending the migration of")
-    {
-        Some(Report::Preempting {
-            since: denial.last_transition_time,
-        })
-    } else if reason == "WaitingForPodsReady" || reason == "Waiting" {
-        Some(Report::WaitingForPodsReady)
-    } else if reason == "TopologyPlacementFailed" || TOPOLOGY_FAILURES.into_iter().any(says) {
-        // The rest of the message names taints, of other flavors and of the nodes ruled out.
-        let starts = TOPOLOGY_FAILURES
-            .iter()
-            .filter_map(|it| denial.message.find(it));
-        let text = starts
-            .min()
-            .map_or("see the Workload's conditions", |at| &denial.message[at..]);
-        let ends = [". Total nodes", "untolerated", "taint"]
-            .into_iter()
-            .filter_map(|it| text.find(it));
-        let text = text[..ends.min().unwrap_or(text.len())].trim_end_matches([',', ';', ' ']);
-        Some(Report::TopologyPlacementFailed {
-            message: Name::new(text),
-        })
-    } else {
-        None
     }
 }

@@ -1,0 +1,109 @@
+//! What a prediction and a preview cost beside 2,000 running workloads.
+
+use std::sync::Arc;
+
+use queuelens::{
+    explain::{Detail, Explainer, report::PredictionOutcome},
+    model::{Change, Object},
+    store::{Store, forecaster},
+};
+use serde_json::Value;
+
+use crate::{
+    backtest::{apply, fair_sharing, preempting, writer},
+    bench::{Target, figure, millis, timed},
+    support::objects::*,
+};
+
+const QUEUES: u32 = 20;
+const RUNNING: u32 = 2000;
+const PENDING: u32 = 500;
+const GPUS: [u32; 4] = [1, 2, 4, 8];
+
+pub fn measure(has_fair_sharing: bool) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let state = writer(cluster(has_fair_sharing, &mut random), 7200).state();
+    let store = Store::new(state.clone());
+    forecaster::refresh(&store);
+    let forecasts = Arc::clone(&store.view().forecasts);
+    let kind = if has_fair_sharing {
+        "fair sharing"
+    } else {
+        "classical"
+    };
+
+    let predict = |explainer: &Explainer, index: u32| {
+        let entry = explainer.queues.workload("a", &format!("pending-{index}"));
+        explainer.status(entry.unwrap(), Detail::Full)
+    };
+    let preview = |explainer: &Explainer, index: u32| {
+        let job = job("new", &mut fastrand::Rng::with_seed(index.into()));
+        let Change::Apply(Object::Workload(workload)) = apply(&job) else {
+            unreachable!("a job is a Workload");
+        };
+        explainer.preview(Arc::unwrap_or_clone(workload))
+    };
+    let asks: [(_, &dyn Fn(&Explainer, u32) -> _); 2] =
+        [("a prediction", &predict), ("a preview", &preview)];
+    for (name, ask) in asks {
+        let mut preemptors = 0;
+        let mut time = |explainer: &Explainer, index| {
+            millis(timed(|| {
+                let prediction = ask(explainer, index).and_then(|status| status.prediction);
+                preemptors += u32::from(prediction.unwrap().outcome == PredictionOutcome::Preempt);
+            }))
+        };
+        let explainer = state.explainer(Arc::clone(&forecasts));
+        let warm = median((0..PENDING).map(|index| time(&explainer, index)));
+        let cold =
+            median((0..PENDING).map(|index| time(&state.explainer(Arc::clone(&forecasts)), index)));
+        let basis = format!(
+            "{cold:.2} ms as the first request after a write; {} of {PENDING} preempt",
+            preemptors / 2
+        );
+        figure(
+            &format!("{name}, {kind}"),
+            warm,
+            " ms",
+            Target::AtMost(1.0),
+            &basis,
+        );
+    }
+}
+
+/// One full cohort, in which half of the queues borrow from the others.
+fn cluster(has_fair_sharing: bool, random: &mut fastrand::Rng) -> Vec<Value> {
+    let mut objects = vec![namespace("a"), flavor(FLAVOR)];
+    objects.extend(has_fair_sharing.then(fair_sharing));
+    let mut used = 0;
+    for index in 0..RUNNING {
+        let (queue, gpus) = (
+            random.u32(..QUEUES * 3 / 2) % QUEUES,
+            GPUS[random.usize(..4)],
+        );
+        let job = workload("a", &format!("running-{index}"), &format!("q{queue}")).gpus(gpus);
+        objects.push(
+            job.priority(random.i32(0..3))
+                .admitted(&format!("q{queue}"), random.i64(0..7200)),
+        );
+        used += gpus;
+    }
+    for name in (0..QUEUES).map(|queue| format!("q{queue}")) {
+        let queue = cluster_queue(&name, used / QUEUES).with("/spec/cohortName", "all");
+        objects.extend([preempting(queue), local_queue("a", &name, &name)]);
+    }
+    objects
+        .extend((0..PENDING).map(|index| job(&format!("pending-{index}"), random).created(7000)));
+    objects
+}
+
+fn job(name: &str, random: &mut fastrand::Rng) -> Value {
+    let job = workload("a", name, &format!("q{}", random.u32(..QUEUES)));
+    job.gpus(GPUS[random.usize(..4)]).priority(random.i32(0..3))
+}
+
+fn median(times: impl Iterator<Item = f64>) -> f64 {
+    let mut times: Vec<_> = times.collect();
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}

@@ -1,0 +1,132 @@
+//! A cluster at one moment, with each tree's quota and holders worked out on first use.
+
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+
+use super::{AdmittedSet, CohortTree, Hierarchy, Ledger, NodeId, Predictions, Request};
+use crate::{
+    model::{ClusterQueue, Coverage, Kind, Name, StopPolicy},
+    queue::{Entry, Snapshot},
+};
+
+pub struct Cluster {
+    pub queues: Snapshot,
+    pub coverage: Arc<Coverage>,
+    pub hierarchy: Arc<Hierarchy>,
+    pub now: Timestamp,
+    trees: Box<[TreeState]>,
+}
+
+#[derive(Default)]
+struct TreeState {
+    ledger: OnceLock<Ledger>,
+    admitted: OnceLock<AdmittedSet>,
+    predictions: OnceLock<Box<Predictions>>,
+}
+
+/// Why a ClusterQueue admits nothing.
+#[derive(Clone)]
+pub enum Inactive {
+    Stopped,
+    MissingFlavor(Name),
+    CohortCycle,
+    /// For a cause that only Kueue sees, such as an admission check. Holds its message.
+    Reported(Name),
+}
+
+impl Cluster {
+    /// The hierarchy must be of the snapshot's rules.
+    pub fn new(
+        queues: Snapshot,
+        hierarchy: Arc<Hierarchy>,
+        coverage: Arc<Coverage>,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            trees: hierarchy
+                .trees()
+                .iter()
+                .map(|_| TreeState::default())
+                .collect(),
+            queues,
+            coverage,
+            hierarchy,
+            now,
+        }
+    }
+
+    /// False if only one namespace's workloads were read.
+    pub fn sees_all_workloads(&self) -> bool {
+        self.coverage.only_namespace.is_none()
+    }
+
+    pub fn tree(&self, tree: usize) -> &Arc<CohortTree> {
+        &self.hierarchy.trees()[tree]
+    }
+
+    /// Costs a pass over the tree's queues.
+    pub fn ledger(&self, tree: usize) -> &Ledger {
+        let new = || Ledger::new(self.tree(tree), &self.queues, self.sees_all_workloads());
+        self.trees[tree].ledger.get_or_init(new)
+    }
+
+    /// Costs a pass over the tree's holders.
+    pub fn admitted(&self, index: usize) -> &AdmittedSet {
+        self.trees[index].admitted.get_or_init(|| {
+            let tree = self.tree(index);
+            let is_active = |queue: NodeId| self.inactive(tree.name(queue)).is_none();
+            AdmittedSet::new(tree, &self.queues, self.now.as_second(), is_active)
+        })
+    }
+
+    /// Costs a pass over all the tree's workloads, and a run of the scheduler.
+    pub fn predictions(&self, tree: usize) -> &Predictions {
+        let new = || Box::new(Predictions::new(self, tree));
+        self.trees[tree].predictions.get_or_init(new)
+    }
+
+    /// What a workload asks of its ClusterQueue, and that queue's tree. Absent if it has no
+    /// ClusterQueue that we have read.
+    pub fn request(&self, entry: &Entry) -> Option<(usize, Arc<Request>)> {
+        if !self.coverage.has(Kind::ClusterQueue) {
+            return None;
+        }
+        let (tree, queue) = self.hierarchy.place(self.queues.cluster_queue_of(entry)?)?;
+        Some((tree, self.tree(tree).request(&self.queues, queue, entry)))
+    }
+
+    /// Absent for a ClusterQueue that is active, or does not exist.
+    pub fn inactive(&self, name: &Name) -> Option<Inactive> {
+        let queue = self.queues.cluster_queue(name).object.as_ref()?;
+        if queue.spec.stop_policy != StopPolicy::None {
+            return Some(Inactive::Stopped);
+        }
+        let activity = queue.status.activity.as_ref();
+        // Saved objects may leave the flavors out. Then Kueue's word is all that there is.
+        let has_flavors = self.coverage.has(Kind::ResourceFlavor) || activity.is_none();
+        let mut flavors = queue.spec.flavors().map(|flavor| &flavor.name);
+        if has_flavors && let Some(name) = flavors.find(|it| !self.queues.flavors.contains_key(*it))
+        {
+            return Some(Inactive::MissingFlavor(name.clone()));
+        }
+        let (tree, node) = self.hierarchy.place(name)?;
+        if !queue.spec.cohort_name.is_empty() && self.tree(tree).parent(node).is_none() {
+            return Some(Inactive::CohortCycle);
+        }
+        let inactive = activity.filter(|activity| match activity.reason.as_str() {
+            "Stopped" => false,
+            "FlavorNotFound" => !has_flavors,
+            _ => !activity.active,
+        });
+        inactive.map(|activity| Inactive::Reported(activity.message.clone()))
+    }
+
+    /// Whether a queued workload can become its queue's head. Kueue keeps the others parked, even
+    /// in a StrictFIFO queue.
+    pub fn is_tried(&self, queue: &ClusterQueue, entry: &Entry) -> bool {
+        let workload = &entry.workload;
+        !workload.is_backing_off(self.now)
+            && self.queues.selects(queue, &workload.meta.namespace) != Some(false)
+    }
+}

@@ -1,0 +1,314 @@
+//! Filling a scheduler from a snapshot, and sorting workloads into classes.
+
+use std::{
+    hash::{BuildHasher, Hash, Hasher},
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+
+use super::{
+    ClassId, Cluster, CohortTree, Info, NodeId, Refusal, Scheduler,
+    admitted::State,
+    local_usage::LocalUsage,
+    nomination::Attempts,
+    pending::{Class, PendingQueue},
+    scheduler::PodsReady,
+};
+use crate::{
+    model::{Denial, DenialKind},
+    queue::{Demand, DemandId, Entry, LaneId, Snapshot},
+};
+
+/// How many classes a queue may have. A line is cut at the first workload that would need more.
+#[derive(Clone, Copy)]
+pub struct Precision {
+    /// Classes of twins, which make the model exact.
+    pub exact: usize,
+    /// Once those are used up, classes of nearly equal demands.
+    pub similar: usize,
+}
+
+impl Precision {
+    /// It cuts only a line in which nearly every demand differs.
+    pub const EXACT: Self = Self {
+        exact: 2048,
+        similar: 0,
+    };
+}
+
+/// A workload of a line, as it was loaded.
+pub struct Loaded<'a> {
+    pub queue: NodeId,
+    pub workload: &'a Info,
+    pub class: ClassId,
+    /// False if it was left out, since it is backing off or its namespace is not selected.
+    pub is_submitted: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Classifier {
+    queues: Snapshot,
+    precision: Precision,
+    is_active: Arc<[bool]>,
+    classes: Arc<HashMap<(NodeId, ClassKey), ClassId>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum ClassKey {
+    Twins(DemandId, i64, Option<LaneId>, Option<Refusal>),
+    Similar(u64, Option<Refusal>),
+    /// A workload slice, whose request depends on the slice that it grows.
+    Alone(u32),
+}
+
+impl Scheduler {
+    /// The scheduler of a cluster's `tree`th tree, as far as its objects tell its state.
+    pub fn load(
+        cluster: &Cluster,
+        tree: usize,
+        precision: Precision,
+        mut visit: impl FnMut(Loaded<'_>),
+    ) -> Self {
+        let (queues, now) = (&cluster.queues, cluster.now.as_second());
+        let (ledger, admitted) = (cluster.ledger(tree).clone(), cluster.admitted(tree).clone());
+        let tree = Arc::clone(ledger.tree());
+        let usage = |queue| Some((queue, LocalUsage::new(queues, tree.name(queue), now)?));
+        let mut local_usage: HashMap<_, _> = tree.queues().filter_map(usage).collect();
+        let mut evicted = Vec::new();
+        for (id, holder) in admitted.iter() {
+            if let Some(usage) = local_usage.get_mut(&holder.queue) {
+                usage.hold(&holder.workload);
+            }
+            if holder.state == State::Evicted {
+                evicted.push(id);
+            }
+        }
+        let last_id = admitted.iter().len() as u32;
+        let is_active = tree
+            .queues()
+            .map(|it| cluster.inactive(tree.name(it)).is_none());
+        let mut scheduler = Self {
+            queues: vec![PendingQueue::default(); tree.queues().len()],
+            in_use: Vec::new(),
+            classifier: Classifier {
+                queues: queues.clone(),
+                precision,
+                is_active: is_active.collect(),
+                classes: Arc::default(),
+            },
+            pods_ready: if queues.is_scheduler_stopped() {
+                PodsReady::Awaited
+            } else if queues.is_admission_blocked() {
+                PodsReady::NotYet
+            } else if queues.config.blocks_admission() {
+                PodsReady::All
+            } else {
+                PodsReady::NotRequired
+            },
+            last_id,
+            cycles: 0,
+            budget: 0,
+            tree,
+            ledger,
+            admitted,
+            local_usage,
+            evicted,
+            now,
+        };
+        for queue in scheduler.tree.queues() {
+            scheduler.load_line(cluster, queue, &mut visit);
+        }
+        scheduler.budget = u64::MAX;
+        scheduler
+    }
+
+    /// A workload with an id that no other has here. Ids count up from 0, holders first.
+    pub fn info(&mut self, queue: NodeId, entry: &Arc<Entry>) -> Info {
+        let mut info = self.describe(queue, entry);
+        info.id = self.next_id();
+        info
+    }
+
+    /// The same without an id, for a workload that is only compared with others.
+    pub(super) fn describe(&self, queue: NodeId, entry: &Arc<Entry>) -> Info {
+        let mut lane = None;
+        if self.local_usage.contains_key(&queue) {
+            lane = entry
+                .lane()
+                .or_else(|| self.classifier.queues.lane_of(&entry.workload));
+        }
+        Info::new(entry, lane.map(|lane| lane.id), &self.tree.config)
+    }
+
+    fn next_id(&mut self) -> u32 {
+        self.last_id += 1;
+        self.last_id - 1
+    }
+
+    /// The class in which a workload would wait. Absent if its queue is not active, or has as
+    /// many classes as it may.
+    pub fn classify(&mut self, queue: NodeId, workload: &Info) -> Option<ClassId> {
+        let (classifier, pending) = (&mut self.classifier, &mut self.queues[queue.0]);
+        if !classifier.is_active[queue.0] {
+            return None;
+        }
+        let (entry, count) = (&workload.entry, pending.classes.len());
+        let refusal = refusal(entry);
+        let mut key = ClassKey::exact(workload);
+        let find = |key| classifier.classes.get(&(queue, key)).copied();
+        if let Some(class) = find(key) {
+            return Some(class);
+        }
+        let Precision { exact, similar } = classifier.precision;
+        let is_inexact = count >= exact && similar > 0;
+        let similar_key = || ClassKey::Similar(self.tree.similarity(&entry.demand), refusal);
+        if is_inexact && let Some(class) = find(similar_key()) {
+            return Some(class);
+        }
+        if count >= exact + similar {
+            return None;
+        }
+        let request = self.tree.request(&classifier.queues, queue, entry);
+        // One that is just too large must not speak for those that are not.
+        if is_inexact && request.can_ever_fit(&self.tree) {
+            key = similar_key();
+        }
+        if count == 0 {
+            self.in_use.push(queue);
+        }
+        pending.classes.push(Class::new(request, refusal));
+        Arc::make_mut(&mut classifier.classes).insert((queue, key), ClassId(count));
+        Some(ClassId(count))
+    }
+
+    /// What Kueue said of a workload or its twin, if that is why the model does not admit them.
+    pub(super) fn denial(&self, queue: NodeId, workload: &Info) -> Option<&Arc<Denial>> {
+        let class = self
+            .classifier
+            .classes
+            .get(&(queue, ClassKey::exact(workload)))?;
+        self.queues[queue.0].class(*class).denial.as_ref()
+    }
+
+    /// Gives the next workload that is classified a class of twins, however many there are.
+    pub fn lift_class_limit(&mut self) {
+        self.classifier.precision.exact = usize::MAX / 2;
+    }
+
+    /// Whether enough released quota would let a class start.
+    pub fn can_ever_start(&self, queue: NodeId, class: ClassId) -> bool {
+        let class = self.queues[queue.0].class(class);
+        class.refusal.is_none() && class.request.can_ever_fit(&self.tree)
+    }
+
+    fn load_line(&mut self, cluster: &Cluster, queue: NodeId, visit: &mut impl FnMut(Loaded<'_>)) {
+        let tree = Arc::clone(&self.tree);
+        let line = &cluster.queues.cluster_queue(tree.name(queue)).line;
+        let is_strict = tree.is_strict(queue);
+        let (mut denied, mut preemptor) = (Vec::new(), None);
+        for entry in line.entries(0) {
+            let mut workload = self.describe(queue, entry);
+            let Some(class) = self.classify(queue, &workload) else {
+                break;
+            };
+            workload.id = self.next_id();
+            let is_submitted = cluster.is_tried(tree.queue(queue), entry);
+            visit(Loaded {
+                queue,
+                workload: &workload,
+                class,
+                is_submitted,
+            });
+            if !is_submitted {
+                continue;
+            }
+            let pending = &mut self.queues[queue.0];
+            denied.resize(pending.classes.len(), false);
+            match entry.workload.denial_kind() {
+                Some(DenialKind::Topology | DenialKind::PreemptionGated | DenialKind::Other) => {
+                    let class = pending.class_mut(class);
+                    class.refusal.get_or_insert(Refusal::Reported);
+                    class.denial.clone_from(&entry.workload.denial);
+                }
+                Some(DenialKind::Preempting { .. }) if is_strict => preemptor = Some(class),
+                Some(
+                    DenialKind::InsufficientQuota
+                    | DenialKind::ExceedsMaxQuota
+                    | DenialKind::NoMatchingFlavor,
+                ) => denied[class.0] = !is_strict,
+                _ => {}
+            }
+            if entry.is_sticky() {
+                preemptor = Some(class);
+            }
+            pending.append(class, workload);
+        }
+        self.reorder(queue);
+        if let Some(class) = preemptor {
+            self.queues[queue.0].set_preemptor(class, !is_strict);
+        }
+        for class in (0..denied.len()).filter(|it| denied[*it]).map(ClassId) {
+            if !self.repeats(queue, class) {
+                self.queues[queue.0].park(class);
+            }
+        }
+    }
+
+    /// Whether Kueue tries a class's first workload for ever, rather than parking it.
+    fn repeats(&mut self, queue: NodeId, class: ClassId) -> bool {
+        let class = self.queues[queue.0].class(class);
+        let Some(first) = class.first() else {
+            return false;
+        };
+        let nominator = self.admitted.nominator(&self.tree, &class.request, first);
+        class.request.may_resume && matches!(nominator.retry(&mut self.ledger), Attempts::Repeat)
+    }
+}
+
+impl ClassKey {
+    fn exact(workload: &Info) -> Self {
+        let entry = &workload.entry;
+        match entry.workload.status().replaces {
+            Some(_) => Self::Alone(entry.serial),
+            None => Self::Twins(
+                entry.demand.id,
+                workload.priority,
+                workload.lane,
+                refusal(entry),
+            ),
+        }
+    }
+}
+
+fn refusal(entry: &Entry) -> Option<Refusal> {
+    if entry.demand.is_oversized {
+        Some(Refusal::Oversized)
+    } else if entry.demand.violation.is_some() {
+        Some(Refusal::InvalidRequests)
+    } else if entry.lane().is_some() && !entry.workload.status().open_checks.is_empty() {
+        Some(Refusal::FailedCheck)
+    } else {
+        None
+    }
+}
+
+impl CohortTree {
+    /// A hash that demands share if they are within a few percent, and may use the same flavors.
+    pub fn similarity(&self, demand: &Demand) -> u64 {
+        const SIGNIFICANT_BITS: u32 = 4;
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+        for (resource, amount) in demand.total.iter() {
+            let dropped = (i64::BITS - amount.leading_zeros()).saturating_sub(SIGNIFICANT_BITS);
+            (resource, amount >> dropped << dropped).hash(&mut hasher);
+        }
+        for set in &demand.pod_sets {
+            let pod = &set.spec;
+            let tolerations = self.has_taints.then_some(&pod.tolerations);
+            (set.min_count, set.wants_topology).hash(&mut hasher);
+            (&pod.node_selector, pod.node_affinity(), tolerations).hash(&mut hasher);
+        }
+        demand.allowed_flavors.hash(&mut hasher);
+        hasher.finish()
+    }
+}

@@ -1,0 +1,269 @@
+//! One tree's workloads, and the scheduler's loop over them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{
+    Admitted, AdmittedId, AdmittedSet, ClassId, CohortTree, Event, Info, Ledger, NodeId, Usage,
+    admitted::State, cycle::Progress, load::Classifier, local_usage::LocalUsage,
+    pending::PendingQueue,
+};
+use crate::model::digest;
+
+/// Heads that swap flavors for ever repeat themselves long before this many cycles.
+const MAX_CYCLES_WITHOUT_CHANGE: usize = 256;
+
+/// In the units of the budget, each of which is a glance at a head.
+const COST_OF_AN_ATTEMPT: u64 = 8;
+
+/// The state of Kueue's scheduler for one tree. A clone shares the workloads that were loaded.
+#[derive(Clone)]
+pub struct Scheduler {
+    pub(super) tree: Arc<CohortTree>,
+    pub(super) ledger: Ledger,
+    pub(super) admitted: AdmittedSet,
+    pub(super) queues: Vec<PendingQueue>,
+    /// The active queues that have had a pending workload.
+    pub(super) in_use: Vec<NodeId>,
+    pub(super) classifier: Classifier,
+    /// For the queues under admission fair sharing.
+    pub(super) local_usage: HashMap<NodeId, LocalUsage>,
+    /// The workloads that have been evicted and not released.
+    pub(super) evicted: Vec<AdmittedId>,
+    pub(super) pods_ready: PodsReady,
+    /// In seconds since the epoch.
+    pub(super) now: i64,
+    pub(super) cycles: u64,
+    pub(super) last_id: u32,
+    /// The work that it may still do. When that is spent, [`run`](Self::run) does nothing. Work
+    /// is counted, not timed, so that equal states give equal results.
+    pub budget: u64,
+}
+
+/// Where `waitForPodsReady.blockAdmission` has got to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum PodsReady {
+    NotRequired,
+    All,
+    /// The next head that fits will stop the scheduler.
+    NotYet,
+    /// One has.
+    Awaited,
+}
+
+impl Scheduler {
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn admitted(&self) -> &AdmittedSet {
+        &self.admitted
+    }
+
+    /// The workloads that have been evicted, and still hold their quota.
+    pub fn evicted(&self) -> &[AdmittedId] {
+        &self.evicted
+    }
+
+    /// The workload that a queue would try next, and its class.
+    pub fn head(&self, queue: NodeId) -> Option<(&Info, ClassId)> {
+        let pending = &self.queues[queue.0];
+        let class = pending.head()?;
+        Some((pending.class(class).first()?, class))
+    }
+
+    /// Runs cycles until they only repeat themselves.
+    pub fn run(&mut self, observe: &mut dyn FnMut(&Self, Event<'_>)) {
+        let (mut queues, mut seen) = (self.in_use.clone(), Vec::new());
+        while self.budget > 0 && self.pods_ready != PodsReady::Awaited {
+            if !self.skip_futile_cycles(&mut queues) {
+                return;
+            }
+            let progress = self.cycle(&queues, observe);
+            self.spend(queues.len() as u64 * COST_OF_AN_ATTEMPT);
+            match progress {
+                Progress::None => return,
+                Progress::Changed => seen.clear(),
+                Progress::Scanned => {
+                    let scans = self.scans(&queues);
+                    if seen.contains(&scans) || seen.len() == MAX_CYCLES_WITHOUT_CHANGE {
+                        return;
+                    }
+                    seen.push(scans);
+                }
+            }
+        }
+    }
+
+    /// Runs a single cycle.
+    pub fn step(&mut self, observe: &mut dyn FnMut(&Self, Event<'_>)) {
+        self.cycle(&self.in_use.clone(), observe);
+    }
+
+    /// Makes every parked workload active. Kueue does so a second after quota is released, so the
+    /// heads that stayed active have had their turn by then.
+    pub fn wake(&mut self) {
+        for queue in &self.in_use {
+            self.queues[queue.0].wake();
+        }
+    }
+
+    /// Adds a pending workload to the class that [`classify`](Self::classify) gave it.
+    pub fn submit(&mut self, queue: NodeId, class: ClassId, workload: Info) {
+        self.queues[queue.0].push(class, workload);
+    }
+
+    /// Marks a workload as evicted. It holds its quota until it is released.
+    pub fn evict(&mut self, id: AdmittedId) {
+        self.admitted.set_state(id, State::Evicted);
+        self.evicted.push(id);
+    }
+
+    /// Gives back the quota of a workload that has finished or stopped, if it still holds any.
+    pub fn release(&mut self, id: AdmittedId) -> bool {
+        let admitted = &self.admitted[id];
+        match admitted.state {
+            State::Released => return false,
+            State::Evicted => self.evicted.retain(|evicted| *evicted != id),
+            State::Running => {}
+        }
+        self.ledger.remove(&admitted.usage);
+        self.queues[admitted.queue.0].generation += 1;
+        if let Some(usage) = self.local_usage.get_mut(&admitted.queue) {
+            usage.release(&admitted.workload);
+        }
+        self.admitted.set_state(id, State::Released);
+        true
+    }
+
+    /// From now on, takes the pods of each admitted workload to be ready at once.
+    pub fn assume_pods_ready(&mut self) {
+        self.pods_ready = PodsReady::NotRequired;
+    }
+
+    /// Whether a head that fits has stopped the scheduler until others' pods are ready.
+    pub fn is_blocked(&self) -> bool {
+        self.pods_ready == PodsReady::Awaited
+    }
+
+    /// Moves the clock on, to a time in seconds since the epoch.
+    pub fn advance(&mut self, now: i64) {
+        self.now = now;
+        let sampled = self.local_usage.iter_mut();
+        let sampled = sampled.filter_map(|(queue, usage)| usage.sample(now).then_some(*queue));
+        for queue in sampled.collect::<Vec<_>>() {
+            self.reorder(queue);
+        }
+    }
+
+    /// Takes the first workload of a class out of its queue. The caller charges the ledger.
+    pub(super) fn admit(
+        &mut self,
+        queue: NodeId,
+        class: ClassId,
+        usage: &Usage,
+    ) -> Option<AdmittedId> {
+        let pending = &mut self.queues[queue.0];
+        let workload = pending.pop(class)?;
+        let has_usage = self
+            .local_usage
+            .get_mut(&queue)
+            .map(|it| it.admit(&workload));
+        let id = self.admitted.insert(Admitted {
+            local_usage: pending.usage_of(&workload),
+            workload,
+            queue,
+            usage: usage.into(),
+            reserved_at: self.now,
+            state: State::Running,
+        });
+        if has_usage.is_some() {
+            self.reorder(queue);
+        }
+        if self.pods_ready == PodsReady::All {
+            self.pods_ready = PodsReady::NotYet;
+        }
+        Some(id)
+    }
+
+    /// Parks a head that Kueue would not admit, and tells whether its queue moves on.
+    pub(super) fn park_head(&mut self, queue: NodeId) -> bool {
+        let pending = &mut self.queues[queue.0];
+        match pending.head() {
+            Some(class) if !self.tree.is_strict(queue) => {
+                pending.park(class);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// Follows a change in the usage of a queue's LocalQueues.
+    pub(super) fn reorder(&mut self, queue: NodeId) {
+        let pending = &mut self.queues[queue.0];
+        pending.sort(
+            self.local_usage
+                .get(&queue)
+                .into_iter()
+                .flat_map(LocalUsage::iter),
+        );
+        self.budget = self.budget.saturating_sub(pending.classes.len() as u64);
+        self.admitted
+            .set_local_usage(queue, |workload| pending.usage_of(workload));
+    }
+
+    /// A cycle in which no head can succeed only parks them, which is done here at a fraction of
+    /// the cost. Keeps the queues that still have a head, and tells whether any of those may succeed.
+    fn skip_futile_cycles(&mut self, queues: &mut Vec<NodeId>) -> bool {
+        queues.retain(|queue| self.queues[queue.0].head().is_some());
+        // Those from here on are StrictFIFO queues whose heads are futile, and stay.
+        let mut moving = queues.len();
+        while moving > 0 {
+            self.spend(moving as u64);
+            if !queues[..moving].iter().all(|queue| self.is_futile(*queue)) {
+                return true;
+            }
+            self.cycles += 1;
+            for at in (0..moving).rev() {
+                let queue = queues[at];
+                let is_strict = !self.park_head(queue);
+                if is_strict || self.queues[queue.0].head().is_none() {
+                    moving -= 1;
+                    queues.swap(at, moving);
+                }
+            }
+        }
+        false
+    }
+
+    /// Whether a queue's head would surely fail, and leave no scan of flavors to resume.
+    fn is_futile(&mut self, queue: NodeId) -> bool {
+        let pending = &self.queues[queue.0];
+        let Some(class) = pending.head().map(|class| pending.class(class)) else {
+            return true;
+        };
+        let (Some(workload), None) = (class.first(), class.refusal) else {
+            return true;
+        };
+        let nominator = self
+            .admitted
+            .nominator(&self.tree, &class.request, workload);
+        !class.request.may_resume && !nominator.may_succeed(&mut self.ledger)
+    }
+
+    fn spend(&mut self, work: u64) {
+        let searches = std::mem::take(&mut self.ledger.work);
+        self.budget = self.budget.saturating_sub(work + searches);
+    }
+
+    /// A hash of where the heads' scans of flavors will resume.
+    fn scans(&self, queues: &[NodeId]) -> u64 {
+        let scan = |queue: &NodeId| {
+            let pending = &self.queues[queue.0];
+            let last = pending.class(pending.head()?).last_attempt.as_ref()?;
+            Some(digest((queue, &last.picks)))
+        };
+        queues.iter().filter_map(scan).fold(0, u64::wrapping_add)
+    }
+}

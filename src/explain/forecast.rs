@@ -1,0 +1,216 @@
+//! `status.forecast`: a look-up in the latest forecasts, and the words for it.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{
+    Explainer, Subject,
+    cause::Cause,
+    report::Forecast,
+    verdict::Fit,
+    words::{self, Count},
+};
+use crate::{
+    forecast::{Basis, Missing, Outlook, Start},
+    model::{DenialKind, Name},
+    queue::{DemandId, Exclusion},
+};
+
+const MAX_PREVIEWS: usize = 256;
+
+/// The simulations made for previews, by ClusterQueue, position, priority and demand.
+pub(super) type Memo = super::Memo<(Name, usize, i32, DemandId), Option<Arc<Outlook>>>;
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(super) enum NoForecast {
+    #[error("waiting will not help")]
+    Hopeless,
+    #[error("a workload ahead of it in this StrictFIFO queue cannot start as things are")]
+    BlockedForGood,
+    #[error("no current node could ever hold it")]
+    NoNode,
+    #[error("it waits for something other than quota")]
+    NotQuota,
+    #[error("it should have started by now, but Kueue has not admitted it")]
+    Overdue,
+    #[error("a forecast needs the workloads of all namespaces, which you may not list")]
+    Hidden,
+    #[error("its requests were not read")]
+    Oversized,
+    #[error(
+        "too few workloads have finished here to learn runtimes from, and those that it waits \
+         for set no maximumExecutionTimeSeconds"
+    )]
+    Evidence,
+    #[error("it is too far back in the line")]
+    TooFarBack,
+    #[error("none has been worked out for it yet")]
+    NotYet,
+}
+
+impl From<Missing> for NoForecast {
+    fn from(missing: Missing) -> Self {
+        match missing {
+            Missing::BlockedForGood => Self::BlockedForGood,
+            Missing::Evidence => Self::Evidence,
+            Missing::TooFarBack => Self::TooFarBack,
+            Missing::NotYet => Self::NotYet,
+        }
+    }
+}
+
+pub(super) fn forecast(
+    explainer: &Explainer,
+    subject: &Subject<'_>,
+    fits_no_node: bool,
+) -> Result<Forecast, NoForecast> {
+    waits_for_quota(subject)?;
+    if fits_no_node {
+        return Err(NoForecast::NoNode);
+    }
+    let mut victims = subject.admission.iter().flat_map(|it| &it.victims);
+    let awaits_victims = victims.any(|it| it.entry.workload.status().evicted.is_some());
+    if matches!(subject.cause, Cause::Next(_)) && !awaits_victims {
+        let start = upcoming(explainer, subject, i64::MIN, 0)?;
+        let basis = match &subject.admission {
+            Some(admission) if admission.preempts => "it can preempt now",
+            _ => "its quota is free now",
+        };
+        return Ok(Forecast {
+            median_start: start,
+            p90_start: start,
+            basis: basis.into(),
+        });
+    }
+    let (start, basis) = look_up(explainer, subject)?;
+    // It cannot start now, so it must not read as if it could.
+    let median_start = upcoming(explainer, subject, start.median, words::SOON)?;
+    Ok(Forecast {
+        median_start,
+        p90_start: upcoming(explainer, subject, start.p90, words::SOON)?.max(median_start),
+        basis: describe(basis),
+    })
+}
+
+fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
+    let retries = subject.entry.workload.status().requeue_at.is_some();
+    match &subject.cause {
+        Cause::Quota(verdict) if verdict.fit > Fit::Later => Err(NoForecast::Hopeless),
+        Cause::BehindHead {
+            verdict: Some(verdict),
+            ..
+        } if verdict.fit > Fit::Later => Err(NoForecast::BlockedForGood),
+        Cause::NamespaceNotSelected | Cause::LimitRange(_) => Err(NoForecast::Hopeless),
+        Cause::Oversized => Err(NoForecast::Oversized),
+        _ if !subject.cluster.sees_all_workloads() && subject.entry.lane().is_some() => {
+            Err(NoForecast::Hidden)
+        }
+        Cause::Disputed(_) => Err(NoForecast::Overdue),
+        Cause::Next(_) if subject.is_overdue() => Err(NoForecast::Overdue),
+        Cause::Next(_)
+        | Cause::Quota(_)
+        | Cause::Taken
+        | Cause::Claimed { .. }
+        | Cause::BehindHead { .. } => Ok(()),
+        Cause::Reported(denial) if matches!(denial.kind, DenialKind::Preempting { .. }) => Ok(()),
+        Cause::BackingOff | Cause::Excluded(Exclusion::AwaitsRequeue) if retries => Ok(()),
+        _ => Err(NoForecast::NotQuota),
+    }
+}
+
+fn look_up(explainer: &Explainer, subject: &Subject<'_>) -> Result<(Start, Basis), Missing> {
+    let entry = subject.entry;
+    let position = subject.position.map(|at| at.in_cluster_queue);
+    let previewed = match position {
+        Some(position) if entry.is_preview() => simulate_preview(explainer, subject, position),
+        _ => None,
+    };
+    let latest = || {
+        explainer
+            .forecasts
+            .outlook(explainer.cluster_queue_of(entry)?)
+    };
+    let outlook = previewed.as_ref().or_else(latest).ok_or(Missing::NotYet)?;
+    let start = match (position, &subject.cause) {
+        // Its neighbours tell nothing of its backoff.
+        (None, _) | (_, Cause::BackingOff) => {
+            outlook.of_workload(entry.serial).ok_or(Missing::NotYet)?
+        }
+        (Some(position), _) => outlook.start(subject.cluster, entry, position),
+    };
+    Ok((start?, outlook.basis))
+}
+
+fn simulate_preview(
+    explainer: &Explainer,
+    subject: &Subject<'_>,
+    position: usize,
+) -> Option<Arc<Outlook>> {
+    let (entry, memo) = (subject.entry, &explainer.previews);
+    let queue = entry.lane()?.cluster_queue.clone();
+    let key = (queue, position, entry.workload.priority(), entry.demand.id);
+    if let Some(known) = memo.get(&key) {
+        return known.clone();
+    }
+    let outlook = explainer
+        .forecasts
+        .with_preview(subject.cluster, entry)
+        .map(Arc::new);
+    if memo.len() < MAX_PREVIEWS {
+        memo.insert(key, outlook.clone());
+    }
+    outlook
+}
+
+/// A time, or else the first that is at least `lead` seconds away. That one moves in steps of half
+/// a minute of the workload's life, so that it stays put for a while, unless the clock has stopped.
+fn upcoming(
+    explainer: &Explainer,
+    subject: &Subject<'_>,
+    time: i64,
+    lead: i64,
+) -> Result<Timestamp, NoForecast> {
+    const STEP: i64 = 30;
+    let now = explainer.now;
+    let earliest = now.as_second() + lead;
+    let is_stopped = explainer.forecasts.made_at == Some(now);
+    let time = match subject.entry.workload.meta.created {
+        _ if time > earliest => time,
+        Some(created) if !is_stopped => {
+            earliest + STEP - (earliest - created.as_second()).rem_euclid(STEP)
+        }
+        _ => earliest + i64::from(now.subsec_nanosecond() > 0),
+    };
+    Timestamp::from_second(time).map_err(|_| NoForecast::TooFarBack)
+}
+
+fn describe(basis: Basis) -> String {
+    let mut text = match basis.finished {
+        None => "from free quota and time limits alone, so it may start sooner".into(),
+        Some(count) if basis.is_thin => {
+            format!(
+                "from the runtimes of only {}",
+                Count(count, "finished workload")
+            )
+        }
+        Some(count) => format!("from the runtimes of {count} or more finished workloads"),
+    };
+    let clauses = [
+        (
+            basis.has_cohort && basis.finished.is_some(),
+            " in its cohort",
+        ),
+        (basis.has_arrivals, " and the rate of recent arrivals"),
+        (!basis.has_arrivals, ", barring new arrivals"),
+        (basis.is_thin, "; with so few, the range is widened"),
+        (
+            basis.is_extrapolated,
+            "; the back of the line is extrapolated",
+        ),
+    ];
+    for (_, clause) in clauses.iter().filter(|(applies, _)| *applies) {
+        text.push_str(clause);
+    }
+    text
+}

@@ -1,0 +1,106 @@
+//! The caveats that go with an answer.
+
+use super::{Subject, cause::Cause, verdict::Fit};
+use crate::{
+    admission::Cluster,
+    model::{DenialKind, Kind, Name, PodSet, Strategy},
+};
+
+pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
+    let (cluster, workload) = (subject.cluster, &subject.entry.workload);
+    let Some(lane) = subject.entry.lane() else {
+        return Vec::new();
+    };
+    let mut notes = of_queue(cluster, &lane.cluster_queue);
+    if cluster.coverage.has(Kind::ClusterQueue)
+        && let Some(queue) = &cluster.queues.cluster_queue(&lane.cluster_queue).object
+        && cluster
+            .queues
+            .selects(queue, &workload.meta.namespace)
+            .is_none()
+    {
+        notes.push("the namespaceSelector is not checked: the Namespace was not read".into());
+    }
+    let has_claims =
+        |set: &PodSet| !set.spec.resource_claims.is_empty() && set.recorded_requests.is_none();
+    if workload.shape.pod_sets.iter().any(has_claims) {
+        notes.push("its DRA devices are not counted until Kueue has resolved them".into());
+    }
+    if subject.is_approximate {
+        notes.push(
+            "its line is too long and varied to follow in full, so others may pass it".into(),
+        );
+    }
+    if subject.is_overdue() {
+        notes.push(
+            "nothing has been in its way for over a minute, so Kueue should have acted".into(),
+        );
+    }
+    if let Some(denial) = &workload.denial
+        && is_at_odds(&subject.cause, denial.kind)
+    {
+        notes.push(format!(
+            "when Kueue last tried it, it said: {}",
+            denial.message
+        ));
+    }
+    notes
+}
+
+/// Whether Kueue's last word says something that the reason does not.
+fn is_at_odds(cause: &Cause<'_>, denial: DenialKind) -> bool {
+    match cause {
+        Cause::Next(_) | Cause::Taken => !matches!(denial, DenialKind::Preempting { .. }),
+        Cause::Quota(verdict) => match verdict.fit {
+            Fit::Now | Fit::Later => matches!(
+                denial,
+                DenialKind::ExceedsMaxQuota | DenialKind::NoMatchingFlavor
+            ),
+            Fit::TooLarge => denial != DenialKind::ExceedsMaxQuota,
+            Fit::Ineligible => denial != DenialKind::NoMatchingFlavor,
+        },
+        Cause::Hidden | Cause::Oversized => true,
+        _ => false,
+    }
+}
+
+/// What to know before trusting a ClusterQueue's order and quota.
+pub(super) fn of_queue(cluster: &Cluster, name: &Name) -> Vec<String> {
+    let state = cluster.queues.cluster_queue(name);
+    let mut notes = Vec::new();
+    if !cluster.sees_all_workloads() {
+        notes.push("other namespaces' workloads may be ahead: you may not list them".into());
+    }
+    let (Some(queue), true) = (&state.object, cluster.coverage.has(Kind::ClusterQueue)) else {
+        return notes;
+    };
+    if queue.spec.queueing_strategy == Strategy::BestEffortFIFO {
+        notes.push("position is not start order: BestEffortFIFO starts whatever fits".into());
+    }
+    notes.extend(cluster.queues.doubt_about_order(queue).map(Into::into));
+    if cluster.queues.orders_by_usage(name) {
+        notes.push("the order is approximate: fair-sharing usage is published late".into());
+    } else if state
+        .line
+        .entries(0)
+        .next()
+        .is_some_and(|head| head.is_sticky())
+    {
+        notes.push("the order is approximate: a preemptor is taken to keep the head".into());
+    }
+    if let Some(gap) = cluster.coverage.gap(Kind::ResourceFlavor) {
+        notes.push(format!("flavor taints and labels are not checked: {gap}"));
+    }
+    let borrows = !queue.spec.cohort_name.is_empty();
+    if borrows && let Some(gap) = cluster.coverage.gap(Kind::Cohort) {
+        notes.push(format!(
+            "a Cohort could lend more quota than is counted: {gap}"
+        ));
+    }
+    let unread = [Kind::LimitRange, Kind::RuntimeClass].into_iter();
+    let unread = unread.filter(|kind| !cluster.coverage.is_listed(*kind));
+    if let Some(gap) = unread.filter_map(|kind| cluster.coverage.gap(kind)).next() {
+        notes.push(format!("requests may lack their defaults: {gap}"));
+    }
+    notes
+}

@@ -1,0 +1,330 @@
+//! What the runs say about one queue, in a form that is small to keep and quick to look up.
+
+use foldhash::HashMap;
+
+use super::{
+    NEVER, Seconds,
+    forecasts::Budget,
+    scenario::{Cut, Queue, Scenario},
+    simulation::{Outcome, RUNS},
+};
+use crate::{admission::Cluster, model::Name, queue::Entry};
+
+/// Runtimes drift, whatever the history says: this share of a wait is added to its doubt.
+const DRIFT: f32 = 0.15;
+/// The standard deviations below which nine tenths of a normal distribution lie.
+const NINE_IN_TEN: f32 = 1.28;
+/// Fewer finished workloads than this leave a mean runtime in doubt by a fifth or more.
+const THIN_EVIDENCE: usize = 20;
+/// A run that was cut short is extended at its pace so far, if that rests on this many starts.
+const MIN_STARTS_FOR_A_PACE: usize = 8;
+
+/// In seconds since the epoch.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Start {
+    pub median: i64,
+    pub p90: i64,
+}
+
+/// Why the runs tell no start for a workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// A workload ahead of it in a StrictFIFO queue can never start.
+    BlockedForGood,
+    Evidence,
+    TooFarBack,
+    NotYet,
+}
+
+/// What a queue's forecasts rest on.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Basis {
+    /// How many finished workloads, to one significant digit from 20 on, or else each finish would
+    /// be news to every watcher. Absent if too few have finished to learn from.
+    pub finished: Option<usize>,
+    /// Whether they are so few that the range has been widened much.
+    pub is_thin: bool,
+    pub has_cohort: bool,
+    pub has_arrivals: bool,
+    pub is_extrapolated: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Wait {
+    median: Seconds,
+    p90: Seconds,
+}
+
+#[derive(PartialEq)]
+pub struct Outlook {
+    as_of: i64,
+    /// The front of the line and those that will join it, sorted by serial.
+    named: Vec<(u32, Wait)>,
+    /// The whole line: by similarity of demand, or all as one in a StrictFIFO queue.
+    by_position: HashMap<u64, WaitByPosition>,
+    is_strict: bool,
+    cut: Option<(usize, Cut)>,
+    /// Why some jobs start in too few runs.
+    unknown: Missing,
+    pub basis: Basis,
+}
+
+/// The waits of similar jobs, which grow with their position.
+#[derive(Default, PartialEq)]
+struct WaitByPosition {
+    /// Each wait holds from its position on.
+    steps: Vec<(u32, Wait)>,
+    last: u32,
+}
+
+impl Scenario {
+    pub fn outlooks(&self, budget: Budget) -> Vec<(Name, Outlook)> {
+        // Without history nothing is drawn at random, so every run would be the same.
+        let runs = if self.runtimes.is_some() { RUNS } else { 1 };
+        let deep_runs = budget.deep_runs.min(runs);
+        let deep = (0..deep_runs).map(|run| {
+            let mut outcome = self.run(run, usize::MAX, budget.work / deep_runs as u64);
+            self.extend(&mut outcome);
+            outcome
+        });
+        let mut outcomes: Vec<_> = deep.collect();
+        let is_cut = outcomes.iter().any(|it| it.cut_at.is_some());
+        // Each run begins by looking at every queue and holder, which its budget must outweigh.
+        let shallow = budget.work / 2 / runs as u64;
+        if shallow > 64 * self.queues.len() as u64 {
+            outcomes.extend((deep_runs..runs).map(|run| self.run(run, budget.front, shallow)));
+        }
+
+        let tree = self.scheduler.ledger().tree();
+        let outlooks = tree.queues().zip(&self.queues).map(|(node, queue)| {
+            let starts: Vec<_> = outcomes
+                .iter()
+                .map(|it| &it.starts[node.index()][..])
+                .collect();
+            let mut outlook = Outlook::empty(self, queue, tree.is_strict(node), is_cut);
+            let mut times = Vec::new();
+            for job in 0..queue.pending.len() {
+                // Shallow runs that ended too soon for a job would make it look starved.
+                let mut over = |runs: usize| {
+                    times.clear();
+                    times.extend(
+                        starts
+                            .iter()
+                            .take(runs)
+                            .filter_map(|starts| starts.get(job)),
+                    );
+                    self.wait(&mut times)
+                };
+                let wait = over(runs).or_else(|| over(deep_runs));
+                outlook.add(queue, job, wait.unwrap_or(Wait::UNKNOWN), budget.front);
+            }
+            outlook.named.sort_unstable_by_key(|(serial, _)| *serial);
+            (tree.name(node).clone(), outlook)
+        });
+        outlooks.collect()
+    }
+
+    /// Fills in the starts that a run had no budget for, at the pace that it had reached.
+    fn extend(&self, outcome: &mut Outcome) {
+        let Some(end) = outcome.cut_at.filter(|end| *end > 0) else {
+            return;
+        };
+        let started =
+            |starts: &Vec<Seconds>| starts.iter().filter(|it| (1..NEVER).contains(*it)).count();
+        let all: usize = outcome.starts.iter().map(started).sum();
+        let busy = outcome
+            .starts
+            .iter()
+            .filter(|it| it.contains(&NEVER))
+            .count();
+        if all < MIN_STARTS_FOR_A_PACE {
+            return;
+        }
+        // A queue with few starts of its own leans on the mean of its cohort.
+        let mean = all as f64 / busy.max(1) as f64;
+        for (queue, starts) in self.queues.iter().zip(&mut outcome.starts) {
+            let own = started(starts) as f64;
+            let weight = (own / MIN_STARTS_FOR_A_PACE as f64).min(1.0);
+            let pace = f64::from(end)
+                / (weight * own + (1.0 - weight) * mean.min(MIN_STARTS_FOR_A_PACE as f64));
+            let left = starts.iter_mut().zip(&queue.pending[..queue.in_line]);
+            let left = left.filter(|(start, job)| **start == NEVER && job.ready != NEVER);
+            for (ahead, (start, job)) in left.enumerate() {
+                let after = (pace * (ahead + 1) as f64) as Seconds;
+                *start = end.saturating_add(after).max(job.ready);
+            }
+        }
+    }
+
+    /// One job's wait, from its start in each run.
+    fn wait(&self, starts: &mut [Seconds]) -> Option<Wait> {
+        starts.sort_unstable();
+        let count = starts.len();
+        // The next draw falls below the kth of n with a chance of k in n + 1.
+        let p90 = starts[(9 * (count + 1)).div_ceil(10).min(count) - 1];
+        if p90 == NEVER {
+            return None;
+        }
+        let median = starts[(count - 1) / 2].midpoint(starts[count / 2]);
+        let Some(runtimes) = self.runtimes.as_ref().filter(|_| starts[0] != p90) else {
+            return Some(Wait { median, p90 });
+        };
+        // Every run draws from the same curves, so none of them shows how wrong those may be.
+        let doubt = NINE_IN_TEN * runtimes.doubt.hypot(DRIFT) * median as f32;
+        let widened = median.saturating_add(doubt.hypot((p90 - median) as f32) as Seconds);
+        // Runs agree on a time only where a limit sets it.
+        let is_limit = count > 1 && starts[count - 2] == starts[count - 1];
+        let exact = |time: Seconds| (is_limit && time == starts[count - 1]).then_some(time);
+        let p90 = exact(p90).unwrap_or_else(|| self.round(widened, 1.0));
+        Some(Wait {
+            median: self.round(median, 0.5).min(exact(median).unwrap_or(p90)),
+            p90,
+        })
+    }
+
+    /// To a few percent, on a grid of the clock, so that small changes leave a forecast alone.
+    fn round(&self, wait: Seconds, up: f32) -> Seconds {
+        let grid = 1_i64 << (wait / 24).max(1).ilog2();
+        let time = self.as_of + i64::from(wait) + ((grid - 1) as f32 * up) as i64;
+        let rounded = time - time.rem_euclid(grid) - self.as_of;
+        Seconds::try_from(rounded).unwrap_or(NEVER)
+    }
+
+    fn basis(&self, queue: &Queue, is_extrapolated: bool) -> Basis {
+        let round = |count: usize| match count {
+            ..20 => count,
+            _ => count - count % 10_usize.pow(count.ilog10()),
+        };
+        let runtimes = self.runtimes.as_ref();
+        Basis {
+            finished: runtimes.map(|it| round(it.finished)),
+            is_thin: runtimes.is_some_and(|it| it.finished < THIN_EVIDENCE),
+            has_cohort: self.queues.len() > 1,
+            has_arrivals: !queue.samples.is_empty(),
+            is_extrapolated,
+        }
+    }
+}
+
+impl Wait {
+    const UNKNOWN: Self = Self {
+        median: NEVER,
+        p90: NEVER,
+    };
+}
+
+impl Outlook {
+    fn empty(scenario: &Scenario, queue: &Queue, is_strict: bool, is_cut: bool) -> Self {
+        Self {
+            as_of: scenario.as_of,
+            named: Vec::new(),
+            by_position: HashMap::default(),
+            is_strict,
+            cut: queue.cut,
+            unknown: match scenario.runtimes {
+                None => Missing::Evidence,
+                Some(_) => Missing::TooFarBack,
+            },
+            basis: scenario.basis(queue, is_cut),
+        }
+    }
+
+    fn add(&mut self, queue: &Queue, index: usize, wait: Wait, front: usize) {
+        let job = &queue.pending[index];
+        if matches!(self.cut, Some((end, Cut::Blocked)) if (end..queue.in_line).contains(&index)) {
+            return;
+        }
+        let is_ordinary = index < queue.in_line && job.ready == 0;
+        if index < front || !is_ordinary {
+            self.named.push((job.serial, wait));
+        }
+        if is_ordinary {
+            let key = self.key(|| job.similarity);
+            self.by_position
+                .entry(key)
+                .or_default()
+                .add(index as u32, wait);
+        }
+    }
+
+    /// The forecast that was made for a queued workload, or else that of its neighbours.
+    pub fn start(
+        &self,
+        cluster: &Cluster,
+        entry: &Entry,
+        position: usize,
+    ) -> Result<Start, Missing> {
+        let similarity = || {
+            let place = entry
+                .lane()
+                .and_then(|it| cluster.hierarchy.place(&it.cluster_queue));
+            place.map_or(0, |(tree, _)| cluster.tree(tree).similarity(&entry.demand))
+        };
+        let own = self.of_workload(entry.serial);
+        own.unwrap_or_else(|| self.at(position, similarity))
+    }
+
+    /// The forecast that was made for this very workload, if one was.
+    pub fn of_workload(&self, serial: u32) -> Option<Result<Start, Missing>> {
+        let found = self.named.binary_search_by_key(&serial, |it| it.0).ok()?;
+        Some(self.after(self.named[found].1))
+    }
+
+    /// The forecast for whoever has this demand at this position.
+    fn at(&self, position: usize, similarity: impl FnOnce() -> u64) -> Result<Start, Missing> {
+        match self.cut {
+            Some((end, Cut::Blocked)) if position > end => return Err(Missing::BlockedForGood),
+            Some((end, Cut::TooManyClasses)) if position >= end => return Err(Missing::TooFarBack),
+            _ => {}
+        }
+        let by_position = self.by_position.get(&self.key(similarity));
+        let wait = by_position.and_then(|by_position| by_position.at(position as u32));
+        self.after(wait.ok_or(Missing::NotYet)?)
+    }
+
+    fn key(&self, similarity: impl FnOnce() -> u64) -> u64 {
+        if self.is_strict { 0 } else { similarity() }
+    }
+
+    fn after(&self, wait: Wait) -> Result<Start, Missing> {
+        let start = Start {
+            median: self.as_of + i64::from(wait.median),
+            p90: self.as_of + i64::from(wait.p90),
+        };
+        (wait.p90 != NEVER).then_some(start).ok_or(self.unknown)
+    }
+}
+
+impl WaitByPosition {
+    fn add(&mut self, position: u32, wait: Wait) {
+        // A step is at least this share of its position long, which bounds their number.
+        const MIN_STEP: u32 = 64;
+        let is_news = |(from, before): &(u32, Wait)| {
+            *before != wait && (position - from > from / MIN_STEP || wait == Wait::UNKNOWN)
+        };
+        if self.steps.last().is_none_or(is_news) {
+            self.steps.push((position, wait));
+        }
+        self.last = position;
+    }
+
+    /// Absent if no similar job is near enough to tell.
+    fn at(&self, position: u32) -> Option<Wait> {
+        let reach = (position / 8).max(2);
+        let after = self.steps.partition_point(|(from, _)| *from <= position);
+        let (from, wait) = *self.steps.get(after.saturating_sub(1))?;
+        if from > position + reach || position > self.last + reach {
+            return None;
+        }
+        if position <= self.last {
+            return Some(wait);
+        }
+        // Those before it start at once, which says nothing of the first that does not.
+        let further = f64::from(position + 1) / f64::from(self.last + 1);
+        let stretch = |time| (f64::from(time) * further) as Seconds;
+        (wait.median > 0).then(|| Wait {
+            median: stretch(wait.median),
+            p90: stretch(wait.p90),
+        })
+    }
+}
