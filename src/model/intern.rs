@@ -3,7 +3,7 @@
 use std::{
     borrow::{Borrow, Cow},
     fmt,
-    hash::Hash,
+    hash::{Hash, Hasher},
     ops::Deref,
     sync::{
         Arc, LazyLock,
@@ -11,39 +11,56 @@ use std::{
     },
 };
 
-use dashmap::DashSet;
+use dashmap::DashMap;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// A set of shared values that forgets those nobody else holds.
 pub struct Pool<T: ?Sized> {
-    values: LazyLock<DashSet<Arc<T>, foldhash::fast::RandomState>>,
-    inserts_until_sweep: AtomicUsize,
+    /// Each with its [`footprint`].
+    values: LazyLock<DashMap<Arc<T>, usize, foldhash::fast::RandomState>>,
+    bytes: AtomicUsize,
+    /// The size at which garbage is next collected.
+    threshold: AtomicUsize,
 }
 
 impl<T: Hash + Eq + ?Sized> Pool<T> {
-    const MIN_INSERTS_BETWEEN_SWEEPS: usize = 1024;
+    const MIN_GROWTH: usize = 1 << 20;
 
     pub const fn new() -> Self {
         Self {
-            values: LazyLock::new(DashSet::default),
-            inserts_until_sweep: AtomicUsize::new(Self::MIN_INSERTS_BETWEEN_SWEEPS),
+            values: LazyLock::new(DashMap::default),
+            bytes: AtomicUsize::new(0),
+            threshold: AtomicUsize::new(Self::MIN_GROWTH),
         }
     }
 
     /// Returns the pool's copy of `value`.
     pub fn share<V: Borrow<T> + Into<Arc<T>>>(&self, value: V) -> Arc<T> {
         if let Some(shared) = self.values.get(value.borrow()) {
-            return Arc::clone(&shared);
+            return Arc::clone(shared.key());
         }
         let shared: Arc<T> = value.into();
-        self.values.insert(Arc::clone(&shared));
-        if self.inserts_until_sweep.fetch_sub(1, Relaxed) == 1 {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
-            // Spacing sweeps by the pool's size keeps their cost constant per insert.
-            let next = (self.values.len() / 2).max(Self::MIN_INSERTS_BETWEEN_SWEEPS);
-            self.inserts_until_sweep.store(next, Relaxed);
+        let bytes = footprint(&*shared);
+        self.values.insert(Arc::clone(&shared), bytes);
+        if self.bytes.fetch_add(bytes, Relaxed) + bytes > self.threshold.load(Relaxed) {
+            self.collect_garbage();
         }
         shared
+    }
+
+    fn collect_garbage(&self) {
+        let mut live = 0;
+        self.values.retain(|value, bytes| {
+            let is_held = Arc::strong_count(value) > 1;
+            if is_held {
+                live += *bytes;
+            }
+            is_held
+        });
+        self.bytes.store(live, Relaxed);
+        // Spacing collections by the pool's size keeps their cost constant per byte inserted.
+        self.threshold
+            .store(live + (live / 2).max(Self::MIN_GROWTH), Relaxed);
     }
 }
 
@@ -163,18 +180,39 @@ pub fn digest(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
+/// An estimate of the memory that a value keeps alive, from how much of it there is to hash.
+pub fn footprint<T: Hash + ?Sized>(value: &T) -> usize {
+    struct Bytes(usize);
+
+    impl Hasher for Bytes {
+        fn write(&mut self, bytes: &[u8]) {
+            // Most fields are short strings, which take a pointer and a count besides.
+            self.0 += bytes.len() + 8;
+        }
+
+        fn finish(&self) -> u64 {
+            self.0 as u64
+        }
+    }
+
+    let mut bytes = Bytes(size_of_val(value));
+    value.hash(&mut bytes);
+    bytes.0
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn shares_held_values_and_forgets_the_rest() {
-        let pool = Pool::<u32>::new();
-        let held = pool.share(0);
-        for value in 1..100_000 {
-            pool.share(value);
+        let pool = Pool::<String>::new();
+        let held = pool.share("held".to_owned());
+        for number in 0..200 {
+            pool.share(format!("{number}{}", "x".repeat(100_000)));
+            let kept: usize = pool.values.iter().map(|value| value.key().len()).sum();
+            assert!(kept < 2 << 20, "{kept} bytes");
         }
-        assert!(Arc::ptr_eq(&held, &pool.share(0)));
-        assert!(pool.values.len() < 2048);
+        assert!(Arc::ptr_eq(&held, &pool.share("held".to_owned())));
     }
 }
