@@ -1,4 +1,5 @@
 //! Splitting JSON and YAML files into Kubernetes objects, without holding a whole file.
+//! Only YAML from a pipe is held, since its length limits what its aliases may expand to.
 
 use std::{
     fmt,
@@ -13,12 +14,14 @@ use serde::{
     de::{Error, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value};
-use serde_saphyr::Spanned;
+use serde_saphyr::{Spanned, budget::BudgetBreach};
 
 /// Nesting allowed in a YAML file. `serde_json` has the same limit.
 const MAX_DEPTH: usize = 128;
 /// Nodes that a YAML file's aliases may expand to.
 const MAX_ALIASED_NODES: usize = 5_000_000;
+/// Text that they may add to it.
+const MAX_ALIASED_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", name(path))]
@@ -100,10 +103,12 @@ pub fn read<T: From<Value>>(path: &Path) -> Result<Vec<(Position, T)>, FileError
 fn parse<T: From<Value>>(
     path: &Path,
 ) -> Result<Vec<Document<T>>, Box<dyn std::error::Error + Send + Sync>> {
-    let bytes: Box<dyn Read> = if path == "-" {
-        Box::new(io::stdin())
+    let (bytes, metadata): (Box<dyn Read>, _) = if path == "-" {
+        (Box::new(io::stdin()), None)
     } else {
-        Box::new(File::open(path)?)
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        (Box::new(file), Some(metadata))
     };
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     let mut text = BufReader::with_capacity(1 << 16, decoder.strip_bom(true).build(bytes));
@@ -116,20 +121,90 @@ fn parse<T: From<Value>>(
             .map(|json| json.map(|json| json.0))
             .collect::<Result<_, _>>()?);
     }
-    let documents =
-        serde_saphyr::read_with_options::<_, Spanned<Yaml<T>>>(&mut text, yaml_options());
-    let documents = documents.map(|document| {
+    match metadata {
+        Some(file) if file.is_file() => parse_yaml(text, file.len().try_into()?),
+        _ => {
+            let mut whole = Vec::new();
+            text.read_to_end(&mut whole)?;
+            parse_yaml(&whole[..], whole.len())
+        }
+    }
+}
+
+fn parse_yaml<T: From<Value>>(
+    mut text: impl Read,
+    length: usize,
+) -> Result<Vec<Document<T>>, Box<dyn std::error::Error + Send + Sync>> {
+    // Escapes and UTF-16 can take less room than the text that they stand for.
+    let max_text_bytes = 2 * length + MAX_ALIASED_BYTES;
+    let too_much = || {
+        format!(
+            "its aliases expand to more than {} MiB",
+            MAX_ALIASED_BYTES >> 20
+        )
+    };
+    let options = yaml_options(max_text_bytes);
+    let (mut documents, mut text_bytes) = (Vec::new(), 0);
+    for document in
+        serde_saphyr::read_with_options::<_, Spanned<Yaml<Measured<T>>>>(&mut text, options)
+    {
         let Spanned {
-            value: Yaml(mut document),
+            value: Yaml(document),
             referenced,
             ..
-        } = document?;
-        for (line, _) in document.0.iter_mut().filter(|(line, _)| *line == 0) {
-            *line = referenced.line();
+        } = match document {
+            Err(error) if is_too_much_text(&error) => return Err(too_much().into()),
+            document => document?,
+        };
+        let mut objects = Vec::with_capacity(document.0.len());
+        for (line, measured) in document.0 {
+            text_bytes += measured.text_bytes;
+            objects.push((
+                if line == 0 { referenced.line() } else { line },
+                measured.object,
+            ));
         }
-        Ok::<_, serde_saphyr::Error>(document)
-    });
-    Ok(documents.collect::<Result<_, _>>()?)
+        // The parser's own count starts again with each document.
+        if text_bytes > max_text_bytes {
+            return Err(too_much().into());
+        }
+        documents.push(Document(objects));
+    }
+    Ok(documents)
+}
+
+fn is_too_much_text(error: &serde_saphyr::Error) -> bool {
+    use serde_saphyr::Error::{AliasError, Budget};
+    match error {
+        AliasError { error, .. } => is_too_much_text(error),
+        Budget { breach, .. } => matches!(breach, BudgetBreach::ScalarBytes { .. }),
+        _ => false,
+    }
+}
+
+/// An object, with the length of the strings that it was made from.
+struct Measured<T> {
+    object: T,
+    text_bytes: usize,
+}
+
+impl<T: From<Value>> From<Value> for Measured<T> {
+    fn from(value: Value) -> Self {
+        fn measure(value: &Value) -> usize {
+            match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.iter().map(measure).sum(),
+                Value::Object(fields) => {
+                    fields.iter().map(|(key, it)| key.len() + measure(it)).sum()
+                }
+                _ => 0,
+            }
+        }
+        Self {
+            text_bytes: measure(&value),
+            object: value.into(),
+        }
+    }
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -139,7 +214,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 /// The parser's default limits suit configuration files. A dump is as large as its cluster, so
 /// only what can outgrow the file is bounded: nesting and aliases.
-fn yaml_options() -> serde_saphyr::Options {
+fn yaml_options(max_text_bytes: usize) -> serde_saphyr::Options {
     serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
@@ -154,7 +229,7 @@ fn yaml_options() -> serde_saphyr::Options {
             max_aliases: usize::MAX,
             max_anchors: MAX_ALIASED_NODES,
             max_merge_keys: usize::MAX,
-            max_total_scalar_bytes: usize::MAX,
+            max_total_scalar_bytes: max_text_bytes,
             max_total_comment_bytes: usize::MAX,
             enforce_alias_anchor_ratio: false,
         },

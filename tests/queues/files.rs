@@ -189,6 +189,26 @@ fn runaway_nesting_and_aliases_are_refused() {
 }
 
 #[test]
+fn aliases_of_a_long_string_are_refused() {
+    let (long, folder) = ("x".repeat(100_000), Scratch::new());
+    let aliases = |count| vec!["*a"; count].join(",");
+    for text in [
+        format!("a: &a {long}\nb: [{}]\n", aliases(30_000)),
+        format!("a: &a {{k: {long}}}\nb: {{<<: [{}]}}\n", aliases(30_000)),
+        format!("---\na: &a {long}\nb: [{}]\n", aliases(300)).repeat(3),
+    ] {
+        let file = folder.write("aliases.yaml", &text);
+        let from_file = run(queuelens().args(["list", "--from", &file]));
+        for refusal in [from_file.failure(), list_piped(text).failure()] {
+            assert!(
+                refusal.contains("aliases expand to more than 64 MiB"),
+                "{refusal}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_dump_may_exceed_the_yaml_parsers_default_limits() {
     let document = |n| {
         format!(
