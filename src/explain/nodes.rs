@@ -125,6 +125,7 @@ fn judge(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> PodSetFit {
             "no current node could hold it, but its admission checks may bring others".into(),
         ),
         Outlook::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
+        Outlook::Unknown => (NodeVerdict::NotChecked, sentence(&gang, set.count)),
     };
     PodSetFit {
         name: set.name.clone(),
@@ -218,6 +219,9 @@ fn sentence(gang: &Gang, count: u32) -> String {
         }
         Outlook::Never { placed, .. } => {
             format!("the current nodes could never hold all {count} pods, only {placed} when idle")
+        }
+        Outlook::Unknown => {
+            format!("not checked: {count} pods with such rules take too long to place")
         }
     }
 }

@@ -12,7 +12,7 @@ use super::{
     trial::Trial,
 };
 use crate::model::{
-    Amount, Name,
+    Amount, Name, footprint,
     pod::{Needs, Profile},
 };
 
@@ -20,7 +20,7 @@ use crate::model::{
 pub struct Gang {
     /// For the first pod.
     pub fit: Fit,
-    /// How many of the pods there is room for now.
+    /// How many of the pods there is room for now. Zero if that is not known.
     pub placed: u32,
     pub outlook: Outlook,
 }
@@ -33,6 +33,8 @@ pub enum Outlook {
     Later(Option<Fragmentation>),
     /// There would not be even then. `fit` and `placed` are for that idle cluster.
     Never { fit: Fit, placed: u32 },
+    /// The gang is too large to try in the time that one may take.
+    Unknown,
 }
 
 /// A resource that is free in pieces too small to use.
@@ -45,7 +47,13 @@ pub struct Fragmentation {
 }
 
 /// The answers for one state of the cluster. Queues hold many workloads of few shapes.
-pub(super) type GangCache = Mutex<HashMap<Question, Arc<Gang>>>;
+pub(super) type GangCache = Mutex<Answers>;
+
+#[derive(Default)]
+pub(super) struct Answers {
+    gangs: HashMap<Question, Arc<Gang>>,
+    bytes: usize,
+}
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Question {
@@ -55,7 +63,7 @@ pub(super) struct Question {
     count: u32,
 }
 
-const MAX_CACHED_GANGS: usize = 4096;
+const MAX_CACHED_BYTES: usize = 8 << 20;
 
 impl Mirror {
     /// Whether `count` copies of a pod fit together.
@@ -67,15 +75,18 @@ impl Mirror {
             identity: is_selected.then(|| Arc::clone(profile)),
             count,
         };
-        if let Some(gang) = self.gangs().lock().get(&key) {
+        if let Some(gang) = self.gangs().lock().gangs.get(&key) {
             return Arc::clone(gang);
         }
         let gang = Arc::new(Gang::new(self, profile, count));
-        let mut gangs = self.gangs().lock();
-        if gangs.len() >= MAX_CACHED_GANGS {
-            gangs.clear();
+        // A gang holds up to two fits, each with a bit for every node.
+        let bytes = footprint(&key) + size_of::<Gang>() + gang.fit.total() / 4;
+        let mut answers = self.gangs().lock();
+        if answers.bytes + bytes > MAX_CACHED_BYTES {
+            *answers = Answers::default();
         }
-        gangs.insert(key, Arc::clone(&gang));
+        answers.bytes += bytes;
+        answers.gangs.insert(key, Arc::clone(&gang));
         gang
     }
 
@@ -90,7 +101,7 @@ impl Mirror {
                     alternatives.iter().find_map(|profile| {
                         let mut trial = trial.clone();
                         let placed = trial.fill(&mut trial.filter(profile), *count);
-                        (placed == *count).then_some(trial)
+                        (placed == Some(*count)).then_some(trial)
                     })
                 })
         };
@@ -106,17 +117,20 @@ impl Gang {
             let mut filter = trial.filter(profile);
             let fit = trial.fit(&filter);
             let placed = match count {
-                0 | 1 => count.min(u32::from(fit.feasible() > 0)),
+                0 | 1 => Some(count.min(u32::from(fit.feasible() > 0))),
                 _ => trial.fill(&mut filter, count),
             };
             (fit, placed)
         };
         let (fit, placed) = attempt(Trial::new(mirror));
-        let outlook = if placed == count {
+        let outlook = if placed == Some(count) {
             Outlook::Now
+        } else if placed.is_none() {
+            Outlook::Unknown
         } else {
             match attempt(Trial::when_idle(mirror)) {
-                (fit, placed) if placed < count => Outlook::Never { fit, placed },
+                (_, None) => Outlook::Unknown,
+                (fit, Some(placed)) if placed < count => Outlook::Never { fit, placed },
                 _ => {
                     let filter = Filter::when_idle(mirror, profile);
                     Outlook::Later(Fragmentation::find(&filter, mirror.free(), count))
@@ -125,7 +139,7 @@ impl Gang {
         };
         Self {
             fit,
-            placed,
+            placed: placed.unwrap_or(0),
             outlook,
         }
     }

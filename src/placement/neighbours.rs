@@ -127,6 +127,10 @@ impl<'a> Neighbours<'a> {
         }
     }
 
+    pub fn rule_count(&self) -> usize {
+        self.sought.len() + self.avoided.len() + self.repelling.len()
+    }
+
     /// Whether it is the first of a group that seeks itself, and so may start anywhere.
     pub fn is_first(&self) -> bool {
         self.seeks_itself && self.none_found

@@ -23,9 +23,10 @@ struct Placed<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// Bounds the time that an absurd gang can take. Each sweep offers every node one more pod,
-    /// and real nodes hold a few hundred at most.
-    const MAX_SWEEPS: usize = 1024;
+    /// Bounds the time that one gang can take, to some tens of milliseconds. A step is one rule
+    /// tried on one node, so this is hundreds of passes over the largest cluster.
+    const MAX_STEPS: usize = 4_000_000;
+    const STEPS_PER_PLACEMENT: usize = 4;
 
     pub fn new(mirror: &'a Mirror) -> Self {
         Self::on(mirror, false, mirror.free())
@@ -86,17 +87,25 @@ impl<'a> Trial<'a> {
         });
     }
 
-    /// Places up to `count` copies of the filter's pod, and returns how many that was.
-    pub fn fill(&mut self, filter: &mut Filter<'a>, count: u32) -> u32 {
+    /// Places up to `count` copies of the filter's pod, and returns how many that was, or
+    /// nothing if it takes too long to find out.
+    pub fn fill(&mut self, filter: &mut Filter<'a>, count: u32) -> Option<u32> {
         let one_by_one =
             filter.neighbours.avoids_itself() || filter.spread.widest_domains().is_some();
         let mut rows = self.sweep_order(filter);
         let mut left = count;
-        for _ in 0..Self::MAX_SWEEPS {
+        let needs = &filter.profile.needs;
+        let steps_per_node = 1 + needs.spread().count() + filter.neighbours.rule_count();
+        let mut steps = 0;
+        loop {
+            steps += rows.len() * steps_per_node;
+            if steps > Self::MAX_STEPS {
+                return None;
+            }
             let before = left;
             for &row in &rows {
                 if left == 0 {
-                    return count;
+                    return Some(count);
                 }
                 if filter.rejection(&self.free, row).is_none() {
                     let room = if one_by_one {
@@ -106,14 +115,14 @@ impl<'a> Trial<'a> {
                     };
                     self.place(filter, row, room.min(left));
                     left -= room.min(left);
+                    steps += Self::STEPS_PER_PLACEMENT * steps_per_node;
                 }
             }
-            if left == before {
-                break;
+            if left == 0 || left == before {
+                return Some(count - left);
             }
             rows.retain(|&row| filter.copies_on(&self.free, row) > 0);
         }
-        count - left
     }
 
     fn sweep_order(&self, filter: &Filter<'_>) -> Vec<usize> {

@@ -15,6 +15,7 @@ fn outlook(cluster: &[Value], pod: &Value, count: u32) -> String {
         Outlook::Later(None) => format!("later, {} now", gang.placed),
         Outlook::Later(Some(fragmentation)) => format!("later: {fragmentation}"),
         Outlook::Never { placed, .. } => format!("never more than {placed}"),
+        Outlook::Unknown => "unknown".into(),
     }
 }
 
@@ -103,4 +104,15 @@ fn gangs_compete_for_room() {
     assert!(!mirror.fit_together(&[gang(1, worker(1)), gang(4, worker(4))]));
     let follower = pod("follower").seeks(term("train", HOST));
     assert!(mirror.fit_together(&[gang(2, follower), gang(1, worker(1))]));
+}
+
+#[test]
+fn a_gang_too_large_to_try_is_unknown_rather_than_impossible() {
+    let roomy = |name| node(name, 1, 0).with("/status/allocatable/pods", "100M");
+    let cluster = [roomy("a"), roomy("b")];
+    let spread = pod("worker")
+        .label("app", "train")
+        .spreads(term("train", HOST));
+    assert_eq!(outlook(&cluster, &spread, 5000), "now");
+    assert_eq!(outlook(&cluster, &spread, 100_000_000), "unknown");
 }
