@@ -48,7 +48,6 @@ spec:
             - --shutdown-delay-duration=5s
             - --log-format=json
             # Anyone who can reach the port can post to the TrainJob webhooks.
-            - --private-verdicts
           env:
             # Otherwise one for each of the node's cores.
             - name: TOKIO_WORKER_THREADS

@@ -109,7 +109,7 @@ fn time_why(site: &Site) -> Duration {
 fn open_watches(site: &Site, http: &Http) -> Vec<Watch> {
     let of_namespace = |index| {
         let path = namespace_path(&team(index));
-        let list = http.get(&format!("{path}?limit=1")).ok();
+        let list = http.get(&path).ok();
         let version = list["metadata"]["resourceVersion"].as_str().unwrap();
         format!("{path}?watch=true&resourceVersion={version}")
     };

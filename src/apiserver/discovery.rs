@@ -7,7 +7,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{
-    Accept, Catalog, Offer, Status,
+    Accept, Caller, Catalog, Offer, Status,
     catalog::{Group, Kind, Resource, Scope, Version},
     document::Document,
 };
@@ -59,14 +59,14 @@ fn root(legacy: &Value, groups: &[Group]) -> MethodRouter {
             "items": groups.iter().map(aggregated_group).collect::<Vec<_>>(),
         }))
     });
-    get(async move |accept: Accept| {
+    get(async move |accept: Accept, caller: Caller| {
         let reply = accept.negotiate(Offer::Discovery)?;
         let document = match reply.format().discovery {
             None => &legacy,
             Some("v2") => &v2,
             Some(_) => &v2beta1,
         };
-        Ok::<_, Status>(([("vary", "Accept")], document.send(reply)))
+        Ok::<_, Status>(([("vary", "Accept")], document.send(reply, &caller).await))
     })
 }
 

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use ring::digest::{SHA512, digest};
 use serde_json::Value;
 
-use super::{Accept, Offer, Reply};
+use super::{Accept, Caller, Offer, Reply};
 
 /// Rendered once, and tagged by its content so that all replicas agree.
 #[derive(Clone)]
@@ -24,17 +24,25 @@ impl Document {
         Self { json, hash }
     }
 
-    pub fn send(&self, reply: Reply) -> Response {
-        reply.with_etag(&self.hash, |reply| reply.json(self.json.clone()))
+    pub async fn send(&self, reply: Reply, caller: &Caller) -> Response {
+        let is_cheap = reply.is_compact_json();
+        let Self { json, hash } = self.clone();
+        let send = move || reply.with_etag(&hash, |reply| reply.json(json));
+        if is_cheap {
+            return send();
+        }
+        caller.run(|_| send()).await.into_response()
     }
 
-    pub fn answer(&self, accept: Accept) -> Response {
-        let reply = accept.negotiate(Offer::Plain);
-        reply.map(|reply| self.send(reply)).into_response()
+    pub async fn answer(&self, accept: Accept, caller: &Caller) -> Response {
+        match accept.negotiate(Offer::Plain) {
+            Ok(reply) => self.send(reply, caller).await,
+            Err(status) => status.into_response(),
+        }
     }
 
     pub fn route(self) -> MethodRouter {
-        get(async move |accept: Accept| self.answer(accept))
+        get(async move |accept: Accept, caller: Caller| self.answer(accept, &caller).await)
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Query, Status};
 pub struct ListOptions {
     pub watch: bool,
     /// Absent for "any" and for "the latest", which are the same to us.
-    pub resource_version: Option<u64>,
+    pub resource_version: Option<u128>,
     /// Whether a list must be at exactly that version.
     pub exact: bool,
     /// Absent for all.
@@ -33,7 +33,7 @@ impl ListOptions {
             }
         };
         let watch = query.flag("watch");
-        let version = number::<u64>(query, "resourceVersion")?;
+        let version = number::<u128>(query, "resourceVersion")?;
         let resource_version = version.filter(|version| *version > 0);
         let continue_token = text("continue").map(String::from);
         let matching = text("resourceVersionMatch");

@@ -22,13 +22,15 @@ mod target;
 mod tls;
 mod transcode;
 pub mod watch;
+mod workers;
 
 pub use auth::{Caller, User};
 pub use catalog::Catalog;
 pub use negotiation::{Accept, MetaVersion, Offer, View};
-pub use options::Options;
+pub use options::{Options, positive_duration};
 pub use query::{FieldRequirement, Query};
 pub use reply::{Gzipped, Reply, warn};
 pub use server::{Api, Mode, Server, StartError, termination};
 pub use status::Status;
 pub use target::Attributes;
+pub use workers::Cancellation;

@@ -99,7 +99,8 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "expected a duration such as 30s or 1h30m, up to 87600h".into())
 }
 
-fn positive_duration(text: &str) -> Result<Duration, String> {
+/// Reads a duration of a second or more.
+pub fn positive_duration(text: &str) -> Result<Duration, String> {
     Some(duration(text)?)
         .filter(|duration| duration.as_secs() >= 1)
         .ok_or_else(|| "must be at least 1s".into())

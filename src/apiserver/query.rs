@@ -10,6 +10,11 @@ use http::{Uri, request::Parts};
 
 use super::Status;
 
+/// Room for both selectors and a continue token.
+const MAX_URL_BYTES: usize = 32 * 1024;
+/// Room for a set of a hundred names.
+const MAX_SELECTOR_BYTES: usize = 8 * 1024;
+
 /// A request's query string.
 #[derive(Clone, Debug)]
 pub struct Query(Uri);
@@ -33,6 +38,28 @@ impl Query {
         self.0.path()
     }
 
+    pub(super) fn check_length(&self) -> Result<(), Status> {
+        let length = self.0.path_and_query().map_or(0, |url| url.as_str().len());
+        if length > MAX_URL_BYTES {
+            return Err(Status::uri_too_long(format_args!(
+                "the URL is too long: it has {length} bytes, and may have {MAX_URL_BYTES}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The text of `labelSelector` or `fieldSelector`, which is empty if absent.
+    pub fn selector(&self, name: &str) -> Result<Cow<'_, str>, Status> {
+        let text = self.get(name).unwrap_or_default();
+        if text.len() > MAX_SELECTOR_BYTES {
+            return Err(Status::bad_request(format_args!(
+                "{name} is too long: it has {} bytes, and may have {MAX_SELECTOR_BYTES}",
+                text.len()
+            )));
+        }
+        Ok(text)
+    }
+
     /// The first value of a parameter, decoded.
     pub fn get(&self, name: &str) -> Option<Cow<'_, str>> {
         first(&self.0, name)
@@ -46,7 +73,7 @@ impl Query {
 
     /// The terms of `fieldSelector`, all of which must hold.
     pub fn field_selector(&self) -> Result<Vec<FieldRequirement>, Status> {
-        let selector = self.get("fieldSelector").unwrap_or_default();
+        let selector = self.selector("fieldSelector")?;
         let mut escaped = false;
         let separates = move |character| {
             let separates = character == ',' && !escaped;

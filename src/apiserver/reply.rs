@@ -17,7 +17,7 @@ use moka::{policy::EvictionPolicy, sync::Cache};
 use serde::Serialize;
 
 use super::{
-    Accept, Status, View,
+    Accept, Caller, Status, View,
     negotiation::{Encoding, Format},
     transcode::{Gzip, Indent, Yaml, transcode},
 };
@@ -62,6 +62,11 @@ impl Reply {
         self.format.view
     }
 
+    /// Whether JSON goes out as it is rendered. YAML and indentation cost far more.
+    pub fn is_compact_json(&self) -> bool {
+        self.format.encoding == Encoding::Json && !self.accept.pretty
+    }
+
     /// Answers 304 if the client already has this `version` of the URL, and calls `build` if not.
     ///
     /// `version` need only be unique within this process: tags are keyed by a random seed, so one
@@ -90,21 +95,27 @@ impl Reply {
     /// Sends one JSON document that is already rendered.
     pub fn json(self, json: impl Into<Bytes>) -> Response {
         let json = json.into();
-        let compress = self.accept.gzip && json.len() > LARGE_BODY;
-        if self.format.encoding == Encoding::Json && !self.accept.pretty && !compress {
-            return self.respond(json.into());
+        let body = if self.is_compact_json() {
+            json
+        } else {
+            join(self.encode(std::iter::once(json)).collect())
+        };
+        if self.accept.gzip && body.len() > LARGE_BODY {
+            return self.respond_gzipped(gzip(body).into());
         }
-        self.chunks(std::iter::once(json))
+        self.respond(body.into())
     }
 
     /// Sends one JSON document that is rendered piece by piece, as fast as the client reads it.
     /// Pieces may end anywhere; about 64 KiB is a good size.
-    pub fn chunks(self, json: impl Iterator<Item = Bytes> + Send + 'static) -> Response {
-        let mut rest: Chunks = match self.format.encoding {
-            Encoding::Yaml => Box::new(transcode(json, Yaml::default())),
-            Encoding::Json if self.accept.pretty => Box::new(transcode(json, Indent::default())),
-            Encoding::Json => Box::new(json),
-        };
+    ///
+    /// The first pieces are rendered here, so call this within [`Caller::run`], as the rest are.
+    pub fn chunks(
+        self,
+        caller: Caller,
+        json: impl Iterator<Item = Bytes> + Send + 'static,
+    ) -> Response {
+        let mut rest = self.encode(json);
         let mut head = Vec::new();
         let mut length = 0;
         while length <= LARGE_BODY {
@@ -114,11 +125,11 @@ impl Reply {
             length += chunk.len();
             head.push(chunk);
         }
-        let chunks = head.into_iter().chain(rest);
+        let chunks = std::iter::once(join(head)).chain(rest);
         if !self.accept.gzip {
-            return self.respond(streamed(chunks));
+            return self.respond(streamed(caller, chunks));
         }
-        self.respond_gzipped(streamed(transcode(chunks, Gzip::default())))
+        self.respond_gzipped(streamed(caller, transcode(chunks, Gzip::default())))
     }
 
     /// Like [`json`](Self::json), but compresses a document only once for all who ask for it.
@@ -129,7 +140,7 @@ impl Reply {
         key: K,
         render: impl FnOnce() -> Bytes,
     ) -> Response {
-        if !self.accept.gzip || self.accept.pretty || self.format.encoding != Encoding::Json {
+        if !self.accept.gzip || !self.is_compact_json() {
             return self.json(render());
         }
         if let Some(body) = recent.0.get(&key) {
@@ -139,7 +150,7 @@ impl Reply {
         if json.len() <= LARGE_BODY {
             return self.json(json);
         }
-        let body = join(transcode(std::iter::once(json), Gzip::default()).collect());
+        let body = gzip(json);
         recent.0.insert(key, body.clone());
         self.respond_gzipped(body.into())
     }
@@ -169,6 +180,14 @@ impl Reply {
             response.headers_mut().insert(header::ETAG, etag);
         }
         response
+    }
+
+    fn encode(&self, json: impl Iterator<Item = Bytes> + Send + 'static) -> Chunks {
+        match self.format.encoding {
+            Encoding::Yaml => Box::new(transcode(json, Yaml::default())),
+            Encoding::Json if self.accept.pretty => Box::new(transcode(json, Indent::default())),
+            Encoding::Json => Box::new(json),
+        }
     }
 
     fn client_has(&self, etag: &str) -> bool {
@@ -233,10 +252,17 @@ fn join(chunks: Vec<Bytes>) -> Bytes {
     }
 }
 
-/// Rendering never waits, so yield between chunks or a long page would hold up its thread.
-fn streamed(chunks: impl Iterator<Item = Bytes> + Send + 'static) -> Body {
-    Body::from_stream(stream::iter(chunks).then(|chunk| async {
-        tokio::task::yield_now().await;
-        Ok::<_, Infallible>(chunk)
-    }))
+fn gzip(body: Bytes) -> Bytes {
+    join(transcode(std::iter::once(body), Gzip::default()).collect())
+}
+
+fn streamed(caller: Caller, chunks: impl Iterator<Item = Bytes> + Send + 'static) -> Body {
+    let next = async |(caller, mut chunks): (Caller, Chunks)| {
+        let (chunk, chunks) = caller.run(move |_| (chunks.next(), chunks)).await?;
+        Ok::<_, Status>(chunk.map(|chunk| (chunk, (caller, chunks))))
+    };
+    Body::from_stream(stream::try_unfold(
+        (caller, Box::new(chunks) as Chunks),
+        next,
+    ))
 }

@@ -66,6 +66,11 @@ impl Status {
         Self::new(StatusCode::GONE, "Expired", message)
     }
 
+    /// 414.
+    pub fn uri_too_long(message: impl Display) -> Self {
+        Self::new(StatusCode::URI_TOO_LONG, "RequestEntityTooLarge", message)
+    }
+
     /// 422.
     pub fn invalid(message: impl Display) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, "Invalid", message)
@@ -79,6 +84,11 @@ impl Status {
     /// 500.
     pub fn internal(message: impl Display) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "InternalError", message)
+    }
+
+    /// 500 for a panic, whose message is for the log alone.
+    pub(super) fn bug() -> Self {
+        Self::internal("the server hit a bug; see its log")
     }
 
     /// 503, to be retried in a second.

@@ -65,6 +65,7 @@ impl<'a> Target<'a> {
     /// The path is split before it is decoded, as the router does it, so the names that are
     /// authorized are the names that the handler gets.
     pub fn parse(method: &Method, query: &'a Query) -> Result<Self, Status> {
+        query.check_length()?;
         let path = query.path();
         let mut target = Self {
             verb: method_name(method).ok_or_else(Status::method_not_allowed)?,
@@ -107,7 +108,7 @@ impl<'a> Target<'a> {
             (verb, _) => verb,
         };
         if target.name.is_empty() && matches!(target.verb, "list" | "watch") {
-            target.read_selectors(query);
+            target.read_selectors(query)?;
         }
         Ok(target)
     }
@@ -135,13 +136,14 @@ impl<'a> Target<'a> {
     }
 
     /// A selector that does not parse narrows nothing here, and the handler refuses it.
-    fn read_selectors(&mut self, query: &'a Query) {
-        self.field_selector = query.get("fieldSelector").unwrap_or_default();
-        self.label_selector = query.get("labelSelector").unwrap_or_default();
+    fn read_selectors(&mut self, query: &'a Query) -> Result<(), Status> {
+        self.field_selector = query.selector("fieldSelector")?;
+        self.label_selector = query.selector("labelSelector")?;
         let mut terms = query.field_selector().into_iter().flatten();
         if let Some(term) = terms.find(|term| term.equal && term.field == "metadata.name") {
             self.name = term.value.into();
         }
+        Ok(())
     }
 }
 

@@ -23,31 +23,27 @@ pub struct Event<T> {
     pub object: T,
 }
 
-/// Shares a fixed part of one core among all who ask, in turn.
+/// Shares a fixed part of one core equally among the clients that ask.
+#[derive(Default)]
 pub struct Pacer {
-    /// When the work done so far will have been paid for.
-    paid_until: Mutex<Instant>,
-}
-
-impl Default for Pacer {
-    fn default() -> Self {
-        Self {
-            paid_until: Mutex::new(Instant::now()),
-        }
-    }
+    /// When each client's work so far will have been paid for.
+    paid_until: Mutex<foldhash::HashMap<Box<str>, Instant>>,
 }
 
 impl Pacer {
-    /// Each second of work is paid for with this many seconds.
+    /// Each second of work is paid for with this many seconds, for each client that is in debt.
     const PRICE: u32 = 20;
     /// The debt that nobody waits for, so that a quiet server never delays.
     const CREDIT: Duration = Duration::from_secs(2);
 
-    /// Records some work, and tells when the one who did it may do more.
-    pub fn charge(&self, work: Duration) -> Instant {
+    /// Records some work, and tells when the watcher who did it may do more.
+    pub fn charge(&self, client: &str, work: Duration) -> Instant {
         let now = Instant::now();
-        let mut paid_until = self.paid_until.lock();
-        *paid_until = now.max(*paid_until) + work * Self::PRICE;
-        now + (*paid_until - now).saturating_sub(Self::CREDIT)
+        let mut debts = self.paid_until.lock();
+        debts.retain(|_, paid_until| *paid_until > now);
+        let before = debts.remove(client).unwrap_or(now);
+        let paid_until = before + work * Self::PRICE * (debts.len() as u32 + 1);
+        debts.insert(client.into(), paid_until);
+        now + (paid_until - now).saturating_sub(Self::CREDIT)
     }
 }

@@ -5,7 +5,8 @@
 pub mod proxy;
 
 use axum::{Router, routing::get};
-use http::header;
+use http::{HeaderValue, header};
+use tower_http::set_header::SetResponseHeaderLayer;
 
 /// Only our own files may load, and no string may become markup or code.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -45,14 +46,23 @@ const ASSETS: &[(&str, &str)] = assets![
 /// The page at `/`, and its files under `/assets`.
 pub fn routes() -> Router {
     let files = ASSETS.iter().chain([&PAGE]);
-    files.fold(Router::new(), |router, &(path, body)| {
-        let headers = [
-            (header::CONTENT_TYPE, content_type(path)),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ];
-        router.route(path, get((headers, body)))
-    })
+    let router = files.fold(Router::new(), |router, &(path, body)| {
+        router.route(
+            path,
+            get(([(header::CONTENT_TYPE, content_type(path))], body)),
+        )
+    });
+    with_policy(router, POLICY)
+}
+
+/// Gives each route's responses a content security policy, and has browsers believe their type.
+fn with_policy(router: Router, policy: &'static str) -> Router {
+    let set =
+        |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
+    router.route_layer((
+        set(header::CONTENT_SECURITY_POLICY, policy),
+        set(header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ))
 }
 
 fn content_type(path: &str) -> &'static str {

@@ -1,7 +1,7 @@
 //! Forwards reads of our two API groups with the user's credentials, and nothing else.
 
 use axum::{Router, body::Body, extract::State, response::Response, routing::get};
-use http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode, Uri, header};
+use http::{HeaderMap, HeaderName, Request, StatusCode, Uri, header};
 use percent_encoding::percent_decode_str;
 
 use crate::{
@@ -19,7 +19,8 @@ pub fn routes(client: kube::Client) -> Router {
     for group in [lens::GROUP, visibility::GROUP] {
         router = router.route(&format!("/apis/{group}/{{*rest}}"), get(forward));
     }
-    router.with_state(client)
+    // Whatever the cluster sends is data, even if someone opens it in a tab.
+    super::with_policy(router.with_state(client), "default-src 'none'; sandbox")
 }
 
 async fn forward(
@@ -43,13 +44,7 @@ async fn forward(
         .into_parts();
     let mut response = Response::new(Body::new(body));
     *response.status_mut() = head.status;
-    let headers = response.headers_mut();
-    copy(&head.headers, headers, &RETURNED);
-    // Whatever the cluster sends is data, even if someone opens it in a tab.
-    let inert = HeaderValue::from_static("default-src 'none'; sandbox");
-    headers.insert(header::CONTENT_SECURITY_POLICY, inert);
-    let nosniff = HeaderValue::from_static("nosniff");
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, nosniff);
+    copy(&head.headers, response.headers_mut(), &RETURNED);
     Ok(response)
 }
 

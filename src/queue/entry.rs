@@ -2,8 +2,10 @@
 
 use std::{cmp::Ordering, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Demand, Lane, LaneId, tree::Item};
-use crate::model::{Config, Event, Gate, Workload};
+use crate::model::{Config, Event, Gate, Name, Workload};
 
 /// A workload that has not finished.
 pub struct Entry {
@@ -21,6 +23,17 @@ impl Entry {
     /// Where it is queued, if it is.
     pub fn lane(&self) -> Option<&Lane> {
         self.queued.as_ref().map(|(lane, _)| lane)
+    }
+
+    /// Absent unless it is queued.
+    pub fn sort_key(&self) -> Option<SortKey> {
+        let meta = &self.workload.meta;
+        Some(SortKey {
+            order: self.queued.as_ref()?.1,
+            uid: meta.uid.clone(),
+            namespace: meta.namespace.clone(),
+            name: meta.name.clone(),
+        })
     }
 
     /// Its priority with any boost.
@@ -54,7 +67,7 @@ impl PartialEq for Entry {
 }
 
 /// The sort key within one fair-sharing usage: smaller comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Order {
     /// The negated effective priority.
     precedence: i64,
@@ -102,6 +115,15 @@ impl Order {
     }
 }
 
+/// A place among the workloads of one fair-sharing usage, which is the same in every process.
+#[derive(Serialize, Deserialize)]
+pub struct SortKey {
+    order: Order,
+    uid: Box<str>,
+    namespace: Name,
+    name: Name,
+}
+
 /// An entry in a tree. The key is copied in, so that a search rarely follows the pointer.
 #[derive(Clone)]
 pub(super) struct Slot {
@@ -126,6 +148,12 @@ impl Slot {
             lane: lane.id,
             entry: Arc::clone(entry),
         })
+    }
+
+    pub fn is_after(&self, key: &SortKey) -> bool {
+        let meta = &self.entry.workload.meta;
+        (self.order, &meta.uid, &meta.namespace, &meta.name)
+            > (key.order, &key.uid, &key.namespace, &key.name)
     }
 
     #[cold]

@@ -12,7 +12,7 @@ use std::sync::{
 use itertools::Itertools;
 
 use super::{
-    Entry, Weigh,
+    Entry, SortKey, Weigh,
     entry::Slot,
     tree::{Item, Tree},
 };
@@ -141,6 +141,30 @@ impl Line {
             .into_iter()
             .map(|lane| lane.slots.iter().map(|slot| (lane.usage, slot)));
         Box::new(keyed.kmerge().skip(offset).map(|(_, slot)| &slot.entry))
+    }
+
+    /// Whether all its entries have the same usage, as they do without fair sharing.
+    pub fn has_one_usage(&self) -> bool {
+        self.tiers.iter().nth(1).is_none()
+    }
+
+    /// The entries of some lanes or of all that come after a key, merged as if all had one usage.
+    pub fn entries_after<'a>(
+        &'a self,
+        lanes: Option<&[LaneId]>,
+        key: &SortKey,
+    ) -> Box<dyn Iterator<Item = &'a Arc<Entry>> + Send + 'a> {
+        let groups: Vec<_> = match lanes {
+            Some(lanes) => lanes
+                .iter()
+                .filter_map(|lane| self.lanes.get(lane))
+                .collect(),
+            None => self.tiers.iter().collect(),
+        };
+        let rest = groups
+            .into_iter()
+            .map(|group| group.slots.iter_from(|slot| slot.is_after(key)));
+        Box::new(rest.kmerge().map(|slot| &slot.entry))
     }
 
     /// The line from `offset` on, with positions.

@@ -17,7 +17,7 @@ mod workloads;
 
 pub use self::{
     demand::{Demand, DemandId, PodSetDemand},
-    entry::Entry,
+    entry::{Entry, SortKey},
     line::{LaneId, Line, Position},
     manager::Manager,
     membership::Exclusion,

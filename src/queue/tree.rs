@@ -118,6 +118,29 @@ impl<T: Item> Tree<T> {
         }
     }
 
+    /// Iterates from the first key that `is_reached`, which must hold for all keys after it too.
+    pub fn iter_from(&self, is_reached: impl Fn(&T::Key) -> bool) -> Iter<'_, T> {
+        let mut branches = Vec::new();
+        let mut node = &*self.0;
+        loop {
+            match &node.content {
+                Content::Branch(children) => {
+                    let at = children.partition_point(|child| !is_reached(&child.first));
+                    let at = at.saturating_sub(1);
+                    branches.push(children[at + 1..].iter());
+                    node = &children[at].node;
+                }
+                Content::Leaf(items) => {
+                    let at = items.partition_point(|item| !is_reached(item.key()));
+                    return Iter {
+                        branches,
+                        leaf: items[at..].iter(),
+                    };
+                }
+            }
+        }
+    }
+
     /// Adds the requests of everything before `key` to `total`.
     pub fn add_requests_before(&self, key: &T::Key, weigh: &impl Weigh<T>, total: &mut Amounts) {
         let mut node = &*self.0;
@@ -367,6 +390,8 @@ mod tests {
                 assert_eq!(tree.find(&key).0, rank);
                 let (mut from, within) = tree.seek(last_rank);
                 assert_eq!((from.next().unwrap().0, within), (key, last_rank - rank));
+                let after = tree.iter_from(|other| *other > key).next();
+                assert_eq!(after.map(|item| &item.0), keys.range(key + 1..).next());
                 let factor = 1 + index as u32 / 1000 % 2;
                 let mut before = Amounts::default();
                 tree.add_requests_before(&key, &Times(factor), &mut before);

@@ -1,7 +1,7 @@
 //! Following a kind through lists, watches and outages.
 //!
-//! `kube`'s watcher is not used: it cannot say when a quiet watch has recovered, it relists for
-//! ever on one undecodable object, and it notices a stalled connection only after five minutes.
+//! `kube`'s watcher is not used: it reconnects silently, so nothing could mark an answer as stale,
+//! and it relists for ever on one undecodable object.
 
 use std::{pin::pin, time::Duration};
 

@@ -1,6 +1,7 @@
 //! The one writer, and what it publishes for readers.
 
 pub mod forecaster;
+mod journal;
 mod readiness;
 mod view;
 mod writer;
@@ -9,9 +10,15 @@ use std::sync::Arc;
 
 use arc_swap::{ArcSwap, Guard};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
-pub use self::{readiness::Readiness, view::View, writer::Writer};
+pub use self::{
+    journal::{Journal, Journals},
+    readiness::Readiness,
+    view::View,
+    writer::Writer,
+};
 use crate::{
     explain::Explainer,
     forecast::{Forecasts, History},
@@ -28,6 +35,7 @@ pub struct State {
     pub nodes: Mirror,
     pub training: Registry,
     pub history: History,
+    pub journals: Journals,
     pub coverage: Arc<Coverage>,
     pub readiness: Arc<Readiness>,
     pub clock: Clock,
@@ -46,7 +54,7 @@ pub enum Clock {
 pub struct Store {
     state: ArcSwap<State>,
     forecasts: ArcSwap<Forecasts>,
-    views: view::Views,
+    view: Mutex<Option<Arc<View>>>,
     published: watch::Sender<()>,
 }
 
@@ -78,7 +86,7 @@ impl Store {
         Arc::new(Self {
             state: ArcSwap::from_pointee(state),
             forecasts: ArcSwap::default(),
-            views: view::Views::default(),
+            view: Mutex::default(),
             published: watch::Sender::new(()),
         })
     }

@@ -1,7 +1,4 @@
-//! Versioned views of the state, from which explanations are served.
-//!
-//! A list's later pages and a watch's start must see the very state that the list saw, so the
-//! views whose versions were handed out are kept for a while.
+//! The view of the state from which explanations are served.
 
 use std::{
     ops::Deref,
@@ -10,8 +7,6 @@ use std::{
 };
 
 use jiff::Timestamp;
-use moka::{policy::EvictionPolicy, sync::Cache};
-use parking_lot::Mutex;
 
 use super::{Clock, State, Store};
 use crate::explain::Explainer;
@@ -20,43 +15,13 @@ use crate::explain::Explainer;
 const MIN_LIFE: Duration = Duration::from_millis(100);
 /// Even without a change a view lasts no longer, since some reasons depend on the time.
 const MAX_LIFE: Duration = Duration::from_secs(5);
-const KEPT_FOR: Duration = Duration::from_secs(300);
-/// An old view costs memory by the changes made since, a few kB each, so those are what is bounded.
-const KEPT_CHANGES: u32 = 6000;
-const WEIGHT_OF_A_VIEW: u32 = 24;
-
-/// A version is the time in milliseconds, then these bits of the content's digest, then a zero.
-const DIGEST_BITS: u32 = 21;
-const DIGEST_MASK: u64 = (1 << (DIGEST_BITS + 1)) - 1;
 
 pub struct View {
     pub state: Arc<State>,
     explainer: Explainer,
-    /// Grows with time, and is even: an odd number names no view.
-    pub version: u64,
+    /// When it was made, in whole milliseconds. Each view's is later than the last one's.
+    pub time: Timestamp,
     created: Instant,
-}
-
-pub(super) struct Views {
-    latest: Mutex<Option<Arc<View>>>,
-    kept: Cache<u64, (Arc<View>, u32)>,
-    /// The state's count of changes when a view was last kept.
-    kept_at: Mutex<u64>,
-}
-
-impl Default for Views {
-    fn default() -> Self {
-        let kept = Cache::builder()
-            .max_capacity(KEPT_CHANGES.into())
-            .weigher(|_, (_, weight): &(_, u32)| *weight)
-            .eviction_policy(EvictionPolicy::lru())
-            .time_to_idle(KEPT_FOR);
-        Self {
-            latest: Mutex::default(),
-            kept: kept.build(),
-            kept_at: Mutex::default(),
-        }
-    }
 }
 
 impl Deref for View {
@@ -67,17 +32,10 @@ impl Deref for View {
     }
 }
 
-impl View {
-    /// Whether a version is from a time that has not come yet, on any sound clock.
-    pub fn is_future(version: u64) -> bool {
-        version >> (DIGEST_BITS + 1) > millis_now() + 60_000
-    }
-}
-
 impl Store {
     /// A view of the latest state, or of one at most a tenth of a second older.
     pub fn view(&self) -> Arc<View> {
-        let mut latest = self.views.latest.lock();
+        let mut latest = self.view.lock();
         let (state, forecasts) = (self.state.load(), self.forecasts.load());
         if let Some(view) = &*latest {
             let age = view.created.elapsed();
@@ -90,11 +48,11 @@ impl Store {
         }
         let after = latest
             .as_ref()
-            .map_or(0, |view| (view.version >> (DIGEST_BITS + 1)) + 1);
-        let time = millis_now().max(after) << (DIGEST_BITS + 1);
+            .map_or(0, |view| view.time.as_millisecond() + 1);
+        let millis = Timestamp::now().as_millisecond().max(after);
         let view = Arc::new(View {
             explainer: state.explainer(Arc::clone(&forecasts)),
-            version: time | (state.queues.digest << 1 & DIGEST_MASK),
+            time: Timestamp::from_millisecond(millis).unwrap_or(Timestamp::MAX),
             state: Arc::clone(&state),
             created: Instant::now(),
         });
@@ -108,48 +66,4 @@ impl Store {
         Arc::ptr_eq(&view.state, &self.state.load())
             && Arc::ptr_eq(&view.forecasts, &self.forecasts.load())
     }
-
-    /// Keeps a view whose version is being handed out.
-    pub fn keep(&self, view: &Arc<View>) {
-        if self.views.kept.get(&view.version).is_some() {
-            return;
-        }
-        let before = std::mem::replace(&mut *self.views.kept_at.lock(), view.state.changes);
-        let changes = view
-            .state
-            .changes
-            .saturating_sub(before)
-            .min((KEPT_CHANGES / 8).into());
-        let weight = WEIGHT_OF_A_VIEW + changes as u32;
-        // A copy without what the view has worked out, which may be far larger than the view.
-        let copy = View {
-            explainer: view.explainer.afresh(),
-            state: Arc::clone(&view.state),
-            ..**view
-        };
-        self.views
-            .kept
-            .insert(view.version, (Arc::new(copy), weight));
-        self.views.kept.run_pending_tasks();
-    }
-
-    /// The cache does its upkeep only when it is used, and lists may stop coming.
-    pub(super) fn expire_views(&self) {
-        self.views.kept.run_pending_tasks();
-    }
-
-    /// The view with this version. If it is gone or was another replica's, the latest one serves
-    /// when it has the same content.
-    pub fn view_at(&self, version: u64) -> Option<Arc<View>> {
-        let latest = self.view();
-        if latest.version == version {
-            return Some(latest);
-        }
-        let kept = self.views.kept.get(&version).map(|(view, _)| view);
-        kept.or_else(|| (latest.version & DIGEST_MASK == version & DIGEST_MASK).then_some(latest))
-    }
-}
-
-fn millis_now() -> u64 {
-    Timestamp::now().as_millisecond().unsigned_abs()
 }

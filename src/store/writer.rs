@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::mpsc;
 
-use super::{Clock, Readiness, State, Store};
+use super::{Clock, Readiness, State, Store, journal::Replaced};
 use crate::{
     model::{Change, Coverage},
     queue::{Manager, Overrides},
@@ -56,7 +56,12 @@ impl Writer {
             }
             state.history.apply(&change, self.manager.snapshot(), now);
             let changed = state.nodes.apply(&change) | state.training.apply(&change);
+            let replaced = Replaced::by(&change, self.manager.snapshot());
+            let digest = self.manager.snapshot().digest;
             state.changes += u64::from(changed | self.manager.apply(change, now));
+            state
+                .journals
+                .record(replaced, digest ^ self.manager.snapshot().digest);
         }
         state.changes += u64::from(coverage_changed | self.manager.requeue(now));
 
@@ -101,7 +106,6 @@ impl Writer {
                     .try_into()
                     .unwrap_or_default()
             });
-            store.expire_views();
             let receive = changes.recv_many(&mut batch, MAX_BATCH);
             if tokio::time::timeout(until_requeue, receive).await == Ok(0) {
                 return;

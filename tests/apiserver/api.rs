@@ -39,6 +39,9 @@ pub struct Controls {
     pub held: AtomicUsize,
     /// Lets them go.
     pub release: CancellationToken,
+    /// Work that `busy` has begun, and that has seen its caller go.
+    pub begun: AtomicUsize,
+    pub cancelled: AtomicUsize,
     /// Bodies that `get_widget` has built.
     pub built: AtomicUsize,
 }
@@ -102,6 +105,7 @@ pub fn api(controls: Arc<Controls>) -> Api {
         .route(&format!("{widgets}/{{name}}/parts"), get(get_widget))
         .route(&format!("{ROOT}/echoes"), get(echo))
         .route(&format!("{ROOT}/held"), get(held))
+        .route(&format!("{ROOT}/busy"), get(busy))
         .route(&format!("{ROOT}/floods"), get(flood))
         .route(&format!("{ROOT}/bugs"), get(bug))
         .route(&format!("{ROOT}/reviews"), post(review))
@@ -157,7 +161,7 @@ async fn list_widgets(accept: Accept, query: Query) -> Result<Response, Status> 
 }
 
 /// Sends `json` in pieces of `size` bytes.
-async fn echo(accept: Accept, query: Query) -> Result<Response, Status> {
+async fn echo(caller: Caller, accept: Accept, query: Query) -> Result<Response, Status> {
     let size = query.get("size").unwrap().parse().unwrap();
     let json = query.get("json").unwrap();
     let pieces: Vec<_> = json
@@ -165,7 +169,9 @@ async fn echo(accept: Accept, query: Query) -> Result<Response, Status> {
         .chunks(size)
         .map(Bytes::copy_from_slice)
         .collect();
-    Ok(accept.negotiate(Offer::Plain)?.chunks(pieces.into_iter()))
+    Ok(accept
+        .negotiate(Offer::Plain)?
+        .chunks(caller, pieces.into_iter()))
 }
 
 async fn held(State(controls): State<Arc<Controls>>) -> &'static str {
@@ -174,12 +180,36 @@ async fn held(State(controls): State<Arc<Controls>>) -> &'static str {
     "released"
 }
 
+/// Keeps a thread until it is released, unless `brief` is set.
+async fn busy(
+    State(controls): State<Arc<Controls>>,
+    caller: Caller,
+    query: Query,
+) -> Result<&'static str, Status> {
+    let work = caller.run(move |cancellation| {
+        if query.flag("brief") {
+            return "done";
+        }
+        assert!(!query.flag("bug"), "a secret detail");
+        controls.begun.fetch_add(1, SeqCst);
+        let mut has_seen = false;
+        while !controls.release.is_cancelled() {
+            if cancellation.is_cancelled() && !std::mem::replace(&mut has_seen, true) {
+                controls.cancelled.fetch_add(1, SeqCst);
+            }
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        "released"
+    });
+    work.await
+}
+
 /// More than any buffer on the way holds.
-async fn flood(accept: Accept) -> Result<Response, Status> {
+async fn flood(caller: Caller, accept: Accept) -> Result<Response, Status> {
     let spaces = Bytes::from(vec![b' '; 64 * 1024]);
     Ok(accept
         .negotiate(Offer::Plain)?
-        .chunks(iter::repeat_n(spaces, 4096)))
+        .chunks(caller, iter::repeat_n(spaces, 4096)))
 }
 
 async fn bug() -> &'static str {

@@ -121,14 +121,84 @@ fn past_the_connection_limit_only_health_checks_and_kube_apiserver_get_in() {
 
 #[test]
 fn a_slow_handler_times_out_and_a_client_can_only_shorten_that() {
-    let server = Fixture::start(&["--request-timeout=2s"]);
-    for query in ["timeout=50ms", "timeout=1h", "timeout=soon"] {
+    // An hour is longer than the test's client waits.
+    for (limit, query) in [
+        ("1h", "timeout=50ms"),
+        ("1s", "timeout=1h"),
+        ("1s", "timeout=soon"),
+    ] {
+        let server = Fixture::start(&["--request-timeout", limit]);
         let response = server.user("alice").get(&format!("{ROOT}/held?{query}"));
         assert_eq!(
             (response.status, &response.json()["reason"]),
             (504, &"Timeout".into())
         );
     }
+}
+
+#[test]
+fn work_keeps_its_seat_until_it_ends_and_delays_only_its_owner() {
+    let server = Fixture::start(&[]);
+    let _release = server.controls.release.clone().drop_guard();
+    let (controls, busy) = (&server.controls, format!("{ROOT}/busy"));
+    let threads = (server.runtime.metrics().num_workers() / 2).max(1);
+    let request = request_of("greedy", &busy);
+    let running: Vec<_> = (0..threads)
+        .map(|_| write_raw(&server, &server.anonymous(), &request))
+        .collect();
+    eventually_eq("its threads to fill", threads, || {
+        controls.begun.load(SeqCst)
+    });
+    for _ in 0..3 {
+        assert_eq!(
+            server
+                .user("greedy")
+                .get(&format!("{busy}?timeout=200ms"))
+                .status,
+            504
+        );
+    }
+    drop(running);
+    eventually_eq("the work to be told", threads, || {
+        controls.cancelled.load(SeqCst)
+    });
+    let in_flight = || server.metric("queuelens_requests_in_flight");
+    assert_eq!(in_flight(), Some(threads as u64 + 3));
+    assert_eq!(
+        server.user("alice").get(&format!("{busy}?brief=1")).text(),
+        "done"
+    );
+
+    controls.release.cancel();
+    eventually_eq("the seats to be free", Some(0), in_flight);
+    assert_eq!(controls.begun.load(SeqCst), threads);
+}
+
+#[test]
+fn a_bug_in_a_users_work_fails_only_that_request() {
+    let server = Fixture::start(&[]);
+    let failure = server.user("alice").get(&format!("{ROOT}/busy?bug=1"));
+    assert_eq!(
+        (failure.status, failure.text().contains("secret")),
+        (500, false)
+    );
+    assert_eq!(
+        server
+            .user("alice")
+            .get(&format!("{ROOT}/busy?brief=1"))
+            .text(),
+        "done"
+    );
+}
+
+#[test]
+fn the_service_accounts_of_a_namespace_have_one_share() {
+    let server = Fixture::start(&["--max-watches=4"]);
+    let path = format!("{WIDGETS}?watch=true");
+    let account = |name| server.proxied(&format!("system:serviceaccount:{name}"));
+    let _first = account("shop:one").watch(&path);
+    assert_eq!(account("shop:two").get(&path).status, 429);
+    account("farm:one").watch(&path);
 }
 
 #[test]
@@ -178,16 +248,6 @@ fn oversized_headers_are_refused() {
     // The server may close before the client has finished writing.
     let refused = padded(256 << 10).send("GET", WIDGET, "");
     assert!(refused.ok().is_none_or(|response| response.status == 431));
-}
-
-#[test]
-fn admission_reviews_may_have_seven_mebibytes() {
-    let server = Fixture::start(&[]);
-    for path in ["/review", &format!("{ROOT}/reviews")] {
-        let post = |bytes| server.user("alice").send("POST", path, vec![b' '; bytes]);
-        assert_eq!(post(7 << 20).unwrap().ok()["bytes"], 7 << 20);
-        assert_eq!(post((7 << 20) + 1).unwrap().status, 413);
-    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! Trainer's CRDs are minimal ones of our own, unless `TRAINER_CRDS` names a folder of real ones.
 
 #[path = "../trainjob/fixtures.rs"]
-mod trainjobs;
+pub mod trainjobs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -44,7 +44,7 @@ fn crd(api_version: &str, kind: &str, scope: &str) -> Value {
     object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &name).with("/spec", spec)
 }
 
-fn install_crds(cluster: &Cluster) {
+pub fn install_crds(cluster: &Cluster) {
     cluster.create(&crd("jobset.x-k8s.io/v1alpha2", "JobSet", "Namespaced"));
     match std::env::var("TRAINER_CRDS") {
         Ok(folder) => drop(
@@ -291,10 +291,18 @@ fn the_preview_overlay_only_warns() {
 }
 
 #[test]
-fn without_credentials_there_are_verdicts_but_no_details() {
+fn without_credentials_there_are_verdicts_only_on_request_and_no_details() {
     let cluster = Cluster::start();
     populate(&cluster);
-    let server = Server::on(&cluster, &[]);
+    let private = Server::on(&cluster, &[]);
+    let refusal = ask(&private.http, VALIDATE, &review(&train_job("torch"), None));
+    assert!(
+        refusal["status"]["message"]
+            .to_string()
+            .contains("verdicts are given only")
+    );
+
+    let server = Server::on(&cluster, &["--private-verdicts=false"]);
     for (kind, path) in [(MUTATING, MUTATE), (VALIDATING, VALIDATE)] {
         let client = json!({
             "url": format!("https://localhost:{}{path}", server.port()),
@@ -352,7 +360,7 @@ fn what_the_watch_lacks_is_read_and_what_cannot_be_read_is_said() {
     let create = review(&train_job("torch"), None);
 
     // Without Trainer, the rest of the server works.
-    let server = Server::on(&cluster, &[]);
+    let server = Server::on(&cluster, &["--private-verdicts=false"]);
     let listed = eventually(PENDING, || {
         server.as_user(&cluster.admin).get(PENDING).result()
     });
@@ -374,7 +382,7 @@ fn what_the_watch_lacks_is_read_and_what_cannot_be_read_is_said() {
         ),
     ];
     cluster.grant(account, None, &rights);
-    let server = Server::starting(&cluster, account, &[]).ready();
+    let server = Server::starting(&cluster, account, &["--private-verdicts=false"]).ready();
     assert_eq!(denial(&server, &create), "");
     assert!(denial(&server, &review(&train_job("gone"), None)).contains("not found"));
 

@@ -85,6 +85,13 @@ fn selectors_keep_the_queue_order_and_every_window_agrees() {
     ] {
         let path = format!("{}?{query}", pending(namespace));
         assert_eq!(names(&live.get(&path)), expected, "{path}");
+        let (mut paged, mut token) = (Vec::new(), Some(String::new()));
+        while let Some(next) = token {
+            let page = live.get(&format!("{path}&limit=1&continue={next}"));
+            paged.extend(names(&page));
+            token = page["metadata"]["continue"].as_str().map(Into::into);
+        }
+        assert_eq!(paged, expected, "{path} in pages");
         for offset in 0..=expected.len() {
             let page = live.get(&format!("{path}&limit=2&offset={offset}"));
             let end = expected.len().min(offset + 2);
@@ -122,7 +129,7 @@ fn a_filtered_row_keeps_its_true_position() {
 }
 
 #[test]
-fn paging_a_table_gives_every_row_once_while_the_queue_moves() {
+fn paging_a_table_gives_every_row_that_keeps_its_place_once() {
     let numbered = |n: i64| job("a", &format!("job-{n}"), n);
     let mut live = Live::with(two_teams(0), (0..12).map(numbered));
     let tables = live.http.header("accept", TABLE);
@@ -134,7 +141,7 @@ fn paging_a_table_gives_every_row_once_while_the_queue_moves() {
         seen.push(page["rows"][0]["cells"][0].clone());
         token = page["metadata"]["continue"].as_str().map(Into::into);
         let step = seen.len() as i64;
-        let jump = Change::Apply(decode(&numbered(12 - step).priority(step as i32)));
+        let jump = Change::Apply(decode(&numbered(100 + step).priority(step as i32)));
         live.change([deletion(&numbered(step - 1)), jump]);
     }
     assert_eq!(
@@ -143,20 +150,6 @@ fn paging_a_table_gives_every_row_once_while_the_queue_moves() {
             .map(|n| json!(format!("job-{n}")))
             .collect::<Vec<_>>()
     );
-}
-
-#[test]
-fn a_settled_replica_continues_another_ones_list() {
-    let (one, mut other) = (cluster(), cluster());
-    let first = one.get(&format!("{}?limit=4", pending("")));
-    let rest = format!(
-        "{}?continue={}",
-        pending(""),
-        first["metadata"]["continue"].as_str().unwrap()
-    );
-    assert_eq!(names(&other.get(&rest)), ["fourth", "lost"]);
-    other.delete(&job("b", "first", 1));
-    assert_eq!(other.http.get(&rest).status, 410);
 }
 
 #[test]
@@ -201,10 +194,29 @@ fn bad_parameters_are_named() {
         ("fieldSelector=spec.x=1", 400, "status.reason"),
         ("labelSelector=a+b", 400, "label selector"),
         ("continue=nonsense", 400, "continue"),
-        ("continue=1.1", 410, "expired"),
+        (
+            &format!("labelSelector={}a", "a,".repeat(100)),
+            400,
+            "101 terms",
+        ),
+        (
+            &format!("labelSelector={}", "a".repeat(9000)),
+            400,
+            "labelSelector is too long",
+        ),
+        (
+            &format!("fieldSelector=a={}", "a".repeat(9000)),
+            400,
+            "fieldSelector is too long",
+        ),
+        (
+            &format!("search={}", "a".repeat(40_000)),
+            414,
+            "URL is too long",
+        ),
         ("offset=-1", 400, "offset"),
         (
-            "resourceVersion=18000000000000000000",
+            &format!("resourceVersion={}", u128::MAX),
             504,
             "ResourceVersionTooLarge",
         ),
@@ -222,12 +234,18 @@ fn bad_parameters_are_named() {
             response.text()
         );
     }
-    let version = live.get(&pending("a"))["metadata"]["resourceVersion"].take();
-    let far = format!(
-        "{}?continue={}.{}",
-        pending("a"),
-        version.as_str().unwrap(),
-        usize::MAX
-    );
-    assert_eq!(live.get(&far)["items"], json!([]));
+}
+
+#[test]
+fn a_token_from_a_wider_list_shows_nothing_outside_the_namespace() {
+    let live = cluster();
+    for limit in 1..6 {
+        let first = live.get(&format!("{}?limit={limit}", pending("")));
+        let token = first["metadata"]["continue"].as_str().unwrap();
+        let rest = names(&live.get(&format!("{}?continue={token}", pending("b"))));
+        assert!(
+            ["first", "third"].map(String::from).ends_with(&rest),
+            "{rest:?}"
+        );
+    }
 }

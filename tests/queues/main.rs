@@ -10,6 +10,7 @@ mod lists;
 mod live;
 mod openapi;
 mod order;
+mod replicas;
 mod rules;
 mod visibility;
 mod watches;

@@ -10,12 +10,12 @@ use crate::{
     support::{Watch, eventually, eventually_eq, objects::*},
 };
 
-fn version(object: &Value) -> &str {
+pub fn version(object: &Value) -> &str {
     object["metadata"]["resourceVersion"].as_str().unwrap()
 }
 
 /// Each event as `TYPE name`.
-fn told(watch: &Watch) -> Vec<String> {
+pub fn told(watch: &Watch) -> Vec<String> {
     let line = |event: &Value| {
         let name = event["object"]["metadata"]["name"].as_str().unwrap_or("");
         format!("{} {name}", event["type"].as_str().unwrap())

@@ -10,6 +10,7 @@ mod cluster;
 mod crds;
 mod etcd;
 pub mod http;
+pub mod informer;
 mod kueue;
 pub mod objects;
 mod pki;

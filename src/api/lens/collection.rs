@@ -5,7 +5,7 @@ use std::{hash::Hash, ops::Bound, sync::Arc};
 use imbl::{OrdMap, ordmap::DiffItem};
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{Object, filter::Filter};
@@ -14,7 +14,7 @@ use crate::{
     explain::Detail,
     model::{Key, Meta, Name},
     queue::NamespaceState,
-    store::View,
+    store::{Journal, View},
 };
 
 pub type Items<'a, C> = Box<dyn Iterator<Item = &'a Arc<<C as Collection>::Item>> + 'a>;
@@ -32,14 +32,16 @@ pub trait Collection: Sized + Send + Sync + 'static {
     const COLUMNS: &[Column];
     /// Selectable fields, besides the name and namespace.
     const FIELDS: &[&str];
-    /// Whether one object's status may take a pass over a queue.
-    const IS_COSTLY: bool;
 
     /// What an object is made from. An item may have no object, as a running workload has none.
     type Item: Send + Sync;
     type Status: Serialize + JsonSchema + Hash + Default + Send;
     /// Tells items apart for as long as they exist. A watcher holds one for each.
     type Id: Hash + Eq + Send;
+    /// A place in a list's order, which any replica can find.
+    type Cursor: Serialize + DeserializeOwned;
+
+    fn journal(view: &View) -> &Journal<Self::Item>;
 
     fn meta(item: &Self::Item) -> &Meta;
 
@@ -59,6 +61,21 @@ pub trait Collection: Sized + Send + Sync + 'static {
         Box::new(Self::by_key(view, filter.namespace.as_ref(), None).skip(from))
     }
 
+    /// Those that come after a cursor.
+    fn candidates_after<'a>(
+        view: &'a View,
+        filter: &Filter<Self>,
+        cursor: &Self::Cursor,
+    ) -> Items<'a, Self>;
+
+    /// The cursor of a page that began at `start` and ends with `last`.
+    fn cursor(
+        view: &View,
+        filter: &Filter<Self>,
+        start: Option<&Self::Cursor>,
+        last: &Self::Item,
+    ) -> Self::Cursor;
+
     /// How many of the first candidates are sure to match, and so need not be looked at.
     fn certain(_view: &View, _filter: &Filter<Self>) -> usize {
         0
@@ -69,6 +86,11 @@ pub trait Collection: Sized + Send + Sync + 'static {
         view: &'a View,
         filter: &'a Filter<Self>,
     ) -> impl FnMut(&Arc<Self::Item>) -> bool;
+
+    /// Whether an item passes what [`Self::matcher`] asks of the item alone, not of other objects.
+    fn could_match(view: &View, filter: &Filter<Self>, item: &Arc<Self::Item>) -> bool {
+        Self::matcher(view, filter)(item)
+    }
 
     fn status(
         view: &View,

@@ -11,6 +11,8 @@ use crate::{
 
 const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";
+/// Each is tested on every row of a scan.
+const MAX_TERMS: usize = 100;
 
 pub struct Filter<C> {
     /// From the path, or else from the field selector.
@@ -42,12 +44,19 @@ impl<C: Collection> Filter<C> {
                 [&[NAME, NAMESPACE], C::FIELDS].concat().join(", "),
             )));
         }
-        let labels = query.get("labelSelector").unwrap_or_default();
+        let labels = query.selector("labelSelector")?;
+        let labels: Selector = labels.parse().map_err(Status::bad_request)?;
+        let terms = labels.0.len() + identity.len() + fields.len();
+        if terms > MAX_TERMS {
+            return Err(Status::bad_request(format_args!(
+                "the selectors are too long: they have {terms} terms, and may have {MAX_TERMS}"
+            )));
+        }
         let search = query.get("search").filter(|text| !text.is_empty());
         Ok(Self {
             namespace: namespace.or_else(|| pinned(&identity, NAMESPACE).map(Name::unique)),
             name: pinned(&identity, NAME).map(Name::unique),
-            labels: labels.parse().map_err(Status::bad_request)?,
+            labels,
             search: search.map(|text| text.to_lowercase()),
             identity,
             fields,
@@ -91,6 +100,27 @@ impl<C: Collection> Filter<C> {
             ),
             None => C::candidates(view, self, from),
         }
+    }
+
+    /// The items in its namespace or with its one key, in key order, from just after a key.
+    pub fn by_key<'a>(&self, view: &'a View, after: Option<&Key>) -> Items<'a, C> {
+        match self.only_key() {
+            Some(_) => self.candidates(view, 0),
+            None => C::by_key(view, self.namespace.as_ref(), after),
+        }
+    }
+
+    /// Whether a key is in its namespace. [`Self::matcher`] takes that for granted.
+    pub fn reaches(&self, key: &Key) -> bool {
+        self.namespace
+            .as_ref()
+            .is_none_or(|namespace| *namespace == key.namespace)
+    }
+
+    /// Whether an item, which may be from any namespace, would match in some state of the others.
+    pub fn could_match(&self, view: &View, item: &Arc<C::Item>) -> bool {
+        let meta = C::meta(item);
+        self.reaches(&meta.key()) && self.takes(meta) && C::could_match(view, self, item)
     }
 
     pub fn matcher<'a>(&'a self, view: &'a View) -> impl FnMut(&Arc<C::Item>) -> bool {

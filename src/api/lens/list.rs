@@ -1,47 +1,89 @@
-//! Lists. Every page of one list comes from the same view, so no row is repeated or skipped.
+//! Lists. A continue token holds the last row's place in the order, so any replica can go on.
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use bytes::Bytes;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{ListMetadata, Object, collection::Collection, filter::Filter, render::Renderer};
+use super::{
+    ListMetadata, Object,
+    collection::{Collection, Items},
+    filter::Filter,
+    render::Renderer,
+    version::{Checksum, Fingerprint, ResourceVersion},
+};
 use crate::{
+    api::write_json,
     apiserver::{
-        Query, Status,
+        Cancellation, Query, Status,
         list::{ListOptions, number},
     },
     explain::Detail,
-    store::{Store, View},
+    store::View,
 };
 
 const CHUNK_BYTES: usize = 64 * 1024;
 
-/// One page as JSON. All but its first piece are written as the client reads them.
+#[derive(Serialize, Deserialize)]
+struct ContinueToken<Cursor> {
+    /// The first page's, which every page carries.
+    version: u128,
+    cursor: Cursor,
+}
+
+/// The items of one page.
+struct Selection<C: Collection> {
+    items: Vec<Arc<C::Item>>,
+    has_more: bool,
+    /// Counted only for a request with an offset.
+    remaining: Option<usize>,
+}
+
+/// One page as JSON, which is written as the client reads it.
 pub fn page<C: Collection>(
-    store: &Store,
+    view: Arc<View>,
     filter: &Filter<C>,
     options: &ListOptions,
     query: &Query,
-    mut renderer: Renderer<C>,
+    renderer: Renderer<C>,
+    cancellation: Cancellation<'_>,
 ) -> Result<impl Iterator<Item = Bytes> + Send + use<C>, Status> {
-    let (view, start) = match &options.continue_token {
-        Some(token) => resume(store, token)?,
-        None => (view_for(store, options)?, 0),
+    if let Some(number) = options.resource_version {
+        let asked = ResourceVersion::parse(number)?;
+        let is_current =
+            asked.time == view.time && asked.writes_behind(C::journal(&view)) == Some(0);
+        if options.exact && !is_current {
+            return Err(asked.too_old());
+        }
+    }
+    let token = options.continue_token.as_deref();
+    let token = token.map(ContinueToken::<C::Cursor>::decode).transpose()?;
+    let cursor = token.as_ref().map(|token| &token.cursor);
+    let offset = number::<usize>(query, "offset")?;
+    let selection = select(&view, filter, cursor, offset, options.limit, cancellation);
+
+    let mut version = match &token {
+        Some(token) => ResourceVersion::parse(token.version)?,
+        None => ResourceVersion::new::<C>(&view, Checksum::default()),
     };
-    let offset = number::<usize>(query, "offset")?.filter(|_| options.continue_token.is_none());
-    let (items, metadata) = select(&view, filter, start, offset, options.limit);
-    store.keep(&view);
-    if C::IS_COSTLY {
-        // The view remembers the costly part, so do that here and not on a request thread.
-        items
-            .iter()
-            .for_each(|item| drop(C::status(&view, item, Detail::Brief, renderer.reader)));
+    version.is_mixed = token.is_some() || selection.has_more || offset.is_some_and(|it| it > 0);
+    let mut metadata = ListMetadata {
+        remaining_item_count: selection.remaining,
+        ..ListMetadata::default()
+    };
+    if selection.has_more
+        && let Some(last) = selection.items.last()
+    {
+        let next = ContinueToken {
+            version: version.number(),
+            cursor: C::cursor(&view, filter, cursor, last),
+        };
+        metadata.r#continue = Some(next.encode()?);
     }
 
-    let mut head = Vec::new();
-    renderer.list_start(&mut head, &metadata, view.now);
-    let mut open = Some(head);
-    let (mut items, mut is_first) = (items.into_iter(), true);
+    let mut open = Some(renderer.list_start(view.now));
+    let (mut items, mut is_first) = (selection.items.into_iter(), true);
     Ok(std::iter::from_fn(move || {
         let mut out = open.take()?;
         for item in items.by_ref() {
@@ -51,76 +93,77 @@ pub fn page<C: Collection>(
             if !std::mem::take(&mut is_first) {
                 out.push(b',');
             }
-            let object = Object::new(C::KIND, C::meta(&item), view.version, status);
-            renderer.element(&mut out, &object, view.now);
+            let meta = C::meta(&item);
+            let row = Checksum::of(meta, Fingerprint::of(meta, &status));
+            if !version.is_mixed {
+                version.held.toggle(row);
+            }
+            let object = Object::new(C::KIND, meta, ResourceVersion::new::<C>(&view, row), status);
+            write_json(&mut out, &renderer.element(&object, view.now));
             if out.len() >= CHUNK_BYTES {
                 open = Some(Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 8));
                 return Some(out.into());
             }
         }
-        out.extend_from_slice(Renderer::<C>::LIST_END);
+        metadata.resource_version = version.to_string();
+        renderer.list_end(&mut out, &metadata);
         Some(out.into())
     }))
 }
 
-/// `start` counts candidates, as a continue token does. `offset` counts matches, as a user does,
-/// and also asks for the count of those that remain.
-fn select<C: Collection>(
-    view: &View,
-    filter: &Filter<C>,
-    start: usize,
+/// A cursor takes the place of the offset, which kubectl would repeat on every page.
+fn select<'a, C: Collection>(
+    view: &'a View,
+    filter: &'a Filter<C>,
+    cursor: Option<&C::Cursor>,
     offset: Option<usize>,
     limit: Option<usize>,
-) -> (Vec<Arc<C::Item>>, ListMetadata) {
-    let matches = |from: usize| {
+    cancellation: Cancellation<'_>,
+) -> Selection<C> {
+    let matches = |candidates: Items<'a, C>| {
         let mut matches = filter.matcher(view);
-        let candidates = filter.candidates(view, from).enumerate();
         candidates
-            .filter(move |(_, item)| matches(item))
-            .map(move |(at, item)| (from + at, item))
+            .take_while(move |_| !cancellation.is_cancelled())
+            .filter(move |item| matches(item))
     };
-    let certain = offset.map_or(0, |_| C::certain(view, filter));
-    let jump = offset.unwrap_or(0).min(certain);
-    let mut found = matches(start + jump).skip(offset.unwrap_or(0) - jump);
+    let (offset, certain) = match (cursor, offset) {
+        (None, Some(offset)) => (Some(offset), C::certain(view, filter)),
+        _ => (None, 0),
+    };
+    let skipped = offset.unwrap_or(0);
+    let jump = skipped.min(certain);
+    let candidates = match cursor {
+        Some(cursor) => C::candidates_after(view, filter, cursor),
+        None => filter.candidates(view, jump),
+    };
+    let mut found = matches(candidates).skip(skipped - jump);
 
     let page = found.by_ref().take(limit.unwrap_or(usize::MAX));
-    let items = page.map(|(_, item)| Arc::clone(item)).collect();
-    let next = found.next().map(|(at, _)| at);
-    let remaining = next
-        .filter(|_| offset.is_some())
-        .map(|next| match certain.checked_sub(next) {
-            Some(sure) => sure + matches(certain).count(),
+    let items: Vec<_> = page.cloned().collect();
+    let has_more = found.next().is_some();
+    let mut remaining = None;
+    if has_more && offset.is_some() {
+        remaining = Some(match certain.checked_sub(skipped + items.len()) {
+            Some(sure) => sure + matches(filter.candidates(view, certain)).count(),
             None => 1 + found.count(),
         });
-    let metadata = ListMetadata {
-        resource_version: view.version.to_string(),
-        r#continue: next.map(|next| format!("{}.{next}", view.version)),
-        remaining_item_count: remaining,
-    };
-    (items, metadata)
-}
-
-fn resume(store: &Store, token: &str) -> Result<(Arc<View>, usize), Status> {
-    let parse = || {
-        let (version, start) = token.split_once('.')?;
-        Some((version.parse().ok()?, start.parse().ok()?))
-    };
-    let (version, start) = parse().ok_or_else(|| Status::bad_request("invalid continue token"))?;
-    let expired = || Status::expired("the continue token has expired: start the list again");
-    Ok((store.view_at(version).ok_or_else(expired)?, start))
-}
-
-pub fn view_for(store: &Store, options: &ListOptions) -> Result<Arc<View>, Status> {
-    match options.resource_version {
-        Some(version) if View::is_future(version) => {
-            let message = format!("Too large resource version: {version}");
-            Err(Status::timeout(&message).cause("ResourceVersionTooLarge", &message))
-        }
-        Some(version) if options.exact => store.view_at(version).ok_or_else(|| too_old(version)),
-        _ => Ok(store.view()),
+    }
+    Selection {
+        items,
+        has_more,
+        remaining,
     }
 }
 
-pub fn too_old(version: u64) -> Status {
-    Status::expired(format_args!("too old resource version: {version}"))
+impl<Cursor: Serialize + DeserializeOwned> ContinueToken<Cursor> {
+    fn encode(&self) -> Result<String, Status> {
+        let bytes = postcard::to_allocvec(self).map_err(Status::internal)?;
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+    }
+
+    fn decode(text: &str) -> Result<Self, Status> {
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok();
+        let token = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        token.ok_or_else(|| Status::bad_request("invalid continue token"))
+    }
 }

@@ -4,9 +4,12 @@ mod collection;
 mod filter;
 mod list;
 mod object;
+mod order;
+mod progress;
 mod queues;
 mod render;
 mod tracker;
+mod version;
 mod watch;
 mod workloads;
 
@@ -23,9 +26,10 @@ use self::{
     filter::Filter,
     queues::{ClusterQueues, LocalQueues},
     render::Renderer,
+    version::{Checksum, Fingerprint, ResourceVersion},
     workloads::Workloads,
 };
-use super::{Segments, require_sync, with_warnings};
+use super::{Segments, require_sync, with_warnings, write_json};
 use crate::{
     apiserver::{
         Accept, Attributes, Caller, Offer, Query, Status,
@@ -34,7 +38,7 @@ use crate::{
         watch::Pacer,
     },
     explain::Detail,
-    model::Name,
+    model::{Coverage, Name},
     store::{Store, View},
 };
 
@@ -112,23 +116,23 @@ async fn read<C: Collection>(
     query: Query,
     Segments(Target { namespace, name }): Segments<Target>,
 ) -> Response {
-    let view = shared.store.view();
-    let readiness = Arc::clone(&view.state.readiness);
+    let (readiness, coverage) = {
+        let state = shared.store.state();
+        (Arc::clone(&state.readiness), Arc::clone(&state.coverage))
+    };
     let respond = async {
         require_sync(&readiness)?;
-        require_scope(&view, namespace.as_deref())?;
+        require_scope(&coverage, namespace.as_deref())?;
         let reader = Reader {
             sees_all_names: (C::SCOPE == Scope::Cluster || name.is_some())
                 && may_read(&caller, "").await,
         };
         if let Some(name) = name {
-            let get =
-                move || get_one::<C>(&view, namespace.as_deref(), &name, reader, accept, &query);
-            return if C::IS_COSTLY {
-                off_thread(get).await?
-            } else {
-                get()
-            };
+            let get = caller.run(move |_| {
+                let view = shared.store.view();
+                get_one::<C>(&view, namespace.as_deref(), &name, reader, accept, &query)
+            });
+            return get.await?;
         }
         let options = ListOptions::parse(&query)?;
         let filter = Filter::<C>::parse(namespace.as_deref().map(Name::unique), &query)?;
@@ -139,18 +143,18 @@ async fn read<C: Collection>(
         })?;
         let renderer = Renderer::new(reply.view(), &query, reader)?;
         if options.watch {
-            return Ok(reply.events(watch::events(shared, filter, options, renderer)?));
+            return Ok(reply.events(watch::events(shared, caller, filter, options, renderer)?));
         }
-        off_thread(move || {
-            Ok(reply.chunks(list::page(
-                &shared.store,
-                &filter,
-                &options,
-                &query,
-                renderer,
-            )?))
-        })
-        .await?
+        let payer = caller.clone();
+        let list = payer.run(move |cancellation| {
+            let view = shared.store.view();
+            let page = list::page(view, &filter, &options, &query, renderer, cancellation)?;
+            if cancellation.is_cancelled() {
+                return Err(Status::timeout("the client has gone"));
+            }
+            Ok(reply.chunks(caller, page))
+        });
+        list.await?
     };
     with_warnings(&readiness, respond.await)
 }
@@ -167,10 +171,13 @@ fn get_one<C: Collection>(
     let found = item.and_then(|item| Some((item, C::status(view, item, Detail::Full, reader)?)));
     let (item, status) = found.ok_or_else(|| Status::not_found(GROUP, C::PLURAL, name))?;
     let reply = accept.negotiate(Offer::Object)?;
-    let mut object = Object::new(C::KIND, C::meta(item), view.version, status);
+    let meta = C::meta(item);
+    let held = Checksum::of(meta, Fingerprint::of(meta, &status));
+    let mut object = Object::new(C::KIND, meta, ResourceVersion::new::<C>(view, held), status);
     object.observed_at = Some(view.now);
     let mut body = Vec::with_capacity(2048);
-    Renderer::<C>::new(reply.view(), query, reader)?.single(&mut body, &object, view.now);
+    let mut renderer = Renderer::<C>::new(reply.view(), query, reader)?;
+    write_json(&mut body, &renderer.single(&object, view.now));
     Ok(reply.json(body))
 }
 
@@ -189,21 +196,12 @@ pub(super) async fn may_read(caller: &Caller, namespace: &str) -> bool {
 }
 
 /// A reader who could list only one namespace knows nothing of the others, not that they are empty.
-fn require_scope(view: &View, namespace: Option<&str>) -> Result<(), Status> {
-    match view.coverage.only_namespace.as_deref() {
+fn require_scope(coverage: &Coverage, namespace: Option<&str>) -> Result<(), Status> {
+    match coverage.only_namespace.as_deref() {
         Some(only) if namespace != Some(only) => Err(Status::forbidden(format_args!(
             "you can be told only of namespace {only}: more needs the right to list Kueue's \
              Workloads, LocalQueues and ClusterQueues everywhere"
         ))),
         _ => Ok(()),
     }
-}
-
-/// For work that may pass over a whole queue, and must not hold up other requests meanwhile.
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Status> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(Status::internal)
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::API_VERSION;
+use super::{API_VERSION, version::ResourceVersion};
 use crate::{
     explain::report::{ClusterQueueStatus, LocalQueueStatus, PendingWorkloadStatus},
     model::{Labels, Meta, Name},
@@ -58,7 +58,12 @@ pub struct ListMetadata {
 }
 
 impl<S> Object<S> {
-    pub(super) fn new(kind: &'static str, meta: &Meta, version: u64, status: S) -> Self {
+    pub(super) fn new(
+        kind: &'static str,
+        meta: &Meta,
+        version: ResourceVersion,
+        status: S,
+    ) -> Self {
         let Meta {
             namespace,
             name,

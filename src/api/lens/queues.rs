@@ -20,7 +20,7 @@ use crate::{
         words,
     },
     model::{ClusterQueue, Key, LocalQueue, Meta, Name},
-    store::View,
+    store::{Journal, View},
 };
 
 const PENDING: Column = Column::integer("Pending", "How many workloads are queued.");
@@ -74,11 +74,15 @@ impl Collection for LocalQueues {
         REASONS,
     ];
     const FIELDS: &[&str] = &[CLUSTER_QUEUE];
-    const IS_COSTLY: bool = true;
 
     type Item = LocalQueue;
     type Status = LocalQueueStatus;
     type Id = (Key, Box<str>);
+    type Cursor = (Name, Name);
+
+    fn journal(view: &View) -> &Journal<LocalQueue> {
+        &view.state.journals.local_queues
+    }
 
     fn meta(queue: &LocalQueue) -> &Meta {
         &queue.meta
@@ -102,6 +106,28 @@ impl Collection for LocalQueues {
 
     fn changed(old: &View, new: &View, namespace: Option<&Name>) -> Vec<Key> {
         namespaced_changes(old, new, |namespace| &namespace.local_queues, namespace)
+    }
+
+    fn candidates_after<'a>(
+        view: &'a View,
+        filter: &Filter<Self>,
+        cursor: &Self::Cursor,
+    ) -> Items<'a, Self> {
+        let (namespace, name) = cursor.clone();
+        Self::by_key(
+            view,
+            filter.namespace.as_ref(),
+            Some(&Key { namespace, name }),
+        )
+    }
+
+    fn cursor(
+        _: &View,
+        _: &Filter<Self>,
+        _: Option<&Self::Cursor>,
+        last: &LocalQueue,
+    ) -> Self::Cursor {
+        (last.meta.namespace.clone(), last.meta.name.clone())
     }
 
     fn matcher<'a>(_: &'a View, filter: &'a Filter<Self>) -> impl FnMut(&Arc<LocalQueue>) -> bool {
@@ -150,11 +176,15 @@ impl Collection for ClusterQueues {
         Column::text("Strategy", "StrictFIFO or BestEffortFIFO.").wide(),
     ];
     const FIELDS: &[&str] = &["status.cohortName"];
-    const IS_COSTLY: bool = true;
 
     type Item = ClusterQueue;
     type Status = ClusterQueueStatus;
     type Id = (Name, Box<str>);
+    type Cursor = Name;
+
+    fn journal(view: &View) -> &Journal<ClusterQueue> {
+        &view.state.journals.cluster_queues
+    }
 
     fn meta(queue: &ClusterQueue) -> &Meta {
         &queue.meta
@@ -185,6 +215,18 @@ impl Collection for ClusterQueues {
                 ..Key::default()
             })
             .collect()
+    }
+
+    fn candidates_after<'a>(view: &'a View, _: &Filter<Self>, cursor: &Name) -> Items<'a, Self> {
+        let after = Key {
+            name: cursor.clone(),
+            ..Key::default()
+        };
+        Self::by_key(view, None, Some(&after))
+    }
+
+    fn cursor(_: &View, _: &Filter<Self>, _: Option<&Name>, last: &ClusterQueue) -> Name {
+        last.meta.name.clone()
     }
 
     fn matcher<'a>(

@@ -9,10 +9,14 @@ use serde_json::{Value, json};
 use super::{
     API_VERSION, ListMetadata, Metadata, Object,
     collection::{Collection, Reader},
+    version::ResourceVersion,
 };
 use crate::{
     api::write_json,
-    apiserver::{MetaVersion, Query, Status, View, table::IncludeObject},
+    apiserver::{
+        MetaVersion, Query, Status, View,
+        table::{Column, IncludeObject},
+    },
 };
 
 pub struct Renderer<C> {
@@ -37,14 +41,31 @@ enum Shown<'a, S> {
 }
 
 #[derive(Serialize)]
-struct Row<'a, S> {
-    cells: Vec<Value>,
-    object: Option<Shown<'a, S>>,
+#[serde(untagged)]
+enum Element<'a, S> {
+    Object(Shown<'a, S>),
+    Row {
+        cells: Vec<Value>,
+        object: Option<Shown<'a, S>>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Single<'a, S> {
+    Object(Element<'a, S>),
+    #[serde(rename_all = "camelCase")]
+    Table {
+        kind: &'static str,
+        api_version: &'static str,
+        metadata: ListMetadata,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        column_definitions: Option<&'static [Column]>,
+        rows: [Element<'a, S>; 1],
+    },
 }
 
 impl<C: Collection> Renderer<C> {
-    pub const LIST_END: &[u8] = b"]}";
-
     pub fn new(view: View, query: &Query, reader: Reader) -> Result<Self, Status> {
         let include = match view {
             View::Table(_) => IncludeObject::parse(query)?,
@@ -59,72 +80,89 @@ impl<C: Collection> Renderer<C> {
         })
     }
 
+    pub fn is_table(&self) -> bool {
+        matches!(self.view, View::Table(_))
+    }
+
     /// Everything up to a list's first element.
-    pub fn list_start(&mut self, out: &mut Vec<u8>, metadata: &ListMetadata, now: Timestamp) {
+    pub fn list_start(&self, now: Timestamp) -> Vec<u8> {
         let (mut head, elements) = match self.view {
             View::Plain => (self.envelope(&format!("{}List", C::KIND)), "items"),
             View::Metadata(_) => (self.envelope("PartialObjectMetadataList"), "items"),
             View::Table(_) => (self.envelope("Table"), "rows"),
         };
-        head["metadata"] = json!(metadata);
         match self.view {
             View::Plain => head["observedAt"] = json!(now),
-            View::Table(_) if !std::mem::replace(&mut self.has_sent_columns, true) => {
-                head["columnDefinitions"] = json!(C::COLUMNS);
-            }
-            _ => {}
+            View::Table(_) => head["columnDefinitions"] = json!(C::COLUMNS),
+            View::Metadata(_) => {}
         }
-        write_json(out, &head);
+        let mut out = Vec::with_capacity(16 * 1024);
+        write_json(&mut out, &head);
         out.pop(); // The object stays open.
         out.extend_from_slice(format!(r#","{elements}":["#).as_bytes());
+        out
     }
 
-    pub fn element(&self, out: &mut Vec<u8>, object: &Object<C::Status>, now: Timestamp) {
+    /// The metadata comes last, since the version depends on the elements.
+    pub fn list_end(&self, out: &mut Vec<u8>, metadata: &ListMetadata) {
+        out.extend_from_slice(br#"],"metadata":"#);
+        write_json(out, metadata);
+        out.push(b'}');
+    }
+
+    pub fn element(&self, object: &Object<C::Status>, now: Timestamp) -> impl Serialize {
+        self.element_of(object, now)
+    }
+
+    /// One object on its own, which as a Table is a list of one.
+    pub fn single<'a>(
+        &mut self,
+        object: &'a Object<C::Status>,
+        now: Timestamp,
+    ) -> impl Serialize + use<'a, C> {
+        let element = self.element_of(object, now);
+        let View::Table(version) = self.view else {
+            return Single::Object(element);
+        };
+        let is_first = !std::mem::replace(&mut self.has_sent_columns, true);
+        Single::Table {
+            kind: "Table",
+            api_version: version.api_version(),
+            metadata: ListMetadata {
+                resource_version: object.metadata.resource_version.clone(),
+                ..ListMetadata::default()
+            },
+            column_definitions: is_first.then_some(C::COLUMNS),
+            rows: [element],
+        }
+    }
+
+    fn element_of<'a>(
+        &self,
+        object: &'a Object<C::Status>,
+        now: Timestamp,
+    ) -> Element<'a, C::Status> {
         let partial = |version: MetaVersion| Shown::Partial {
             kind: "PartialObjectMetadata",
             api_version: version.api_version(),
             metadata: &object.metadata,
         };
         match self.view {
-            View::Plain => write_json(out, object),
-            View::Metadata(version) => write_json(out, &partial(version)),
-            View::Table(version) => {
-                let shown = match self.include {
+            View::Plain => Element::Object(Shown::Whole(object)),
+            View::Metadata(version) => Element::Object(partial(version)),
+            View::Table(version) => Element::Row {
+                cells: C::cells(object, now).into_iter().map(filled).collect(),
+                object: match self.include {
                     IncludeObject::None => None,
                     IncludeObject::Metadata => Some(partial(version)),
                     IncludeObject::Object => Some(Shown::Whole(object)),
-                };
-                write_json(
-                    out,
-                    &Row {
-                        cells: C::cells(object, now).into_iter().map(filled).collect(),
-                        object: shown,
-                    },
-                );
-            }
-        }
-    }
-
-    /// One object on its own, which as a Table is a list of one.
-    pub fn single(&mut self, out: &mut Vec<u8>, object: &Object<C::Status>, now: Timestamp) {
-        if !matches!(self.view, View::Table(_)) {
-            return self.element(out, object, now);
-        }
-        let resource_version = object.metadata.resource_version.clone();
-        self.list_start(
-            out,
-            &ListMetadata {
-                resource_version,
-                ..ListMetadata::default()
+                },
             },
-            now,
-        );
-        self.element(out, object, now);
-        out.extend_from_slice(Self::LIST_END);
+        }
     }
 
     /// An object that carries nothing but a version.
-    pub fn bookmark(&self, version: u64, ends_initial_events: bool) -> Value {
+    pub fn bookmark(&self, version: ResourceVersion, ends_initial_events: bool) -> Value {
         let mut bookmark = self.envelope(match self.view {
             View::Plain => C::KIND,
             View::Metadata(_) => "PartialObjectMetadata",

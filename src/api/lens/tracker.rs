@@ -2,21 +2,21 @@
 //!
 //! One admission shifts every position behind it, so events cannot be queued. Instead a watcher's
 //! objects are compared with the latest view: at once for items that were themselves written, and
-//! for all the others in a *sweep*, a step at a time. Shifts between two sweeps become one event,
+//! for all the others in a *resync*, a step at a time. Shifts between two resyncs become one event,
 //! and a watcher costs one digest per object however slowly it reads.
 
-use std::{num::NonZeroU32, sync::Arc};
+mod resume;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
 
 use super::{
     collection::{Collection, Reader},
     filter::Filter,
+    version::{Checksum, Fingerprint, MAX_LAG, ResourceVersion},
 };
-use crate::{
-    apiserver::watch::EventType,
-    explain::Detail,
-    model::{Key, digest},
-    store::View,
-};
+use crate::{apiserver::watch::EventType, explain::Detail, model::Key, store::View};
 
 /// Items looked at in one step. Their events are all that a watcher ever buffers.
 const STEP: usize = 64;
@@ -25,40 +25,58 @@ pub struct Update<C: Collection> {
     pub event: EventType,
     pub item: Arc<C::Item>,
     pub status: C::Status,
+    /// From which a client that has had this update can resume.
+    pub version: ResourceVersion,
 }
 
 pub struct Tracker<C: Collection> {
     filter: Filter<C>,
     reader: Reader,
-    /// The view whose additions and removals the client has, or will have after `written`.
     view: Arc<View>,
-    /// The view that the client listed. It stands in for `told` until the first sweep has ended.
-    origin: Option<Arc<View>>,
-    /// A digest of each object as the client has it. Absent values undo `origin`.
-    told: foldhash::HashMap<C::Id, Option<NonZeroU32>>,
-    /// The keys written since the view before, and that view.
-    written: Option<(Vec<Key>, Arc<View>)>,
-    sweep: Option<Sweep>,
-    /// The version that the client has in full, if it has one.
-    swept: Option<u64>,
+    phase: Phase,
+    /// Each object as the client has it.
+    told: foldhash::HashMap<C::Id, Fingerprint>,
+    checksum: Checksum,
+    /// Objects that the client may have had from someone else, and must be told are gone.
+    gone: BTreeMap<Key, Arc<C::Item>>,
+    /// The time of the client's mixed version, for as long as writes may concern objects that it
+    /// had from a replica ahead of this one.
+    mixed_at: Option<Timestamp>,
+    resync: Resync,
 }
 
-struct Sweep {
-    began_at: u64,
-    after: Option<Key>,
+enum Phase {
+    /// The client has nothing yet, and is being sent every object.
+    Initial,
+    /// The client has this version, and is being sent every object again.
+    Resuming(ResourceVersion),
+    /// These keys were written since that view, and are being told from the last to the first.
+    Writes { keys: Vec<Key>, before: Arc<View> },
+    /// The client has every addition and removal.
+    Following,
+}
+
+/// `view` is the time of the view in which it began.
+enum Resync {
+    Running { view: Timestamp, after: Option<Key> },
+    Done { view: Timestamp },
 }
 
 impl<C: Collection> Tracker<C> {
-    /// With `is_listed`, the client has the view's objects already.
-    pub fn new(filter: Filter<C>, reader: Reader, view: Arc<View>, is_listed: bool) -> Self {
+    /// For a client that has nothing.
+    pub fn new(filter: Filter<C>, reader: Reader, view: Arc<View>) -> Self {
         Self {
             filter,
             reader,
-            origin: is_listed.then(|| Arc::clone(&view)),
+            phase: Phase::Initial,
             told: Default::default(),
-            written: None,
-            sweep: None,
-            swept: is_listed.then_some(view.version),
+            checksum: Checksum::default(),
+            gone: BTreeMap::new(),
+            mixed_at: None,
+            resync: Resync::Running {
+                view: view.time,
+                after: None,
+            },
             view,
         }
     }
@@ -67,95 +85,133 @@ impl<C: Collection> Tracker<C> {
         &self.view
     }
 
-    /// Whether the client has exactly the objects of [`Self::view`].
+    /// Whether the client has every addition and removal of [`Self::view`].
+    pub fn is_following(&self) -> bool {
+        matches!(self.phase, Phase::Following)
+    }
+
+    /// Whether it also has every status.
     pub fn is_exact(&self) -> bool {
-        self.swept == Some(self.view.version) && self.written.is_none()
+        self.is_following()
+            && matches!(self.resync, Resync::Done { view } if view == self.view.time)
     }
 
-    /// Whether there are writes to tell, which should not wait for a turn.
-    pub fn has_writes(&self) -> bool {
-        self.written.is_some()
-    }
-
-    /// Whether a sweep is so short that it need not wait for a turn either.
+    /// Whether a resync is so short that it need not wait for a turn.
     pub fn is_narrow(&self) -> bool {
         self.filter.only_key().is_some()
     }
 
+    /// The version of what the client has been told so far.
+    pub fn version(&self) -> ResourceVersion {
+        let mut version = match &self.phase {
+            Phase::Initial | Phase::Following => {
+                ResourceVersion::new::<C>(&self.view, self.checksum)
+            }
+            Phase::Writes { before, .. } => ResourceVersion::new::<C>(before, self.checksum),
+            Phase::Resuming(since) => *since,
+        };
+        version.held = self.checksum;
+        version.is_mixed = matches!(self.phase, Phase::Resuming(_)) || self.mixed_at.is_some();
+        version.time = self.mixed_at.unwrap_or(version.time);
+        version
+    }
+
     /// Moves on to a later view, unless the last one's writes are still to be told.
     pub fn follow(&mut self, view: Arc<View>) {
-        if self.written.is_some() || view.version == self.view.version {
+        if !self.is_following() || view.time == self.view.time {
             return;
         }
         let mut keys = match self.filter.only_key() {
             Some(key) => vec![key],
             None => C::changed(&self.view, &view, self.filter.namespace.as_ref()),
         };
-        keys.reverse(); // They are taken from the end.
+        keys.reverse();
         let before = std::mem::replace(&mut self.view, view);
-        self.written = (!keys.is_empty()).then_some((keys, before));
+        self.mixed_at.take_if(|time| before.time > *time + MAX_LAG);
+        if self.mixed_at.is_some() {
+            self.find_untold_removals(&before);
+        }
+        if !keys.is_empty() || !self.gone.is_empty() {
+            self.phase = Phase::Writes { keys, before };
+        }
     }
 
-    /// Tells a step's worth of the items that were written.
-    pub fn tell_writes(&mut self, updates: &mut Vec<Update<C>>) {
-        let Some((mut keys, before)) = self.written.take() else {
+    /// Takes one step towards the view. While following, that is a step of a resync.
+    pub fn step(&mut self) -> Vec<Update<C>> {
+        let mut updates = Vec::new();
+        while updates.len() < STEP
+            && let Some((_, item)) = self.gone.pop_first()
+        {
+            let status = C::status(&self.view, &item, Detail::Brief, self.reader);
+            updates.push(self.update(EventType::Deleted, item, status));
+        }
+        if self.gone.is_empty() {
+            match self.phase {
+                Phase::Writes { .. } => self.tell_writes(&mut updates),
+                _ => self.resync(&mut updates),
+            }
+        }
+        // The step may have ended a phase.
+        if let Some(last) = updates.last_mut() {
+            last.version = self.version();
+        }
+        updates
+    }
+
+    fn tell_writes(&mut self, updates: &mut Vec<Update<C>>) {
+        let Phase::Writes { keys, before } = &mut self.phase else {
             return;
         };
-        let view = Arc::clone(&self.view);
-        for key in keys
-            .split_off(keys.len().saturating_sub(STEP))
-            .into_iter()
-            .rev()
-        {
+        let (step, is_last) = (
+            keys.split_off(keys.len().saturating_sub(STEP)),
+            keys.is_empty(),
+        );
+        let (before, view) = (Arc::clone(before), Arc::clone(&self.view));
+        for key in step.into_iter().rev() {
             let [old, new] = [&before, &view].map(|view| C::get(view, &key.namespace, &key.name));
             if let Some(old) = old.filter(|old| new.is_none_or(|new| C::id(new) != C::id(old))) {
                 self.tell(old, None, &before, updates);
             }
             if let Some(new) = new {
-                self.tell(new, self.shown(&view, new), &before, updates);
+                self.tell(new, self.shown(new), &before, updates);
             }
         }
-        self.written = (!keys.is_empty()).then_some((keys, before));
+        if is_last {
+            self.phase = Phase::Following;
+        }
     }
 
-    /// Takes one step of the sweep, starting one if need be.
-    pub fn sweep(&mut self, updates: &mut Vec<Update<C>>) {
+    fn resync(&mut self, updates: &mut Vec<Update<C>>) {
         let view = Arc::clone(&self.view);
-        let sweep = self.sweep.take().unwrap_or(Sweep {
-            began_at: view.version,
-            after: None,
-        });
-        let items: Vec<_> = match self.filter.only_key() {
-            Some(key) => C::get(&view, &key.namespace, &key.name)
-                .into_iter()
-                .collect(),
-            None => {
-                let namespace = self.filter.namespace.as_ref();
-                C::by_key(&view, namespace, sweep.after.as_ref())
-                    .take(STEP)
-                    .collect()
-            }
+        let (began, after) = match &mut self.resync {
+            Resync::Running { view, after } => (*view, after.take()),
+            Resync::Done { .. } => (view.time, None),
         };
+        let items: Vec<_> = self
+            .filter
+            .by_key(&view, after.as_ref())
+            .take(STEP)
+            .collect();
         for item in &items {
-            self.tell(item, self.shown(&view, item), &view, updates);
+            self.tell(item, self.shown(item), &view, updates);
         }
         if let Some(last) = items.get(STEP - 1) {
-            self.sweep = Some(Sweep {
+            self.resync = Resync::Running {
+                view: began,
                 after: Some(C::meta(last).key()),
-                ..sweep
-            });
-            return;
-        }
-        self.swept = Some(sweep.began_at);
-        if self.origin.take().is_some() {
-            self.told.retain(|_, digest| digest.is_some());
+            };
+        } else {
+            self.resync = Resync::Done { view: began };
+            self.phase = Phase::Following;
         }
     }
 
     /// An item's status, if the client should have its object.
-    fn shown(&self, view: &View, item: &Arc<C::Item>) -> Option<C::Status> {
-        self.filter.matcher(view)(item)
-            .then(|| C::status(view, item, Detail::Brief, self.reader))?
+    fn shown(&self, item: &Arc<C::Item>) -> Option<C::Status> {
+        if !self.filter.matcher(&self.view)(item) {
+            return None;
+        }
+        C::status(&self.view, item, Detail::Brief, self.reader)
     }
 
     /// Records that the client now has `status` for an item, and tells it if that is news.
@@ -167,20 +223,9 @@ impl<C: Collection> Tracker<C> {
         before: &View,
         updates: &mut Vec<Update<C>>,
     ) {
-        let id = C::id(item);
-        let had = self
-            .told
-            .get(&id)
-            .copied()
-            .unwrap_or_else(|| self.listed(item));
-        let has = status.as_ref().map(|status| fingerprint::<C>(item, status));
-        if has.is_some()
-            || (self.origin.is_some() && (had.is_some() || self.told.contains_key(&id)))
-        {
-            self.told.insert(id, has);
-        } else {
-            self.told.remove(&id);
-        }
+        let meta = C::meta(item);
+        let has = status.as_ref().map(|status| Fingerprint::of(meta, status));
+        let had = self.record(item, has);
         let event = match (had, has) {
             _ if had == has => return,
             (None, _) => EventType::Added,
@@ -188,26 +233,33 @@ impl<C: Collection> Tracker<C> {
             _ => EventType::Modified,
         };
         let last = || {
-            let meta = C::meta(item);
             let then = C::get(before, &meta.namespace, &meta.name)?;
             C::status(before, then, Detail::Brief, self.reader)
         };
-        updates.push(Update {
+        updates.push(self.update(event, Arc::clone(item), status.or_else(last)));
+    }
+
+    /// Sets what the client has of an item, and returns what it had.
+    fn record(&mut self, item: &C::Item, has: Option<Fingerprint>) -> Option<Fingerprint> {
+        let had = match has {
+            Some(has) => self.told.insert(C::id(item), has),
+            None => self.told.remove(&C::id(item)),
+        };
+        if had != has {
+            for fingerprint in had.into_iter().chain(has) {
+                self.checksum
+                    .toggle(Checksum::of(C::meta(item), fingerprint));
+            }
+        }
+        had
+    }
+
+    fn update(&self, event: EventType, item: Arc<C::Item>, status: Option<C::Status>) -> Update<C> {
+        Update {
             event,
-            item: Arc::clone(item),
-            status: status.or_else(last).unwrap_or_default(),
-        });
+            item,
+            status: status.unwrap_or_default(),
+            version: self.version(),
+        }
     }
-
-    /// The digest of an item's object as the client listed it.
-    fn listed(&self, item: &Arc<C::Item>) -> Option<NonZeroU32> {
-        let (origin, meta) = (self.origin.as_ref()?, C::meta(item));
-        let then =
-            C::get(origin, &meta.namespace, &meta.name).filter(|it| C::id(it) == C::id(item))?;
-        Some(fingerprint::<C>(then, &self.shown(origin, then)?))
-    }
-}
-
-fn fingerprint<C: Collection>(item: &C::Item, status: &C::Status) -> NonZeroU32 {
-    NonZeroU32::MIN | digest((&C::meta(item).labels, status)) as u32
 }

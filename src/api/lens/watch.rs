@@ -1,30 +1,32 @@
 //! Watches: when a [`Tracker`] takes its steps, and how its updates go out.
 
-use std::{sync::Arc, time::Duration};
+use std::{future::ready, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
+use jiff::Timestamp;
+use serde::Serialize;
 use tokio::{
     sync::watch,
-    time::{Instant, sleep_until, timeout_at},
+    time::{Instant, sleep, sleep_until, timeout_at},
 };
 
 use super::{
     Object, Shared,
     collection::Collection,
     filter::Filter,
-    list::{too_old, view_for},
-    off_thread,
     render::Renderer,
-    tracker::{Tracker, Update},
+    tracker::Tracker,
+    version::{MAX_LAG, ResourceVersion},
 };
 use crate::{
     api::write_json,
     apiserver::{
-        Status,
+        Caller, Status,
         list::ListOptions,
         watch::{Event, EventType},
     },
+    store::{Clock, Store},
 };
 
 /// Changes within this time go out together. It outlasts a view, so that none is missed.
@@ -35,59 +37,53 @@ const BOOKMARK_EVERY: Duration = Duration::from_secs(30);
 
 pub fn events<C: Collection>(
     shared: Arc<Shared>,
+    caller: Caller,
     filter: Filter<C>,
     options: ListOptions,
     renderer: Renderer<C>,
 ) -> Result<impl Stream<Item = Bytes> + Send + use<C>, Status> {
-    let published = shared.store.subscribe();
-    let latest = view_for(&shared.store, &options)?;
-    let view = match options.resource_version.filter(|_| !options.initial_events) {
-        None => latest,
-        Some(version) => match shared.store.view_at(version) {
-            Some(view) => view,
-            None => {
-                return Ok(stream::iter([line(EventType::Error, too_old(version))]).left_stream());
+    let asked = options
+        .resource_version
+        .map(ResourceVersion::parse)
+        .transpose()?;
+    let since = if options.initial_events { None } else { asked };
+    let ends_at = Instant::now() + options.timeout;
+    let events = async move {
+        let start = Watcher::start(shared, &caller, filter, options, renderer, since);
+        let watcher = match start.await {
+            Ok(watcher) => watcher,
+            Err(status) => {
+                let mut line = Vec::new();
+                write_event(&mut line, EventType::Error, status);
+                return stream::iter([line.into()]).left_stream();
             }
-        },
+        };
+        let steps = stream::unfold((watcher, caller), async |(mut watcher, caller)| {
+            watcher.wait().await;
+            let (lines, watcher) = caller.run(|_| (watcher.step(), watcher)).await.ok()?;
+            Some((lines, (watcher, caller)))
+        });
+        steps
+            .filter(|lines: &Bytes| ready(!lines.is_empty()))
+            .right_stream()
     };
-    let now = Instant::now();
-    let watcher = Watcher {
-        tracker: Tracker::new(filter, renderer.reader, view, !options.initial_events),
-        is_starting: options.initial_events,
-        ends_at: now + options.timeout,
-        turn_at: now,
-        look_at: now + COALESCE,
-        bookmark_at: now + BOOKMARK_EVERY.min(options.timeout * 4 / 5),
-        is_behind: true,
-        shared,
-        renderer,
-        options,
-        published,
-    };
-    let steps = stream::unfold(Box::new(watcher), |mut watcher| async move {
-        timeout_at(watcher.ends_at, watcher.wait()).await.ok()?;
-        if watcher.tracker.is_narrow() && !C::IS_COSTLY {
-            return Some((watcher.step(), watcher));
-        }
-        off_thread(move || (watcher.step(), watcher)).await.ok()
-    });
-    Ok(steps
-        .filter(|lines| std::future::ready(!lines.is_empty()))
-        .right_stream())
+    Ok(stream::once(events)
+        .flatten()
+        .take_until(sleep_until(ends_at)))
 }
 
 struct Watcher<C: Collection> {
     shared: Arc<Shared>,
+    client: Box<str>,
     tracker: Tracker<C>,
     renderer: Renderer<C>,
-    options: ListOptions,
+    bookmarks: bool,
+    /// A bookmark must still mark the end of the initial events.
+    owes_initial_end: bool,
     published: watch::Receiver<()>,
-    /// Still sending the initial events.
-    is_starting: bool,
     /// Something was published that we have not looked at.
     is_behind: bool,
-    ends_at: Instant,
-    /// When our sweep may take its next step.
+    /// When our resync may take its next step.
     turn_at: Instant,
     /// When we may next look at the latest view.
     look_at: Instant,
@@ -95,15 +91,54 @@ struct Watcher<C: Collection> {
 }
 
 impl<C: Collection> Watcher<C> {
+    async fn start(
+        shared: Arc<Shared>,
+        caller: &Caller,
+        filter: Filter<C>,
+        options: ListOptions,
+        renderer: Renderer<C>,
+        since: Option<ResourceVersion>,
+    ) -> Result<Box<Self>, Status> {
+        let now = Instant::now();
+        if let Some(since) = since {
+            catch_up::<C>(&shared.store, caller, since).await?;
+        }
+        let client = caller.user().client().into();
+        let start = caller.run(move |cancellation| {
+            let published = shared.store.subscribe();
+            let mut tracker = Tracker::new(filter, renderer.reader, shared.store.view());
+            if let Some(since) = since {
+                tracker.resume(since, !renderer.is_table(), cancellation)?;
+            } else if !options.initial_events {
+                tracker.skip_initial_events(cancellation);
+            }
+            Ok(Box::new(Self {
+                shared,
+                client,
+                tracker,
+                renderer,
+                bookmarks: options.bookmarks,
+                owes_initial_end: options.marks_initial_end,
+                published,
+                is_behind: true,
+                turn_at: now,
+                look_at: now + COALESCE,
+                bookmark_at: now + BOOKMARK_EVERY.min(options.timeout * 4 / 5),
+            }))
+        });
+        start.await?
+    }
+
     /// Waits until there may be something to send.
     async fn wait(&mut self) {
-        if self.is_starting || self.tracker.has_writes() {
-            return tokio::task::yield_now().await;
+        if !self.tracker.is_following() {
+            return;
         }
         let mut due = Instant::now() + LOOK_EVERY;
         if !self.tracker.is_exact() {
             due = due.min(self.turn_at);
-        } else if self.options.bookmarks {
+        }
+        if self.bookmarks {
             due = due.min(self.bookmark_at);
         }
         if !self.is_behind {
@@ -116,26 +151,23 @@ impl<C: Collection> Watcher<C> {
 
     /// The lines to send now, if any.
     fn step(&mut self) -> Bytes {
-        let started = Instant::now();
-        if self.is_behind
-            && started >= self.look_at
-            && !self.is_starting
-            && !self.tracker.has_writes()
-        {
-            self.look(started);
-        }
-        let mut updates = Vec::new();
-        self.tracker.tell_writes(&mut updates);
-        let has_turn = self.is_starting || self.tracker.is_narrow() || started >= self.turn_at;
-        let sweeps = has_turn && !self.tracker.has_writes() && !self.tracker.is_exact();
-        if sweeps {
-            self.tracker.sweep(&mut updates);
+        let now = Instant::now();
+        if self.is_behind && now >= self.look_at && self.tracker.is_following() {
+            self.look(now);
         }
         let mut out = Vec::new();
-        self.write(&mut out, updates);
-        self.write_bookmark(&mut out, started);
-        if sweeps && !self.is_starting && !self.tracker.is_narrow() {
-            self.turn_at = self.shared.pacer.charge(started.elapsed());
+        if !self.tracker.is_following() {
+            self.write_step(&mut out);
+        }
+        if self.tracker.is_following() && !self.tracker.is_exact() && now >= self.turn_at {
+            let started = Instant::now();
+            self.write_step(&mut out);
+            if !self.tracker.is_narrow() {
+                self.turn_at = self.shared.pacer.charge(&self.client, started.elapsed());
+            }
+        }
+        if self.tracker.is_following() {
+            self.write_bookmark(&mut out, now);
         }
         out.into()
     }
@@ -149,60 +181,56 @@ impl<C: Collection> Watcher<C> {
         self.tracker.follow(view);
     }
 
-    fn write(&mut self, out: &mut Vec<u8>, updates: Vec<Update<C>>) {
-        let view = Arc::clone(self.tracker.view());
-        let last = updates
-            .len()
-            .checked_sub(1)
-            .filter(|_| self.tracker.is_exact());
-        for (
-            index,
-            Update {
-                event,
-                item,
-                status,
-            },
-        ) in updates.into_iter().enumerate()
-        {
-            // Only after the last event does the client hold a view, and one that it can resume
-            // from. The odd version of the others names no view, so resuming there gives 410.
-            let version = if Some(index) == last {
-                view.version
-            } else {
-                view.version - 1
-            };
-            let object = Object::new(C::KIND, C::meta(&item), version, status);
-            out.extend_from_slice(br#"{"type":"#);
-            write_json(out, &event);
-            out.extend_from_slice(br#","object":"#);
-            self.renderer.single(out, &object, view.now);
-            out.extend_from_slice(b"}\n");
-        }
-        if last.is_some() {
-            self.shared.store.keep(&view);
+    fn write_step(&mut self, out: &mut Vec<u8>) {
+        for update in self.tracker.step() {
+            let object = Object::new(
+                C::KIND,
+                C::meta(&update.item),
+                update.version,
+                update.status,
+            );
+            write_event(
+                out,
+                update.event,
+                self.renderer.single(&object, self.tracker.view().now),
+            );
         }
     }
 
     fn write_bookmark(&mut self, out: &mut Vec<u8>, now: Instant) {
-        if !self.tracker.is_exact() {
-            return;
-        }
-        let ends_initial = std::mem::take(&mut self.is_starting) && self.options.marks_initial_end;
-        if ends_initial || (self.options.bookmarks && now >= self.bookmark_at) {
-            let view = self.tracker.view();
-            self.shared.store.keep(view);
-            out.extend(line(
-                EventType::Bookmark,
-                self.renderer.bookmark(view.version, ends_initial),
-            ));
+        let ends_initial = std::mem::take(&mut self.owes_initial_end);
+        if ends_initial || (self.bookmarks && now >= self.bookmark_at) {
+            let bookmark = self.renderer.bookmark(self.tracker.version(), ends_initial);
+            write_event(out, EventType::Bookmark, bookmark);
             self.bookmark_at = now + BOOKMARK_EVERY;
         }
     }
 }
 
-fn line(r#type: EventType, object: impl serde::Serialize) -> Bytes {
-    let mut line = Vec::new();
-    write_json(&mut line, &Event { r#type, object });
-    line.push(b'\n');
-    line.into()
+/// Waits while a version may be from a replica that has seen writes which this one has not yet.
+async fn catch_up<C: Collection>(
+    store: &Arc<Store>,
+    caller: &Caller,
+    version: ResourceVersion,
+) -> Result<(), Status> {
+    loop {
+        let store = Arc::clone(store);
+        let is_behind = caller.run(move |_| {
+            let view = store.view();
+            let journal = C::journal(&view);
+            view.state.clock == Clock::Running
+                && Timestamp::now() < version.time + MAX_LAG
+                && journal.is_complete_since(version.time)
+                && version.writes_behind(journal).is_none()
+        });
+        if !is_behind.await? {
+            return Ok(());
+        }
+        sleep(COALESCE / 2).await;
+    }
+}
+
+fn write_event(out: &mut Vec<u8>, r#type: EventType, object: impl Serialize) {
+    write_json(out, &Event { r#type, object });
+    out.push(b'\n');
 }

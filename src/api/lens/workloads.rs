@@ -1,8 +1,7 @@
 //! `pendingworkloads`: every Workload that has not started.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -10,17 +9,18 @@ use super::{
     PendingWorkload,
     collection::{Collection, Items, Reader, namespaced_by_key, namespaced_changes},
     filter::{Filter, holds},
+    order::{self, Cursor},
 };
 use crate::{
     apiserver::{catalog::Scope, table::Column},
     explain::{Detail, report::PendingWorkloadStatus, words},
     model::{Key, Meta, Name},
-    queue::{Entry, LaneId, Line, NamespaceState},
-    store::View,
+    queue::Entry,
+    store::{Journal, View},
 };
 
 pub const CLUSTER_QUEUE: &str = "status.clusterQueueName";
-const LOCAL_QUEUE: &str = "status.localQueueName";
+pub const LOCAL_QUEUE: &str = "status.localQueueName";
 const REASON: &str = "status.reason";
 const OWNER_KIND: &str = "status.owner.kind";
 const OWNER_NAME: &str = "status.owner.name";
@@ -53,11 +53,15 @@ impl Collection for Workloads {
         Column::text("Message", "The reason as a sentence.").wide(),
     ];
     const FIELDS: &[&str] = &[CLUSTER_QUEUE, LOCAL_QUEUE, REASON, OWNER_KIND, OWNER_NAME];
-    const IS_COSTLY: bool = false;
 
     type Item = Entry;
     type Status = PendingWorkloadStatus;
     type Id = u32;
+    type Cursor = Cursor;
+
+    fn journal(view: &View) -> &Journal<Entry> {
+        &view.state.journals.workloads
+    }
 
     fn meta(entry: &Entry) -> &Meta {
         &entry.workload.meta
@@ -83,35 +87,20 @@ impl Collection for Workloads {
         namespaced_changes(old, new, |namespace| &namespace.workloads, namespace)
     }
 
-    /// Each ClusterQueue's line in turn, then the workloads that are in none.
-    fn candidates<'a>(view: &'a View, filter: &Filter<Self>, mut from: usize) -> Items<'a, Self> {
-        if let Some(name) = &filter.name {
-            let named = namespaces(view, filter).filter_map(|it| it.workloads.get(name));
-            let place = |entry: &&'a Arc<Entry>| {
-                let queue = entry.lane().map(|lane| &lane.cluster_queue);
-                let position =
-                    queue.and_then(|it| view.queues.cluster_queue(it).line.position(entry));
-                (
-                    queue.is_none(),
-                    queue,
-                    position.map(|it| it.in_cluster_queue),
-                )
-            };
-            return Box::new(named.sorted_by_cached_key(place).skip(from));
-        }
-        let mut queued = Vec::new();
-        for stretch in stretches(view, filter) {
-            let length = stretch.len();
-            if from < length {
-                queued.push((stretch, from));
-            }
-            from = from.saturating_sub(length);
-        }
-        let queued = queued
-            .into_iter()
-            .flat_map(|(stretch, from)| stretch.entries(from));
-        let unqueued = namespaces(view, filter).flat_map(|namespace| namespace.unqueued.values());
-        Box::new(queued.chain(unqueued.skip(from)))
+    fn candidates<'a>(view: &'a View, filter: &Filter<Self>, from: usize) -> Items<'a, Self> {
+        order::entries(view, filter, from)
+    }
+
+    fn candidates_after<'a>(
+        view: &'a View,
+        filter: &Filter<Self>,
+        cursor: &Cursor,
+    ) -> Items<'a, Self> {
+        order::entries_after(view, filter, cursor)
+    }
+
+    fn cursor(view: &View, filter: &Filter<Self>, start: Option<&Cursor>, last: &Entry) -> Cursor {
+        order::cursor(view, filter, start, last)
     }
 
     fn certain(view: &View, filter: &Filter<Self>) -> usize {
@@ -121,7 +110,7 @@ impl Collection for Workloads {
                 && filter.pinned(&term.field) == Some(&term.value)
         };
         if filter.takes_any_metadata() && filter.fields.iter().all(is_narrowed) {
-            stretches(view, filter).iter().map(Stretch::len).sum()
+            order::queued_len(view, filter)
         } else {
             0
         }
@@ -137,14 +126,7 @@ impl Collection for Workloads {
         };
         let by_reason = terms(true).next().is_some();
         move |entry| {
-            let owner = entry.workload.owner();
-            let value = |field: &str| match field {
-                CLUSTER_QUEUE => view.cluster_queue_of(entry),
-                LOCAL_QUEUE => Some(&entry.workload.queue),
-                OWNER_KIND => owner.map(|owner| &owner.kind),
-                _ => owner.map(|owner| &owner.name),
-            };
-            if !terms(false).all(|term| holds(term, value(&term.field).map_or("", Name::as_str))) {
+            if !terms(false).all(|term| holds(term, field(view, entry, &term.field))) {
                 return false;
             }
             // A queued workload always has a reason, so it need not be found unless it is asked for.
@@ -153,6 +135,14 @@ impl Collection for Workloads {
                     .of(entry)
                     .is_some_and(|reason| terms(true).all(|term| holds(term, &reason.to_string())))
         }
+    }
+
+    /// Its reason, its ClusterQueue and whether it waits at all can change without a write to it.
+    fn could_match(view: &View, filter: &Filter<Self>, entry: &Arc<Entry>) -> bool {
+        filter.fields.iter().all(|term| {
+            matches!(&*term.field, REASON | CLUSTER_QUEUE)
+                || holds(term, field(view, entry, &term.field))
+        })
     }
 
     fn status(
@@ -194,73 +184,14 @@ impl Collection for Workloads {
     }
 }
 
-/// The part of one line that a filter reaches.
-struct Stretch<'a> {
-    line: &'a Line,
-    /// Absent for all of them.
-    lanes: Option<Vec<LaneId>>,
-}
-
-impl<'a> Stretch<'a> {
-    fn len(&self) -> usize {
-        match &self.lanes {
-            Some(lanes) => lanes.iter().map(|lane| self.line.lane_len(*lane)).sum(),
-            None => self.line.len(),
-        }
-    }
-
-    fn entries(self, from: usize) -> Items<'a, Workloads> {
-        match &self.lanes {
-            Some(lanes) => self.line.entries_of(lanes, from),
-            None => Box::new(self.line.entries(from)),
-        }
-    }
-}
-
-/// In order of ClusterQueue name.
-fn stretches<'a>(view: &'a View, filter: &Filter<Workloads>) -> Vec<Stretch<'a>> {
-    let (cluster_queue, local_queue) = (filter.pinned(CLUSTER_QUEUE), filter.pinned(LOCAL_QUEUE));
-    let stretch = |name: &str, lanes| Stretch {
-        line: &view.queues.cluster_queue(name).line,
-        lanes,
+/// The value of any selectable field but the reason.
+fn field<'a>(view: &'a View, entry: &'a Entry, name: &str) -> &'a str {
+    let owner = entry.workload.owner();
+    let value = match name {
+        CLUSTER_QUEUE => view.cluster_queue_of(entry),
+        LOCAL_QUEUE => Some(&entry.workload.queue),
+        OWNER_KIND => owner.map(|owner| &owner.kind),
+        _ => owner.map(|owner| &owner.name),
     };
-    if filter.namespace.is_none() && local_queue.is_none() {
-        return match cluster_queue {
-            Some(name) => vec![stretch(name, None)],
-            None => view
-                .queues
-                .cluster_queues
-                .keys()
-                .map(|name| stretch(name, None))
-                .collect(),
-        };
-    }
-    let mut lanes_by_queue = BTreeMap::<&Name, Vec<LaneId>>::new();
-    for namespace in namespaces(view, filter) {
-        let lanes = match local_queue {
-            Some(name) => itertools::Either::Left(namespace.lanes.get(name).into_iter()),
-            None => itertools::Either::Right(namespace.lanes.values()),
-        };
-        for lane in lanes.filter(|lane| cluster_queue.is_none_or(|name| lane.cluster_queue == name))
-        {
-            lanes_by_queue
-                .entry(&lane.cluster_queue)
-                .or_default()
-                .push(lane.id);
-        }
-    }
-    lanes_by_queue
-        .into_iter()
-        .map(|(name, lanes)| stretch(name, Some(lanes)))
-        .collect()
-}
-
-fn namespaces<'a>(
-    view: &'a View,
-    filter: &Filter<Workloads>,
-) -> Box<dyn Iterator<Item = &'a NamespaceState> + 'a> {
-    match &filter.namespace {
-        Some(name) => Box::new(std::iter::once(view.queues.namespace(name))),
-        None => Box::new(view.queues.namespaces.values().map(Arc::as_ref)),
-    }
+    value.map_or("", Name::as_str)
 }

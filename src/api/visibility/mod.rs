@@ -12,11 +12,12 @@ pub use self::types::{PendingWorkload, PendingWorkloadsSummary};
 use super::{Segments, require_sync, with_warnings};
 use crate::{
     apiserver::{
-        Accept, Gzipped, Offer, Query, Status,
+        Accept, Caller, Gzipped, Offer, Query, Reply, Status,
         catalog::{Group, Kind, Parameter, Resource, Scope, Subresource, Version},
         warn,
     },
-    queue::{ClusterQueueState, LaneId, Snapshot},
+    model::ClusterQueue,
+    queue::{LaneId, Line, Snapshot},
     store::Store,
 };
 
@@ -69,17 +70,21 @@ pub(super) fn routes() -> Router<Arc<Store>> {
     type Shared = State<Arc<Store>>;
     let mut router = Router::new();
     for version in VERSIONS {
-        let cluster = async move |store: Shared, accept, query, Segments::<String>(name)| {
-            answer(&store, version, accept, &query, |queues| {
-                cluster_queue(queues, &name)
-            })
-        };
-        let local = async move |store: Shared, accept, query, path: Segments<(String, String)>| {
-            let (namespace, name) = path.0;
-            answer(&store, version, accept, &query, |queues| {
-                local_queue(queues, &namespace, &name)
-            })
-        };
+        let cluster =
+            async move |store: Shared, caller, accept, query, Segments::<String>(name)| {
+                answer(&store, version, caller, accept, &query, |queues| {
+                    cluster_queue(queues, &name)
+                })
+                .await
+            };
+        let local =
+            async move |store: Shared, caller, accept, query, path: Segments<(String, String)>| {
+                let (namespace, name) = path.0;
+                answer(&store, version, caller, accept, &query, |queues| {
+                    local_queue(queues, &namespace, &name)
+                })
+                .await
+            };
         let root = format!("/apis/{GROUP}/{version}");
         router = router
             .route(
@@ -94,66 +99,91 @@ pub(super) fn routes() -> Router<Arc<Store>> {
     router
 }
 
-/// A ClusterQueue, and the one lane of it that is asked for, if any.
-type Found<'a> = Result<(&'a ClusterQueueState, Option<LaneId>), Status>;
+/// What a path names.
+struct Found<'a> {
+    cluster_queue: Option<&'a Arc<ClusterQueue>>,
+    line: &'a Line,
+    /// Absent for the whole line.
+    lane: Option<LaneId>,
+}
 
-fn answer(
+async fn answer(
     store: &Store,
     version: &'static str,
+    caller: Caller,
     accept: Accept,
     query: &Query,
-    find: impl FnOnce(&Snapshot) -> Found<'_>,
+    find: impl FnOnce(&Snapshot) -> Result<Found<'_>, Status>,
 ) -> Response {
-    // kube-apiserver asks for gzip, and most clients poll the same default page.
-    static RECENT: LazyLock<Gzipped<Page>> = LazyLock::new(Gzipped::default);
-
-    let state = store.state();
-    let respond = || {
+    let state = Arc::clone(&store.state());
+    let respond = async {
         let window = Window::parse(query)?;
         require_sync(&state.readiness)?;
-        let (ClusterQueueState { object, line, .. }, lane) = find(&state.queues)?;
+        let found = find(&state.queues)?;
         let reply = accept.negotiate(Offer::Plain)?;
-        let mut page = Page::new(version, line, lane, window);
-        let mut response = reply.tagged(page, |reply| {
-            if page.is_one_piece() {
-                return reply.shared_json(&RECENT, page, || page.render(line));
-            }
-            let line = line.clone();
-            reply.chunks(std::iter::from_fn(move || {
-                (!page.is_done()).then(|| page.render(&line))
-            }))
-        });
-        if let Some(doubt) = object
-            .as_ref()
-            .and_then(|it| state.queues.doubt_about_order(it))
+        let mut page = Page::new(version, found.line, found.lane, window);
+        let mut response = if page.is_short() && reply.is_compact_json() {
+            reply.tagged(page, |reply| reply.json(page.render(found.line)))
+        } else {
+            let (line, reader) = (found.line.clone(), caller.clone());
+            caller
+                .run(move |_| send_long(reply, reader, page, line))
+                .await?
+        };
+        if let Some(queue) = found.cluster_queue
+            && let Some(doubt) = state.queues.doubt_about_order(queue)
         {
             warn(&mut response, doubt);
         }
         Ok::<_, Status>(response)
     };
-    with_warnings(&state.readiness, respond())
+    with_warnings(&state.readiness, respond.await)
 }
 
-fn cluster_queue<'a>(queues: &'a Snapshot, name: &str) -> Found<'a> {
+fn send_long(reply: Reply, caller: Caller, mut page: Page, line: Line) -> Response {
+    // kube-apiserver asks for gzip, and most clients poll the same default page.
+    static RECENT: LazyLock<Gzipped<Page>> = LazyLock::new(Gzipped::default);
+
+    reply.tagged(page, |reply| {
+        if page.is_one_piece() {
+            return reply.shared_json(&RECENT, page, || page.render(&line));
+        }
+        let pieces = std::iter::from_fn(move || (!page.is_done()).then(|| page.render(&line)));
+        reply.chunks(caller, pieces)
+    })
+}
+
+fn cluster_queue<'a>(queues: &'a Snapshot, name: &str) -> Result<Found<'a>, Status> {
     let state = queues.cluster_queue(name);
-    match state.object {
-        Some(_) => Ok((state, None)),
-        None => Err(Status::not_found(GROUP, "clusterqueue", name)),
+    if state.object.is_none() {
+        return Err(Status::not_found(GROUP, "clusterqueue", name));
     }
+    Ok(Found {
+        cluster_queue: state.object.as_ref(),
+        line: &state.line,
+        lane: None,
+    })
 }
 
-fn local_queue<'a>(queues: &'a Snapshot, namespace: &str, name: &str) -> Found<'a> {
+fn local_queue<'a>(queues: &'a Snapshot, namespace: &str, name: &str) -> Result<Found<'a>, Status> {
+    static EMPTY: LazyLock<Line> = LazyLock::new(Line::default);
+
     let namespace = queues.namespace(namespace);
     if let Some(lane) = namespace.lanes.get(name) {
-        return Ok((queues.cluster_queue(&lane.cluster_queue), Some(lane.id)));
+        let state = queues.cluster_queue(&lane.cluster_queue);
+        return Ok(Found {
+            cluster_queue: state.object.as_ref(),
+            line: &state.line,
+            lane: Some(lane.id),
+        });
     }
     // Kueue forgets a stopped LocalQueue, but knows one whose ClusterQueue is missing.
-    match namespace
-        .local_queues
-        .get(name)
-        .filter(|queue| !queue.is_stopped())
-    {
-        Some(queue) => Ok((queues.cluster_queue(&queue.spec.cluster_queue), None)),
-        None => Err(Status::not_found(GROUP, "localqueue", name)),
+    match namespace.local_queues.get(name) {
+        Some(queue) if !queue.is_stopped() => Ok(Found {
+            cluster_queue: None,
+            line: &EMPTY,
+            lane: None,
+        }),
+        _ => Err(Status::not_found(GROUP, "localqueue", name)),
     }
 }

@@ -18,6 +18,8 @@ const DEFAULT_LIMIT: usize = 1000;
 const MAX_LIMIT: usize = 100_000;
 /// A longer page is written as the client reads it.
 const ROWS_PER_CHUNK: usize = DEFAULT_LIMIT;
+/// Up to this many rows cost less to write than to hand to another thread.
+const SHORT_ROWS: usize = 128;
 const TYPICAL_ROW_BYTES: usize = 352;
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +74,10 @@ impl Page {
             written: 0,
             is_done: false,
         }
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.rows <= SHORT_ROWS
     }
 
     pub fn is_one_piece(&self) -> bool {

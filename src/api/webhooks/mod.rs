@@ -8,7 +8,7 @@ mod guard;
 mod lookup;
 mod review;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{Router, extract::State, routing::post};
 use jiff::Timestamp;
@@ -23,12 +23,16 @@ use crate::{
     trainjob::{self, Audience, Preview, Registry, TrainJob},
 };
 
+/// A user's other requests may be ahead of a preview, and must not hold up the job's admission.
+const PREVIEW_TIMEOUT: Duration = Duration::from_secs(2);
+
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "webhooks")]
 #[command(next_help_heading = "TrainJob admission")]
 pub struct Options {
     /// Give verdicts only to callers who may read the job's namespace
-    #[arg(long)]
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     private_verdicts: bool,
 }
 
@@ -97,7 +101,8 @@ async fn preview(State(hooks): State<Arc<Hooks>>, caller: Caller, body: Body) ->
         if request.wants_preview(job)
             && guard::audience(&caller, request, job).await == Audience::Reader
         {
-            answer.warnings = hooks.preview(job, &hooks.store.state().training);
+            let registry = hooks.store.state().training.clone();
+            answer.warnings = hooks.preview(&caller, request, job, registry).await;
         }
         Ok(())
     });
@@ -129,25 +134,46 @@ impl Hooks {
         let denial = verdict.denial(audience);
         answer.warnings = verdict.warnings;
         if wants_preview && audience == Audience::Reader {
-            answer.warnings.extend(self.preview(job, &registry));
+            let registry = Registry::clone(&registry);
+            answer
+                .warnings
+                .extend(self.preview(caller, request, job, registry).await);
         }
         denial.map_or(Ok(()), |denial| Err(Refusal::denied(denial)))
     }
 
     /// The preview as warnings. There are none if it cannot be worked out, even for a bug of ours.
-    fn preview(&self, job: &TrainJob, registry: &Registry) -> Vec<String> {
-        let lines = std::panic::AssertUnwindSafe(|| {
-            let view = self.store.view();
+    async fn preview(
+        &self,
+        caller: &Caller,
+        request: &Request<'_>,
+        job: &Arc<TrainJob>,
+        registry: Registry,
+    ) -> Vec<String> {
+        let (store, job) = (Arc::clone(&self.store), Arc::clone(job));
+        let lines = move || {
+            let view = store.view();
             let readiness = &view.state.readiness;
             if readiness.unavailable.is_some() {
                 return None;
             }
-            let mut lines = Preview::of(job, registry, &view).ok()?.lines;
+            let mut lines = Preview::of(&job, &registry, &view).ok()?.lines;
             lines.extend_from_slice(&readiness.warnings);
             Some(lines)
-        });
-        let lines = std::panic::catch_unwind(lines).ok().flatten();
-        let lines = lines.into_iter().flatten();
-        lines.map(|line| format!("queuelens: {line}")).collect()
+        };
+        // kube-apiserver sends everyone's reviews, and is believed about whose they are.
+        let payer = if caller.user().is_privileged() {
+            &caller.on_behalf_of(request.user())
+        } else {
+            caller
+        };
+        let lines = tokio::time::timeout(PREVIEW_TIMEOUT, payer.run(move |_| lines())).await;
+        let Ok(Ok(Some(lines))) = lines else {
+            return Vec::new();
+        };
+        lines
+            .iter()
+            .map(|line| format!("queuelens: {line}"))
+            .collect()
     }
 }

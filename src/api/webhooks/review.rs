@@ -3,7 +3,7 @@
 //! As with controller-runtime, the HTTP status is always 200, and a refusal's code is in the body.
 //! kube's own types would build and copy a tree of each object, where we read a few fields.
 
-use std::{borrow::Cow, collections::BTreeMap, convert::Infallible, fmt::Display};
+use std::{borrow::Cow, collections::BTreeMap, convert::Infallible, fmt::Display, sync::Arc};
 
 use axum::{
     extract::FromRequest,
@@ -28,6 +28,8 @@ const JSON: &str = "application/json";
 
 /// Room for two objects of 3 MiB, the most that kube-apiserver accepts.
 const MAX_BODY: usize = 7 << 20;
+/// Decoding more than this would hold up the thread's other requests.
+const LARGE_BODY: usize = 128 << 10;
 /// A small value takes a hundred times its length once decoded. Real jobs have a few thousand.
 const MAX_VALUES: usize = 200_000;
 /// A client reads no answer until it has sent its body, so we discard this much before giving up.
@@ -49,7 +51,7 @@ struct Review<'a, J> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<'a, J = Result<TrainJob, InvalidJob>> {
+pub struct Request<'a, J = Result<Arc<TrainJob>, InvalidJob>> {
     #[serde(default)]
     uid: String,
     #[serde(default)]
@@ -147,7 +149,11 @@ impl Body {
         let mut answer = Answer::default();
         let outcome = async {
             let body = self.0?;
-            let (mut request, is_beta) = parse(&body)?;
+            let (mut request, is_beta) = if body.len() > LARGE_BODY {
+                tokio::task::block_in_place(|| parse(&body))?
+            } else {
+                parse(&body)?
+            };
             answer.uid = std::mem::take(&mut request.uid);
             answer.is_beta = is_beta;
             hook(&request, &mut answer).await
@@ -193,15 +199,15 @@ impl<'a, J> Review<'a, J> {
             uid: self.request.uid,
             operation: self.request.operation,
             user_info: self.request.user_info,
-            object: self.request.object.map(&decode),
-            old_object: self.request.old_object.map(&decode),
+            object: self.request.object.map(|job| decode(job).map(Arc::new)),
+            old_object: self.request.old_object.map(|job| decode(job).map(Arc::new)),
         };
         Ok((request, version == V1BETA1))
     }
 }
 
 impl Request<'_> {
-    pub fn job(&self) -> Result<&TrainJob, Refusal> {
+    pub fn job(&self) -> Result<&Arc<TrainJob>, Refusal> {
         required("object", self.object.as_ref())
     }
 
@@ -212,7 +218,7 @@ impl Request<'_> {
     }
 
     pub fn old_job(&self) -> Result<&TrainJob, Refusal> {
-        required("oldObject", self.old_object.as_ref())
+        required("oldObject", self.old_object.as_ref()).map(Arc::as_ref)
     }
 
     /// After its creation a job has a real place in the queue.
@@ -242,8 +248,8 @@ impl Request<'_> {
 
 fn required<'a>(
     field: &str,
-    job: Option<&'a Result<TrainJob, InvalidJob>>,
-) -> Result<&'a TrainJob, Refusal> {
+    job: Option<&'a Result<Arc<TrainJob>, InvalidJob>>,
+) -> Result<&'a Arc<TrainJob>, Refusal> {
     let job = job.ok_or_else(|| Refusal::malformed(format!("request.{field} is missing")))?;
     job.as_ref()
         .map_err(|error| Refusal::malformed(format!("request.{field} is not a TrainJob: {error}")))

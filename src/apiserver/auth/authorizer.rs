@@ -126,7 +126,7 @@ impl Authorizer {
             spec: specification(user, action),
             ..Default::default()
         };
-        let review = self.reviewer.create(review, &user.name).await?;
+        let review = self.reviewer.create(review, user.client()).await?;
         let status = review.status.unwrap_or_default();
         Ok(match status.allowed && status.denied != Some(true) {
             true => Decision::Allow,

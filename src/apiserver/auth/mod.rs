@@ -16,7 +16,7 @@ use http::request::Parts;
 pub use self::{
     authenticator::Authenticator, authorizer::Authorizer, peer::Peer, trust::TrustError, user::User,
 };
-use super::{Attributes, Status, target::Action};
+use super::{Attributes, Cancellation, Status, shares::Seat, target::Action, workers::Workers};
 
 /// The sender of a request.
 #[derive(Clone)]
@@ -24,6 +24,9 @@ pub struct Caller {
     user: Arc<User>,
     /// Absent in local mode.
     authorizer: Option<Arc<Authorizer>>,
+    workers: Arc<Workers>,
+    /// Absent for a request that is not limited.
+    pub(super) seat: Option<Arc<Seat>>,
 }
 
 impl Caller {
@@ -36,6 +39,8 @@ impl Caller {
         Self {
             user: Arc::new(user.authenticated()),
             authorizer: None,
+            workers: Arc::default(),
+            seat: None,
         }
     }
 
@@ -54,14 +59,26 @@ impl Caller {
     pub fn on_behalf_of(&self, user: User) -> Self {
         Self {
             user: Arc::new(user),
-            authorizer: self.authorizer.clone(),
+            ..self.clone()
         }
     }
 
-    pub(super) fn new(user: Arc<User>, authorizer: Arc<Authorizer>) -> Self {
+    /// Runs work whose cost this caller controls, on threads that serve no other client. The
+    /// request keeps its seat until the work ends. Dropping the future cancels the work.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Cancellation<'_>) -> T + Send + 'static,
+    ) -> Result<T, Status> {
+        let seat = self.seat.clone();
+        self.workers.run(self.user.client(), seat, work).await
+    }
+
+    pub(super) fn new(user: Arc<User>, authorizer: Arc<Authorizer>, workers: Arc<Workers>) -> Self {
         Self {
             user,
             authorizer: Some(authorizer),
+            workers,
+            seat: None,
         }
     }
 

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use backon::{ExponentialBuilder, Retryable};
 use kube::{Api, Client, Resource, api::PostParams};
 use ring::digest::{SHA256, digest};
 use serde::{Serialize, de::DeserializeOwned};
@@ -17,8 +18,11 @@ const TIME_TO_LIVE: Duration = Duration::from_secs(10);
 const CACHE_ENTRIES: u64 = 8192;
 
 const DEADLINE: Duration = Duration::from_secs(10);
-const ATTEMPTS: u32 = 5;
-const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_factor(1.5)
+    .with_max_times(4)
+    .with_jitter();
 
 /// Each review under way takes a connection to kube-apiserver.
 const CONCURRENT_REVIEWS: u32 = 64;
@@ -97,7 +101,9 @@ impl Reviewer {
     {
         let seat = self.under_way.take(on_behalf_of, DEADLINE).await;
         let _seat = seat.ok_or(ReviewError::Busy)?;
-        match tokio::time::timeout(DEADLINE, self.create_with_retries(&review)).await {
+        let (api, parameters) = (Api::<K>::all(self.client.clone()), PostParams::default());
+        let create = || api.create(&parameters, &review);
+        match tokio::time::timeout(DEADLINE, create.retry(BACKOFF).when(is_transient)).await {
             Ok(Ok(review)) => Ok(review),
             Ok(Err(kube::Error::Api(status))) if status.is_forbidden() => {
                 Err(ReviewError::Forbidden)
@@ -105,25 +111,6 @@ impl Reviewer {
             Ok(Err(error)) => Err(ReviewError::Failed(error.into())),
             Err(_) => Err(ReviewError::Timeout),
         }
-    }
-
-    async fn create_with_retries<K>(&self, review: &K) -> kube::Result<K>
-    where
-        K: Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned,
-    {
-        let api = Api::<K>::all(self.client.clone());
-        let parameters = PostParams::default();
-        let mut backoff = FIRST_BACKOFF;
-        for _ in 1..ATTEMPTS {
-            match api.create(&parameters, review).await {
-                Err(error) if is_transient(&error) => {
-                    tokio::time::sleep(backoff.mul_f32(1.0 + 0.2 * fastrand::f32())).await;
-                    backoff = backoff.mul_f32(1.5);
-                }
-                result => return result,
-            }
-        }
-        api.create(&parameters, review).await
     }
 }
 

@@ -22,6 +22,15 @@ impl User {
         self.name == ANONYMOUS
     }
 
+    /// The name under which its requests are limited. Whoever owns a namespace can make any number
+    /// of ServiceAccounts there, so they count as one.
+    pub fn client(&self) -> &str {
+        match self.name.rsplit_once(':') {
+            Some((namespace, _)) if namespace.starts_with("system:serviceaccount:") => namespace,
+            _ => &self.name,
+        }
+    }
+
     /// Whether the user is in `system:masters`, which Kubernetes neither authorizes nor limits.
     pub(crate) fn is_privileged(&self) -> bool {
         self.is_in("system:masters")

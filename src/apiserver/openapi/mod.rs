@@ -12,7 +12,7 @@ use http::{HeaderValue, header::CACHE_CONTROL};
 use serde_json::{Map, Value, json};
 
 use self::builder::{Builder, Dialect};
-use super::{Accept, Catalog, Query, document::Document};
+use super::{Accept, Caller, Catalog, Query, document::Document};
 
 impl Catalog {
     /// The OpenAPI v2 document, which covers every group.
@@ -47,8 +47,8 @@ impl Catalog {
             );
             // A stale hash gets the current document, because the aggregator turns a redirect
             // into a 502.
-            let answer = async move |accept: Accept, query: Query| {
-                let mut response = document.answer(accept);
+            let answer = async move |accept: Accept, caller: Caller, query: Query| {
+                let mut response = document.answer(accept, &caller).await;
                 let current = query.get("hash").is_some_and(|hash| hash == document.hash);
                 if current && !response.status().is_client_error() {
                     let forever = HeaderValue::from_static("public, immutable, max-age=31536000");

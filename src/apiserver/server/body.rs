@@ -9,6 +9,7 @@
 use std::{
     cell::Cell,
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll, ready},
     time::{Duration, Instant},
 };
@@ -27,7 +28,7 @@ tokio::task_local! {
 /// A response body, with what its request has taken.
 pub struct Metered {
     body: Body,
-    seat: Option<Seat>,
+    seat: Option<Arc<Seat>>,
     /// None for a watch.
     deadline: Option<Instant>,
     _activity: Activity,
@@ -36,7 +37,7 @@ pub struct Metered {
 /// The last piece of a body. It keeps the seat until it has been written out.
 struct Last {
     data: Bytes,
-    _seat: Seat,
+    _seat: Arc<Seat>,
 }
 
 /// Runs a task that sends bodies, until a client leaves one unread for `patience`.
@@ -65,7 +66,7 @@ fn set_unread_since(since: Option<Instant>) {
 impl Metered {
     pub fn new(
         body: Body,
-        seat: Option<Seat>,
+        seat: Option<Arc<Seat>>,
         deadline: Option<Instant>,
         activity: Activity,
     ) -> Self {

@@ -11,10 +11,10 @@ use std::{
     time::Duration,
 };
 
-use hyper::service::service_fn;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::conn::auto::Builder,
+    service::TowerToHyperService,
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -22,8 +22,11 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower::service_fn;
 
-use super::{Throttle, body::cut_if_stalled, pipeline::Pipeline};
+use super::{
+    Throttle, body::cut_if_stalled, layers, malformed::RefuseMalformed, pipeline::Pipeline,
+};
 use crate::apiserver::{Options, auth::Peer, shares::Shares};
 
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
@@ -37,6 +40,9 @@ struct Allowance {
     header_bytes: u32,
     headers: usize,
     streams: u32,
+    /// Streams that may be cancelled before they are read, and streams that may be malformed,
+    /// before the connection is closed.
+    resets: usize,
 }
 
 /// kube-apiserver sends everyone's requests down one connection, with a header for each group.
@@ -44,6 +50,7 @@ const FRONT_PROXY: Allowance = Allowance {
     header_bytes: 1024 * 1024,
     headers: 4096,
     streams: 1000,
+    resets: usize::MAX,
 };
 
 /// Anyone else has proved nothing yet.
@@ -51,6 +58,7 @@ const DIRECT: Allowance = Allowance {
     header_bytes: 64 * 1024,
     headers: 100,
     streams: 100,
+    resets: 20,
 };
 
 /// Turns sockets into served connections.
@@ -142,15 +150,13 @@ impl Acceptor {
         let is_proxy = cluster.authenticator.is_front_proxy(&connection.peer);
         // If kube-apiserver's probe were turned away, the whole API would become unavailable.
         connection.is_spare &= !is_proxy;
-        let protocol = match is_proxy {
-            true => self.protocol(&FRONT_PROXY),
-            false => self.protocol(&DIRECT),
-        };
-        let protocol = match session.alpn_protocol() {
-            Some(b"h2") => protocol.http2_only(),
-            _ => protocol.http1_only(),
-        };
-        Box::pin(self.serve(stream, protocol, connection)).await;
+        let protocol = self.protocol(if is_proxy { &FRONT_PROXY } else { &DIRECT });
+        if session.alpn_protocol() == Some(b"h2") {
+            let stream = RefuseMalformed::new(stream);
+            Box::pin(self.serve(stream, protocol.http2_only(), connection)).await;
+        } else {
+            Box::pin(self.serve(stream, protocol.http1_only(), connection)).await;
+        }
     }
 
     fn protocol(&self, allowance: &Allowance) -> Builder<StreamExecutor> {
@@ -169,6 +175,8 @@ impl Acceptor {
             .keep_alive_timeout(self.patience)
             .max_header_list_size(allowance.header_bytes)
             .max_concurrent_streams(allowance.streams)
+            .max_pending_accept_reset_streams(allowance.resets)
+            .max_local_error_reset_streams(allowance.resets)
             .max_send_buf_size(64 * 1024);
         builder
     }
@@ -180,11 +188,13 @@ impl Acceptor {
         connection: Connection,
     ) {
         let connection = Arc::new(connection);
-        let service = service_fn(|request| {
-            let pipeline = self.pipeline.clone();
-            let activity = Activity::begin(&connection);
+        let (pipeline, shared) = (self.pipeline.clone(), connection.clone());
+        let service = service_fn(move |request| {
+            let pipeline = pipeline.clone();
+            let activity = Activity::begin(&shared);
             async move { Ok::<_, Infallible>(pipeline.handle(request, activity).await) }
         });
+        let service = TowerToHyperService::new(layers::around(service));
         let serve = async {
             let mut http = pin!(protocol.serve_connection(TokioIo::new(stream), service));
             tokio::select! {

@@ -3,7 +3,9 @@
 mod body;
 mod connection;
 mod health;
+mod layers;
 mod local;
+mod malformed;
 mod metrics;
 mod pipeline;
 mod throttle;

@@ -1,11 +1,11 @@
 //! The path of a request: authenticate, authorize, take a seat, route, count.
 //!
-//! It is one function rather than a stack of layers, because each layer would allocate for every
-//! request.
+//! These steps are one function rather than a stack of layers, because they share state and an
+//! order, and each must fail with a `Status`. What needs neither is in [`super::layers`].
 
 use std::{
+    any::Any,
     net::IpAddr,
-    panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -13,15 +13,15 @@ use std::{
 use axum::{
     Router,
     body::Body,
-    extract::DefaultBodyLimit,
     response::{IntoResponse, Response},
 };
-use futures::{FutureExt, StreamExt};
-use http::{HeaderMap, HeaderName, HeaderValue, Version, header};
+use futures::StreamExt;
+use http::{HeaderMap, HeaderValue, Version, header};
 use http_body::Body as _;
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
+use tower_http::catch_panic::{CatchPanic, ResponseForPanic};
 
 use super::{
     Api, Cluster,
@@ -35,18 +35,14 @@ use crate::apiserver::{
     Caller, Options, Query, Status, User, options,
     shares::{Seat, Shares},
     target::Target,
+    workers::Workers,
 };
 
 type Request = http::Request<Incoming>;
 
-/// An admission review holds two objects of up to 3 MiB each.
-const MAX_REQUEST_BODY: usize = 7 * 1024 * 1024;
-
 /// Only a few bodies above this size are read at once.
 const LARGE_REQUEST_BODY: u64 = 128 * 1024;
 const LARGE_REQUESTS: u32 = 8;
-
-const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
 
 pub struct Pipeline {
     pub cluster: Option<Cluster>,
@@ -59,6 +55,7 @@ pub struct Pipeline {
     anonymous_requests: Seats,
     watches: Shares<String>,
     request_timeout: Duration,
+    workers: Arc<Workers>,
     metrics: Metrics,
     protected: Router,
     open: Router,
@@ -87,7 +84,7 @@ enum Area {
 /// What is learned about a request on its way in and needed on its way out.
 struct Ticket {
     route: Route,
-    seat: Option<Seat>,
+    seat: Option<Arc<Seat>>,
     is_watch: bool,
 }
 
@@ -121,6 +118,7 @@ impl Pipeline {
             anonymous_requests: seats(),
             watches: Shares::new(options.max_watches, 4),
             request_timeout: options.request_timeout,
+            workers: Arc::default(),
             metrics: Metrics::new(&api.catalog, api.metrics),
             protected: finish(api.protected.merge(api.catalog.routes())),
             open: finish(open),
@@ -129,11 +127,14 @@ impl Pipeline {
         }
     }
 
-    pub async fn handle(&self, request: Request, activity: Activity) -> http::Response<Metered> {
+    pub async fn handle(
+        self: &Arc<Self>,
+        request: Request,
+        activity: Activity,
+    ) -> http::Response<Metered> {
         let started = Instant::now();
         let connection = &activity.0;
         let version = request.version();
-        let audit_id = request.headers().get(AUDIT_ID).cloned();
         let query = Query::of(request.uri());
         let deadline = started + self.timeout(&query);
         let mut ticket = Ticket {
@@ -143,24 +144,18 @@ impl Pipeline {
         };
 
         let answer = self.answer(request, &query, connection, &mut ticket);
-        let answer = AssertUnwindSafe(answer).catch_unwind();
         let mut response = match tokio::time::timeout_at(deadline.into(), answer).await {
-            Ok(Ok(answer)) => answer.into_response(),
-            Ok(Err(_panic)) => {
-                Status::internal("the server hit a bug; see its log").into_response()
-            }
+            Ok(answer) => answer.into_response(),
             Err(_) => Status::timeout("the request took too long").into_response(),
         };
         self.metrics
             .record(ticket.route, response.status(), started.elapsed());
 
-        let headers = response.headers_mut();
-        headers.insert(AUDIT_ID, audit_id.unwrap_or_else(new_audit_id));
-        let private = HeaderValue::from_static("no-cache, private");
-        headers.entry(header::CACHE_CONTROL).or_insert(private);
         // Closing an idle HTTP/1 connection later could race with the client's next request.
         if version != Version::HTTP_2 && (connection.is_spare || self.health.is_shutting_down()) {
-            headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+            response
+                .headers_mut()
+                .insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         response.map(|body| match ticket.is_watch {
             true => Metered::new(self.until_stopping(body), ticket.seat, None, activity),
@@ -169,7 +164,7 @@ impl Pipeline {
     }
 
     async fn answer(
-        &self,
+        self: &Arc<Self>,
         mut request: Request,
         query: &Query,
         connection: &Connection,
@@ -187,14 +182,15 @@ impl Pipeline {
         if connection.is_spare && area != Area::Health {
             return Err(Status::too_many_requests("too many connections"));
         }
-        let caller = self.identify(&request, area, connection).await?;
+        let mut caller = self.identify(&request, area, connection).await?;
         refuse_impersonation(request.headers())?;
         let router = match area {
             Area::Health => return Ok(self.health.answer(request.uri())),
             Area::Metrics => {
                 caller.authorize(target.action()).await?;
                 // Counting may take a pass over every queue.
-                return Ok(tokio::task::block_in_place(|| self.scrape()));
+                let pipeline = Arc::clone(self);
+                return caller.run(move |_| pipeline.scrape()).await;
             }
             Area::Protected => {
                 caller.authorize(target.action()).await?;
@@ -205,13 +201,13 @@ impl Pipeline {
         ticket.is_watch = target.verb == "watch";
         ticket.seat = self
             .seat(&request, caller.user(), connection, ticket.is_watch)
-            .await?;
+            .await?
+            .map(Arc::new);
+        caller.seat = ticket.seat.clone();
         request.extensions_mut().insert(caller);
-        if !request.body().is_end_stream() {
-            DefaultBodyLimit::max(MAX_REQUEST_BODY).apply(&mut request);
-        }
-        let Ok(response) = router.clone().oneshot(request).await;
-        Ok(response)
+        let router = CatchPanic::custom(router.clone(), AnswerBug);
+        let Ok(response) = router.oneshot(request).await;
+        Ok(response.map(Body::new))
     }
 
     async fn identify(
@@ -241,7 +237,11 @@ impl Pipeline {
                 self.anonymous.clone()
             }
         };
-        Ok(Caller::new(user, cluster.authorizer.clone()))
+        Ok(Caller::new(
+            user,
+            cluster.authorizer.clone(),
+            self.workers.clone(),
+        ))
     }
 
     /// kube-apiserver probes us as `system:masters`, and must never find us full.
@@ -255,7 +255,7 @@ impl Pipeline {
         let address = user
             .is_anonymous()
             .then(|| connection.peer.address.to_string());
-        let client = address.as_ref().unwrap_or(&user.name);
+        let client = address.as_deref().unwrap_or(user.client());
         if is_watch {
             let seat = self.watches.try_take(client);
             return seat
@@ -321,6 +321,17 @@ impl Pipeline {
     }
 }
 
+#[derive(Clone)]
+struct AnswerBug;
+
+impl ResponseForPanic for AnswerBug {
+    type ResponseBody = Body;
+
+    fn response_for_panic(&mut self, _: Box<dyn Any + Send>) -> Response {
+        Status::bug().into_response()
+    }
+}
+
 /// Makes every miss a `Status`, and builds the routes once instead of on each request.
 fn finish(router: Router) -> Router {
     router
@@ -342,10 +353,4 @@ fn refuse_impersonation(headers: &HeaderMap) -> Result<(), Status> {
         true => Status::forbidden("impersonation works only through kube-apiserver"),
         false => Status::bad_request("impersonation needs an Impersonate-User header"),
     })
-}
-
-fn new_audit_id() -> HeaderValue {
-    let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid();
-    let mut buffer = uuid::Uuid::encode_buffer();
-    HeaderValue::from_str(id.hyphenated().encode_lower(&mut buffer)).expect("a UUID is ASCII")
 }
