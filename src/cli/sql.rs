@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context, bail};
@@ -18,6 +19,7 @@ use super::{
     plan::{self, Batch},
 };
 use crate::{
+    apiserver::positive_duration,
     app::require_queues,
     explain::{Detail, Explainer},
     model::Kind,
@@ -42,6 +44,12 @@ pub struct Args {
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
+    /// How long the query may run, once the objects have been read
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
+    timeout: Duration,
+    /// How much memory the query may take, besides the tables
+    #[arg(long, value_name = "MIB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
+    max_memory: u32,
     #[command(flatten)]
     batch: Batch,
 }
@@ -60,8 +68,8 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             };
             Failure::Usage(format!("{error}{hint}"))
         })?;
-        let mut filled = fill(database, &args, connection).await?;
-        rows::print(filled.prepare(query)?, args.output)?;
+        let filled = fill(database, &args, connection).await?;
+        print(filled, query.clone(), &args).await?;
     } else if let Some(path) = &args.export {
         if path.exists() {
             bail!("{} exists already", path.display());
@@ -72,6 +80,29 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         output::print(sql::SCHEMA)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// SQLite cannot be interrupted within a function, so the query gets a thread that can be left.
+async fn print(mut filled: Filled, query: String, args: &Args) -> anyhow::Result<()> {
+    filled.limit_memory(u64::from(args.max_memory) << 20)?;
+    let (format, (sender, printed)) = (args.output, tokio::sync::oneshot::channel());
+    let mut print = move || rows::print(filled.prepare(&query)?, format);
+    std::thread::Builder::new().spawn(move || sender.send(print()))?;
+    let Ok(printed) = tokio::time::timeout(args.timeout, printed).await else {
+        bail!(
+            "the query ran for longer than {:?}; see --timeout",
+            args.timeout
+        );
+    };
+    match printed? {
+        Err(error) if matches!(error.downcast_ref(), Some(sql::Error::OutOfMemory)) => {
+            bail!(
+                "the query needs more than {} MiB; see --max-memory",
+                args.max_memory
+            )
+        }
+        printed => printed,
+    }
 }
 
 async fn fill(database: Database, args: &Args, connection: &Connection) -> anyhow::Result<Filled> {

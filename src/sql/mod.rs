@@ -22,12 +22,17 @@ use crate::model::Kind;
 
 pub const SCHEMA: &str = concat!(include_str!("tables.sql"), include_str!("views.sql"));
 
+/// Printing a value takes several copies of it, which SQLite does not count.
+const MAX_VALUE_BYTES: i32 = 16 << 20;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("only queries that read are allowed; use --export for a database that you can change")]
     NotReadOnly,
     #[error("give exactly one SQL statement")]
     NotOneStatement,
+    #[error("the query needs more memory than it may have")]
+    OutOfMemory,
     #[error("{0}")]
     Sqlite(String),
 }
@@ -39,6 +44,9 @@ impl From<rusqlite::Error> for Error {
             MultipleStatement => Self::NotOneStatement,
             SqliteFailure(error, _) | SqlInputError { error, .. } if error.code == Denied => {
                 Self::NotReadOnly
+            }
+            SqliteFailure(error, _) if error.code == rusqlite::ErrorCode::OutOfMemory => {
+                Self::OutOfMemory
             }
             SqlInputError { msg, .. } => Self::Sqlite(msg),
             error => Self::Sqlite(error.to_string()),
@@ -126,6 +134,22 @@ impl Filled {
         // The prefix keeps SQLite from reading a relative path as a URI.
         let path = Path::new(".").join(path);
         self.0.execute("vacuum into ?", [path.to_string_lossy()])?;
+        Ok(())
+    }
+
+    /// Limits what SQLite may take from now on, besides the tables. It holds for the whole process.
+    pub fn limit_memory(&self, bytes: u64) -> Result<(), Error> {
+        let tables: i64 = self.0.query_row(
+            "select page_count * page_size from pragma_page_count, pragma_page_size",
+            [],
+            |row| row.get(0),
+        )?;
+        let limit = tables.saturating_add_unsigned(bytes);
+        // Sorts and temporary tables would otherwise grow on disk, without a limit.
+        self.0.pragma_update(None, "temp_store", "memory")?;
+        self.0.pragma_update(None, "hard_heap_limit", limit)?;
+        self.0
+            .set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
         Ok(())
     }
 

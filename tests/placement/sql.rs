@@ -387,7 +387,7 @@ fn text_stays_text_in_every_format() {
     let query = "select '=1+1' as \"@a\", -2 as b, null as b, 'x,' || char(27) as c";
     assert_eq!(
         sql(&["-o", "csv", query]).ok(),
-        "'@a,b,b,c\n'=1+1,-2,,\"x,\u{1b}\"\n"
+        "'@a,b,b,c\n'=1+1,-2,,\"x,\\u{1b}\"\n"
     );
     let object = json!({"@a": "=1+1", "b": -2, "b:2": null, "c": "x,\u{1b}"});
     assert_eq!(sql(&["-o", "json", query]).json(), json!([object]));
@@ -395,6 +395,44 @@ fn text_stays_text_in_every_format() {
         sql(&[query]).ok(),
         "@a     b    b      c\n=1+1   -2   NULL   x,\\u{1b}\n"
     );
+}
+
+#[test]
+fn no_format_passes_a_terminal_escape() {
+    let query = "select char(27, 127, 155, 8238) as \"\u{9b}\"";
+    for format in ["table", "csv", "json"] {
+        let text = sql(&["-o", format, query]).ok();
+        assert!(
+            text.chars().all(|c| c == '\n' || (' '..='~').contains(&c)),
+            "{text:?}"
+        );
+    }
+    let rows = sql(&["-o", "json", query]).json();
+    assert_eq!(rows, json!([{"\u{9b}": "\u{1b}\u{7f}\u{9b}\u{202e}"}]));
+}
+
+#[test]
+fn a_query_is_limited_in_time_and_memory() {
+    let endless = |select| {
+        format!("with recursive n(i) as (select 1 union all select i + 1 from n) {select}")
+    };
+    for (limit, select, cause) in [
+        ("--timeout=1s", "select count(*) from n", "see --timeout"),
+        (
+            "--max-memory=16",
+            "select zeroblob(9999) || i from n order by 1",
+            "see --max-memory",
+        ),
+        (
+            "--timeout=60s",
+            "select printf('%*d', i * 100000, i) from n",
+            "a table may take",
+        ),
+        ("--timeout=60s", "select zeroblob(500000000)", "too big"),
+    ] {
+        let refusal = sql(&[limit, &endless(select)]).failure();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{plain, reason_style, table};
+use super::{clean_json, plain, reason_style, table};
 use crate::{
     apiserver::table::Column,
     cli::client::{Client, JSON, Url},
@@ -64,10 +64,14 @@ impl Options {
             ),
             Some(Format::Wide) | None => return Ok(None),
         };
-        Ok(Some(format!(
-            "{start}{}\n",
-            std::str::from_utf8(&body)?.trim_end()
-        )))
+        // YAML's encoder escapes control characters itself.
+        let text = std::str::from_utf8(&body)?.trim_end();
+        let text = if self.format == Some(Format::Json) {
+            clean_json(text)
+        } else {
+            text.into()
+        };
+        Ok(Some(format!("{start}{text}\n")))
     }
 }
 

@@ -21,10 +21,13 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
 
+/// Whether a character could steer a terminal, or reorder a line.
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text with whatever could steer a terminal, or reorder a line, spelled out.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(steers) {
         return text.into();
     }
@@ -36,6 +39,23 @@ pub fn clean(text: &str) -> Cow<'_, str> {
         }
     };
     text.chars().map(spell).collect()
+}
+
+/// JSON with the same meaning, in which such characters are escaped. An encoder need escape only
+/// those below a space.
+pub fn clean_json(json: &str) -> Cow<'_, str> {
+    let is_left = |c| c > ' ' && steers(c);
+    if !json.contains(is_left) {
+        return json.into();
+    }
+    let spell = |c: char| {
+        if is_left(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.into()
+        }
+    };
+    json.chars().map(spell).collect()
 }
 
 /// Cleaned text in a style.

@@ -3,16 +3,17 @@
 use std::{
     borrow::Cow,
     collections::HashSet,
-    io::{self, BufWriter, IsTerminal, Write},
+    io::{self, BufWriter, Write},
 };
 
 use anyhow::bail;
+use itertools::Itertools;
 use rusqlite::{Row, Rows, Statement, types::ValueRef};
 
 use crate::{cli::output, sql};
 
 /// A table is held in memory to be aligned. The other formats stream.
-const MAX_TABLE_ROWS: usize = 1_000_000;
+const MAX_TABLE_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -33,13 +34,23 @@ pub fn print(mut statement: Statement<'_>, format: Format) -> anyhow::Result<()>
 }
 
 fn table(columns: Vec<String>, mut rows: Rows<'_>) -> anyhow::Result<()> {
+    let mut widths: Vec<_> = columns.iter().map(String::len).collect();
     let mut table = vec![columns];
     while let Some(row) = next(&mut rows)? {
-        if table.len() > MAX_TABLE_ROWS {
-            bail!("a table shows at most {MAX_TABLE_ROWS} rows; use LIMIT, -o csv or -o json");
-        }
         let cell = |value| text(value).unwrap_or("NULL".into()).into_owned();
-        table.push(values(row).map(cell).collect());
+        let cells: Vec<_> = values(row).map(cell).collect();
+        for (width, cell) in widths.iter_mut().zip(&cells) {
+            *width = output::clean(cell).len().max(*width);
+        }
+        table.push(cells);
+        // Every row is padded to the widest.
+        let row_bytes = widths.iter().sum::<usize>() + (widths.len() + 1) * 2 * size_of::<String>();
+        if table.len() * row_bytes > MAX_TABLE_BYTES {
+            bail!(
+                "a table may take at most {} MiB; use LIMIT, -o csv or -o json",
+                MAX_TABLE_BYTES >> 20
+            );
+        }
     }
     Ok(output::print(&output::table(&table, "", output::plain))?)
 }
@@ -53,20 +64,20 @@ fn json(columns: Vec<String>, mut rows: Rows<'_>, mut out: impl Write) -> anyhow
         let key = std::iter::once(column.clone())
             .chain(numbered)
             .find(|key| seen.insert(key.clone()));
-        keys.push(serde_json::to_string(&key)?);
+        keys.push(output::clean_json(&serde_json::to_string(&key)?).into_owned());
     }
     let mut separator = "\n";
     out.write_all(b"[")?;
     while let Some(row) = next(&mut rows)? {
         out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
         for (index, (key, value)) in keys.iter().zip(values(row)).enumerate() {
-            write!(out, "{}{key}:", if index == 0 { "{" } else { "," })?;
-            match value {
-                ValueRef::Integer(number) => serde_json::to_writer(&mut out, &number),
-                ValueRef::Real(number) => serde_json::to_writer(&mut out, &number),
-                other => serde_json::to_writer(&mut out, &text(other)),
-            }
-            .map_err(io::Error::from)?;
+            let json = match value {
+                ValueRef::Integer(number) => serde_json::to_string(&number),
+                ValueRef::Real(number) => serde_json::to_string(&number),
+                other => serde_json::to_string(&text(other)),
+            }?;
+            let start = if index == 0 { "{" } else { "," };
+            write!(out, "{start}{key}:{}", output::clean_json(&json))?;
         }
         out.write_all(b"}")?;
     }
@@ -75,7 +86,6 @@ fn json(columns: Vec<String>, mut rows: Rows<'_>, mut out: impl Write) -> anyhow
 }
 
 fn csv(columns: Vec<String>, mut rows: Rows<'_>, out: impl Write) -> anyhow::Result<()> {
-    let is_terminal = io::stdout().is_terminal();
     let field = |value: ValueRef<'_>| {
         let mut text = text(value).unwrap_or_default().into_owned();
         // A spreadsheet would run such text as a formula.
@@ -85,11 +95,8 @@ fn csv(columns: Vec<String>, mut rows: Rows<'_>, out: impl Write) -> anyhow::Res
         {
             text.insert(0, '\'');
         }
-        if is_terminal {
-            output::clean(&text).into_owned()
-        } else {
-            text
-        }
+        // A file may be shown on a terminal later. Only its line breaks are sure to be harmless.
+        text.split('\n').map(output::clean).join("\n")
     };
     // A closed pipe is recognised only as a plain I/O error.
     let plain = |error: csv::Error| match error.into_kind() {
