@@ -10,6 +10,7 @@ mod churn;
 mod data;
 mod endurance;
 mod lookups;
+mod neighbours;
 mod nginx;
 mod pages;
 mod rig;
@@ -47,7 +48,7 @@ impl Options {
 
 type Scenario = fn(&Rig);
 
-const ON_A_CLUSTER: [(&str, Scenario); 10] = [
+const ON_A_CLUSTER: [(&str, Scenario); 11] = [
     ("pages", pages::against_peers),
     ("scale", pages::at_scale),
     ("cold-start", pages::cold_start),
@@ -55,6 +56,7 @@ const ON_A_CLUSTER: [(&str, Scenario); 10] = [
     ("fair-sharing", writes::fair_sharing),
     ("lookups", lookups::by_name),
     ("watchers", lookups::watchers),
+    ("neighbours", neighbours::neighbours),
     ("connections", endurance::connections),
     ("bulk", endurance::bulk_reads),
     ("soak", endurance::soak),

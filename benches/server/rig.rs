@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::Options;
 use crate::bench::{Load, Stats, Target, figure};
 use crate::data::{QUEUE, Shape};
@@ -40,8 +42,17 @@ impl Rig {
     }
 
     pub fn site(&self, pending: usize, crds: Crds) -> Site {
+        self.site_with(pending, crds, [])
+    }
+
+    pub fn site_with(
+        &self,
+        pending: usize,
+        crds: Crds,
+        more: impl IntoIterator<Item = Value>,
+    ) -> Site {
         let pending = self.size(pending);
-        let objects = Shape::Plain.objects(pending);
+        let objects = Shape::Plain.objects(pending).chain(more);
         let cluster = Cluster::builder().crds(crds).seed(objects).start();
         let reads = [VISIBILITY_GROUP, LENS_GROUP];
         let reads = reads.map(|group| rule(group, &["*"], &["get", "list", "watch"]));
