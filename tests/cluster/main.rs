@@ -9,6 +9,8 @@ mod fixtures;
 mod install;
 mod kubectl;
 mod kueue;
+mod leaks;
+mod routing;
 mod scheduler;
 mod startup;
 mod tenants;
