@@ -1,12 +1,15 @@
 //! Work whose cost a caller controls, kept off the threads that answer probes.
 //!
 //! Each client has a queue and a few threads of its own, so a backlog delays only its owner and
-//! the operating system shares the cores among clients.
+//! the operating system shares the cores among clients. A client that keeps its threads busy with
+//! long jobs gets threads of lower priority, or on a full core others would wait out its time slice.
 
 use std::{
     collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    thread,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -14,16 +17,30 @@ use tokio::{runtime::Handle, sync::oneshot};
 
 use super::{Status, shares::Seat};
 
+/// A job shorter than this holds up nobody.
+const LONG_JOB: Duration = Duration::from_micros(500);
+/// Each second of long jobs is paid for with this many seconds.
+const PRICE: u32 = 4;
+/// The debt past which a client's priority is lowered, and the most that is remembered.
+const CREDIT: Duration = Duration::from_millis(100);
+const MAX_DEBT: Duration = Duration::from_secs(1);
+
 type Job = Box<dyn FnOnce() + Send>;
 
-/// Holds only the clients that have work.
+/// Holds only the clients that have work or debt.
 #[derive(Default)]
 pub struct Workers(Mutex<foldhash::HashMap<Arc<str>, Queue>>);
 
-#[derive(Default)]
 struct Queue {
     jobs: VecDeque<Job>,
     threads: usize,
+    paid_until: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Priority {
+    Normal,
+    Low,
 }
 
 /// Tells long work whether anyone still waits for it.
@@ -61,18 +78,67 @@ impl Workers {
         let runtime = Handle::current();
         let most_threads = (runtime.metrics().num_workers() / 2).max(1);
         let mut queues = self.0.lock();
-        let queue = queues.entry(Arc::clone(&client)).or_default();
+        let queue = queues.entry(Arc::clone(&client)).or_insert_with(|| Queue {
+            jobs: VecDeque::new(),
+            threads: 0,
+            paid_until: Instant::now(),
+        });
         queue.jobs.push_back(job);
         if queue.threads < most_threads {
             queue.threads += 1;
             drop(queues);
             let workers = Arc::clone(self);
-            runtime.spawn_blocking(move || {
-                while let Some(job) = workers.pop(&client) {
-                    // The job's sender is dropped, which tells its caller.
-                    let _ = catch_unwind(AssertUnwindSafe(job));
-                }
-            });
+            runtime.spawn_blocking(move || workers.drain(&client, Priority::Normal));
+        }
+    }
+
+    fn drain(self: &Arc<Self>, client: &Arc<str>, priority: Priority) {
+        loop {
+            if priority == Priority::Normal
+                && self.is_in_debt(client)
+                && self.hand_down(client).is_ok()
+            {
+                return;
+            }
+            let Some(job) = self.pop(client) else {
+                return;
+            };
+            let started = Instant::now();
+            // The job's sender is dropped, which tells its caller.
+            let _ = catch_unwind(AssertUnwindSafe(job));
+            self.charge(client, started.elapsed());
+        }
+    }
+
+    /// Goes on in a new thread, since a pool's thread could not get its priority back.
+    fn hand_down(self: &Arc<Self>, client: &Arc<str>) -> std::io::Result<()> {
+        let (workers, client) = (Arc::clone(self), Arc::clone(client));
+        let drain = move || {
+            // Elsewhere this would lower the whole process. If it fails, others only wait longer.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::process::nice(10);
+            workers.drain(&client, Priority::Low);
+        };
+        thread::Builder::new()
+            .name("low-priority".into())
+            .spawn(drain)
+            .map(drop)
+    }
+
+    fn is_in_debt(&self, client: &str) -> bool {
+        let queues = self.0.lock();
+        let queue = queues.get(client);
+        queue.is_some_and(|queue| {
+            !queue.jobs.is_empty() && queue.paid_until > Instant::now() + CREDIT
+        })
+    }
+
+    fn charge(&self, client: &str, work: Duration) {
+        if work > LONG_JOB
+            && let Some(queue) = self.0.lock().get_mut(client)
+        {
+            let now = Instant::now();
+            queue.paid_until = (queue.paid_until.max(now) + work * PRICE).min(now + MAX_DEBT);
         }
     }
 
@@ -83,9 +149,8 @@ impl Workers {
         let job = queue.jobs.pop_front();
         if job.is_none() {
             queue.threads -= 1;
-            if queue.threads == 0 {
-                queues.remove(client);
-            }
+            let now = Instant::now();
+            queues.retain(|_, queue| queue.threads > 0 || queue.paid_until > now);
         }
         job
     }
