@@ -10,7 +10,7 @@ metadata:
   name: queuelens-server
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [workloads, localqueues, clusterqueues, cohorts, resourceflavors]
+    resources: [workloads, localqueues, clusterqueues, cohorts, resourceflavors, topologies]
     verbs: [list, watch]
   # Namespace selectors, and the defaults and overhead that Kueue adds to requests.
   - apiGroups: [""]
@@ -19,7 +19,11 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]
-  # The priority that a job would get, for previews.
+  # Which extended resources come through DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch]
+  # The priority that a job would get, for previews and advice.
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloadpriorityclasses]
     verbs: [list, watch]

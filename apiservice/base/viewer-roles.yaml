@@ -11,7 +11,7 @@ metadata:
     rbac.kueue.x-k8s.io/batch-admin: "true"
 rules:
   - apiGroups: [queuelens.dev]
-    resources: [pendingworkloads, localqueuesummaries]
+    resources: [pendingworkloads, runningworkloads, localqueuesummaries]
     verbs: [get, list, watch]
 ---
 # Whoever may see Kueue's ClusterQueues may see their summaries.
@@ -24,5 +24,5 @@ metadata:
     rbac.kueue.x-k8s.io/batch-admin: "true"
 rules:
   - apiGroups: [queuelens.dev]
-    resources: [clusterqueuesummaries]
+    resources: [clusterqueuesummaries, cohortsummaries]
     verbs: [get, list, watch]

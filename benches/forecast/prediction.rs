@@ -41,7 +41,7 @@ pub fn measure(has_fair_sharing: bool) {
         let Change::Apply(Object::Workload(workload)) = apply(&job) else {
             unreachable!("a job is a Workload");
         };
-        explainer.preview(Arc::unwrap_or_clone(workload))
+        explainer.preview(&workload)
     };
     let asks: [(_, &dyn Fn(&Explainer, u32) -> _); 2] =
         [("a prediction", &predict), ("a preview", &preview)];

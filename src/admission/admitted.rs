@@ -132,6 +132,20 @@ impl AdmittedSet {
         set
     }
 
+    /// Makes candidates of the holders in a tree that had no preemption.
+    pub(super) fn open(&mut self, tree: &CohortTree, is_active: &[bool]) {
+        self.borrowers.take();
+        self.candidates = is_active.iter().map(|it| it.then(Vec::new)).collect();
+        for (index, admitted) in (0..).zip(&self.all) {
+            if let Some(ids) = &mut self.candidates[admitted.queue.0]
+                && admitted.state != State::Released
+            {
+                ids.push(AdmittedId(index));
+            }
+        }
+        tree.queues().for_each(|queue| self.sort(queue));
+    }
+
     /// Also those that have been released.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AdmittedId, &Admitted)> {
         let all = self.all.iter().enumerate();

@@ -15,6 +15,8 @@ pub struct Cluster {
     pub coverage: Arc<Coverage>,
     pub hierarchy: Arc<Hierarchy>,
     pub now: Timestamp,
+    /// Whether the ClusterQueues' statuses count workloads that saved files lack.
+    pub is_partial: bool,
     trees: Box<[TreeState]>,
 }
 
@@ -49,6 +51,7 @@ impl Cluster {
                 .iter()
                 .map(|_| TreeState::default())
                 .collect(),
+            is_partial: coverage.is_saved && lacks_workloads(&queues),
             queues,
             coverage,
             hierarchy,
@@ -56,9 +59,19 @@ impl Cluster {
         }
     }
 
-    /// False if only one namespace's workloads were read.
+    /// False if only some namespaces' workloads were read.
     pub fn sees_all_workloads(&self) -> bool {
-        self.coverage.only_namespace.is_none()
+        self.coverage.only_namespace.is_none() && !self.is_partial
+    }
+
+    /// Whether all that wait in a ClusterQueue were read, so that places in its line are known.
+    pub fn sees_line(&self, name: &str) -> bool {
+        let state = self.queues.cluster_queue(name);
+        let counted = state
+            .object
+            .as_ref()
+            .map_or(0, |it| it.status.pending_workloads);
+        self.coverage.only_namespace.is_none() && (!self.is_partial || counted <= state.line.len())
     }
 
     pub fn tree(&self, tree: usize) -> &Arc<CohortTree> {
@@ -104,7 +117,7 @@ impl Cluster {
         }
         let activity = queue.status.activity.as_ref();
         // Saved objects may leave the flavors out. Then Kueue's word is all that there is.
-        let has_flavors = self.coverage.has(Kind::ResourceFlavor) || activity.is_none();
+        let has_flavors = self.coverage.has(Kind::ResourceFlavor);
         let mut flavors = queue.spec.flavors().map(|flavor| &flavor.name);
         if has_flavors && let Some(name) = flavors.find(|it| !self.queues.flavors.contains_key(*it))
         {
@@ -129,4 +142,20 @@ impl Cluster {
         !workload.is_backing_off(self.now)
             && self.queues.selects(queue, &workload.meta.namespace) != Some(false)
     }
+}
+
+/// A status lags by moments, so a save of a whole cluster may be short of a few too.
+fn lacks_workloads(queues: &Snapshot) -> bool {
+    let (mut present, mut missing) = (0, 0_usize);
+    for state in queues.cluster_queues.values() {
+        let Some(queue) = &state.object else { continue };
+        let held = state.holders.len() + state.line.len();
+        let counted = queue
+            .status
+            .reserving_workloads
+            .saturating_add(queue.status.pending_workloads);
+        present += held;
+        missing = missing.saturating_add(counted.saturating_sub(held));
+    }
+    missing > present / 10
 }

@@ -17,6 +17,7 @@ const MAX_DEPTH: usize = 256;
 pub struct Hierarchy {
     trees: Vec<Arc<CohortTree>>,
     places: HashMap<Name, (usize, NodeId)>,
+    cohorts: HashMap<Name, (usize, NodeId)>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +60,15 @@ impl Hierarchy {
             }
             trees.push(Arc::new(tree));
         }
-        Self { trees, places }
+        let cohorts = trees.iter().enumerate().flat_map(|(index, tree)| {
+            tree.cohorts()
+                .map(move |it| (tree.name(it).clone(), (index, it)))
+        });
+        Self {
+            cohorts: cohorts.collect(),
+            trees,
+            places,
+        }
     }
 
     pub fn trees(&self) -> &[Arc<CohortTree>] {
@@ -69,6 +78,11 @@ impl Hierarchy {
     /// The index of a ClusterQueue's tree, and its node there.
     pub fn place(&self, cluster_queue: &str) -> Option<(usize, NodeId)> {
         self.places.get(cluster_queue).copied()
+    }
+
+    /// Likewise. Absent if its tree has no ClusterQueue.
+    pub fn place_of_cohort(&self, cohort: &str) -> Option<(usize, NodeId)> {
+        self.cohorts.get(cohort).copied()
     }
 }
 

@@ -14,7 +14,7 @@ pub type Usage = [(AccountId, i64)];
 /// The use of one tree's quota. A clone can be charged without touching the original.
 #[derive(Clone)]
 pub struct Ledger {
-    tree: Arc<CohortTree>,
+    pub(super) tree: Arc<CohortTree>,
     /// For a cohort, what its children use past their guaranteed quota.
     used: Vec<i128>,
     /// What searches for victims have cost, in the units of the scheduler's budget.
@@ -98,6 +98,39 @@ impl Ledger {
         narrow(self.excess(account))
     }
 
+    /// Its own quota and what its children lend.
+    pub fn capacity(&self, account: AccountId) -> i64 {
+        narrow(self.account(account).subtree)
+    }
+
+    /// What it leaves unused of that.
+    pub fn unused(&self, account: AccountId) -> i64 {
+        narrow(-self.excess(account))
+    }
+
+    /// How much of its unused quota others hold. Kueue does not record whose quota a borrower
+    /// has, so what is borrowed is shared among the lenders by how much each has to spare.
+    pub fn lent(&self, account: AccountId) -> i64 {
+        let Some(parent) = self.account(account).parent else {
+            return 0;
+        };
+        let spare = |it: AccountId| i128::from(self.unused(it) - self.local_available(it));
+        let siblings = self.tree.children(self.account(parent).node);
+        let siblings = siblings.filter_map(|node| self.tree.counterpart(account, node));
+        let (mut all_spare, mut taken) = (0, i128::from(self.lent(parent)));
+        for sibling in siblings {
+            all_spare += spare(sibling);
+            taken += i128::from(self.borrowed(sibling));
+        }
+        // The cohort's own quota goes first.
+        taken = (taken - self.account(parent).quota.nominal).min(all_spare);
+        narrow(spare(account).saturating_mul(taken) / all_spare.max(1))
+    }
+
+    pub fn borrowing_limit(&self, account: AccountId) -> Option<i64> {
+        self.account(account).quota.borrowing_limit.map(narrow)
+    }
+
     /// What can be taken now, borrowing included.
     pub fn available(&self, account: AccountId) -> i64 {
         narrow(self.balance(account))
@@ -137,7 +170,7 @@ impl Ledger {
     }
 
     /// The unused quota that it does not lend.
-    pub(super) fn local_available(&self, account: AccountId) -> i64 {
+    pub fn local_available(&self, account: AccountId) -> i64 {
         narrow(self.account(account).guaranteed - self.used[account.0])
     }
 

@@ -13,10 +13,10 @@ use super::{
     local_usage::LocalUsage,
     nomination::Attempts,
     pending::{Class, PendingQueue},
-    scheduler::PodsReady,
+    scheduler::{PodsReady, Unplaced},
 };
 use crate::{
-    model::{Denial, DenialKind},
+    model::{Denial, DenialKind, Preemption},
     queue::{Demand, DemandId, Entry, LaneId, Snapshot},
 };
 
@@ -114,6 +114,7 @@ impl Scheduler {
             admitted,
             local_usage,
             evicted,
+            unplaced: Vec::new(),
             now,
         };
         for queue in scheduler.tree.queues() {
@@ -177,7 +178,21 @@ impl Scheduler {
         if count == 0 {
             self.in_use.push(queue);
         }
-        pending.classes.push(Class::new(request, refusal));
+        let mut class = Class::new(request, refusal);
+        // Without preemption, no priority finds room in a topology where the same pods found none.
+        let mut unplaced = self
+            .unplaced
+            .iter()
+            .filter(|it| it.queue == queue)
+            .map(|it| pending.class(it.class));
+        if refusal.is_none()
+            && !self.tree.spec(queue).preemption.is_enabled()
+            && let Some(same) = unplaced.find(|it| Arc::ptr_eq(&it.request, &class.request))
+        {
+            (class.refusal, class.denial) = (same.refusal, same.denial.clone());
+            self.unplaced.push(Unplaced::new(queue, ClassId(count)));
+        }
+        pending.classes.push(class);
         Arc::make_mut(&mut classifier.classes).insert((queue, key), ClassId(count));
         Some(ClassId(count))
     }
@@ -191,6 +206,24 @@ impl Scheduler {
         self.queues[queue.0].class(*class).denial.as_ref()
     }
 
+    /// Takes a pending workload out, as deleting it would.
+    pub(super) fn withdraw(&mut self, queue: NodeId, entry: &Arc<Entry>) {
+        let key = (queue, ClassKey::exact(&self.describe(queue, entry)));
+        if let Some(class) = self.classifier.classes.get(&key) {
+            self.queues[queue.0].withdraw(*class, entry);
+        }
+    }
+
+    /// Follows an edit of a queue's preemption policies.
+    pub(super) fn set_preemption(&mut self, queue: NodeId, preemption: Preemption) {
+        let tree = Arc::new(self.tree.with_preemption(queue, preemption));
+        if !self.tree.has_preemption {
+            self.admitted.open(&tree, &self.classifier.is_active);
+        }
+        (self.ledger.tree, self.tree) = (Arc::clone(&tree), tree);
+        self.wake();
+    }
+
     /// Gives the next workload that is classified a class of twins, however many there are.
     pub fn lift_class_limit(&mut self) {
         self.classifier.precision.exact = usize::MAX / 2;
@@ -199,7 +232,8 @@ impl Scheduler {
     /// Whether enough released quota would let a class start.
     pub fn can_ever_start(&self, queue: NodeId, class: ClassId) -> bool {
         let class = self.queues[queue.0].class(class);
-        class.refusal.is_none() && class.request.can_ever_fit(&self.tree)
+        matches!(class.refusal, None | Some(Refusal::Topology))
+            && class.request.can_ever_fit(&self.tree)
     }
 
     fn load_line(&mut self, cluster: &Cluster, queue: NodeId, visit: &mut impl FnMut(Loaded<'_>)) {
@@ -226,7 +260,13 @@ impl Scheduler {
             let pending = &mut self.queues[queue.0];
             denied.resize(pending.classes.len(), false);
             match entry.workload.denial_kind() {
-                Some(DenialKind::Topology | DenialKind::PreemptionGated | DenialKind::Other) => {
+                Some(DenialKind::Topology) if pending.class(class).refusal.is_none() => {
+                    self.unplaced.push(Unplaced::new(queue, class));
+                    let class = pending.class_mut(class);
+                    class.refusal = Some(Refusal::Topology);
+                    class.denial.clone_from(&entry.workload.denial);
+                }
+                Some(DenialKind::NoTopology | DenialKind::PreemptionGated | DenialKind::Other) => {
                     let class = pending.class_mut(class);
                     class.refusal.get_or_insert(Refusal::Reported);
                     class.denial.clone_from(&entry.workload.denial);
@@ -305,7 +345,7 @@ impl CohortTree {
         for set in &demand.pod_sets {
             let pod = &set.spec;
             let tolerations = self.has_taints.then_some(&pod.tolerations);
-            (set.min_count, set.wants_topology).hash(&mut hasher);
+            (set.min_count, set.wants_topology, &set.topology_level).hash(&mut hasher);
             (&pod.node_selector, pod.node_affinity(), tolerations).hash(&mut hasher);
         }
         demand.allowed_flavors.hash(&mut hasher);

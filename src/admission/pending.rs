@@ -52,6 +52,8 @@ pub enum Refusal {
     Oversized,
     /// Kueue has said so of one of them, for a cause that the model leaves out.
     Reported,
+    /// Kueue found no room in the topology. Some is assumed once as much as it needs is released.
+    Topology,
 }
 
 #[derive(Clone)]
@@ -231,6 +233,19 @@ impl PendingQueue {
         self.preemptor.take_if(|(_, id)| *id == workload.id);
         workload.is_sticky = false;
         Some(workload)
+    }
+
+    /// Takes out a workload that may be anywhere in its class.
+    pub fn withdraw(&mut self, class: ClassId, entry: &Arc<Entry>) {
+        self.edit(class, |class| {
+            class.added.retain(|it| it.0.entry != *entry);
+            let mut left = class.loaded[class.taken..].iter();
+            match left.position(|it| it.entry == *entry) {
+                Some(0) => class.taken += 1,
+                Some(at) => drop(Arc::make_mut(&mut class.loaded).remove(class.taken + at)),
+                None => {}
+            }
+        });
     }
 
     pub fn park(&mut self, class: ClassId) {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::{Cluster, Request};
 use crate::{
-    model::{self, Labels, Name, Reservation, Workload, pod::Profile},
-    placement::{Mirror, job_label},
+    model::{self, Gate, Labels, Name, Reservation, Workload, pod::Profile},
+    placement::{DomainRoom, Mirror, job_label},
     queue::{Entry, Snapshot},
 };
 
@@ -31,18 +31,36 @@ pub struct Candidate {
     pub exceeds_quota: bool,
     /// Whether it must pass an admission check there, which may bring nodes or another cluster.
     pub has_admission_check: bool,
+    /// Whether it gets devices through DRA, which nodes do not list.
+    pub uses_dra: bool,
+    /// Present if Kueue places it by a Topology that we have read.
+    pub topology: Option<Placement>,
+}
+
+/// Where in a topology a pod set must fit.
+pub struct Placement {
+    pub levels: Vec<Name>,
+    /// How many of the levels its pods must share: none, unless it requires one.
+    pub depth: usize,
+}
+
+impl Candidate {
+    /// Whether today's nodes prove nothing about it.
+    pub fn may_get_other_nodes(&self) -> bool {
+        self.has_admission_check || self.uses_dra
+    }
+
+    /// Absent unless it is placed by topology.
+    pub fn domain_room(&self, nodes: &Mirror) -> Option<DomainRoom> {
+        let Placement { levels, depth } = self.topology.as_ref()?;
+        Some(nodes.domain_room(&self.profile, levels, *depth))
+    }
 }
 
 impl PodSet {
-    /// Whether today's nodes prove nothing about it.
-    pub fn may_get_other_nodes(&self) -> bool {
-        self.candidates.iter().any(|it| it.has_admission_check)
-    }
-
     /// The candidates that quota allows, or all of them if it allows none.
-    pub fn usable_profiles(&self) -> Vec<Arc<Profile>> {
-        let usable = self.candidates.iter().min_set_by_key(|it| it.exceeds_quota);
-        usable.iter().map(|it| Arc::clone(&it.profile)).collect()
+    pub fn usable(&self) -> Vec<&Candidate> {
+        self.candidates.iter().min_set_by_key(|it| it.exceeds_quota)
     }
 }
 
@@ -90,8 +108,11 @@ pub fn pod_sets(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> Result<Vec<
             return Err(Unknown::NoEligibleFlavor { pod_set });
         }
         let candidates = choices.into_iter().map(|(flavors, exceeds_quota)| {
+            let profile = profile(&cluster.queues, workload, set, &flavors)?;
             Ok(Candidate {
-                profile: profile(&cluster.queues, workload, set, &flavors)?,
+                uses_dra: uses_dra(&cluster.queues, set, &profile),
+                topology: placement(&cluster.queues, set, &flavors),
+                profile,
                 has_admission_check: flavors.iter().any(has_check),
                 flavors,
                 exceeds_quota,
@@ -131,6 +152,8 @@ fn waiting_pod_sets(nodes: &Mirror, workload: &Workload, held: &Reservation) -> 
             profile: Arc::clone(&pods[0].profile),
             exceeds_quota: false,
             has_admission_check: false,
+            uses_dra: !pods[0].profile.needs.spec.resource_claims.is_empty(),
+            topology: None,
         }],
         name,
     };
@@ -175,6 +198,35 @@ fn profile(
         merged(&set.labels, added),
         spec,
     ))
+}
+
+fn uses_dra(queues: &Snapshot, set: &model::PodSet, profile: &Profile) -> bool {
+    // Without the DeviceClasses, a device that Kueue counts under another name is the only sign.
+    let is_renamed = |resource: &Name| {
+        let recorded = set.recorded_requests.as_ref();
+        !queues.config.resources.device_class_mappings.is_empty()
+            && resource.contains('/')
+            && recorded.is_some_and(|it| it.get(resource).is_none())
+    };
+    let mut resources = profile.needs.requests.iter().map(|(name, _)| name);
+    !set.spec.resource_claims.is_empty()
+        || resources.any(|it| queues.device_class_of(it).is_some() || is_renamed(it))
+}
+
+fn placement(queues: &Snapshot, set: &model::PodSet, flavors: &[Name]) -> Option<Placement> {
+    if !queues.config.enabled(Gate::TopologyAwareScheduling) {
+        return None;
+    }
+    let name = flavors
+        .iter()
+        .find_map(|it| queues.flavors.get(it)?.spec.topology_name.as_ref())?;
+    let levels = queues.topologies.get(name)?.levels().cloned().collect_vec();
+    let required = set.topology_level.as_ref().filter(|it| it.is_required);
+    let at = required.and_then(|level| levels.iter().position(|it| *it == level.label));
+    Some(Placement {
+        depth: at.map_or(0, |at| at + 1),
+        levels,
+    })
 }
 
 fn merged(labels: &Labels, more: impl Iterator<Item = (Name, Name)>) -> Labels {

@@ -10,7 +10,7 @@ use super::{
     Precision, PreemptionReason, Request, Scheduler, Target,
 };
 use crate::{
-    model::{Denial, Name},
+    model::{Denial, Name, Preemption},
     queue::Entry,
 };
 
@@ -102,7 +102,7 @@ impl Predictions {
         scheduler.wake();
         run(&mut scheduler, &mut outcomes, Phase::Now);
         let is_blocked = cluster.queues.is_admission_blocked();
-        settle(&scheduler, &mut outcomes, is_blocked);
+        settle(&scheduler, &mut outcomes, is_blocked, None);
         Self {
             is_blocked,
             outcomes,
@@ -133,24 +133,54 @@ impl Predictions {
         outcome
     }
 
-    /// It comes to a scheduler that has dealt with the others.
+    /// How a previewed workload starts at once, if it is submitted in place of another.
+    pub fn if_resubmitted(
+        &self,
+        queue: NodeId,
+        old: &Arc<Entry>,
+        new: &Arc<Entry>,
+    ) -> Option<Admission> {
+        let (_, mut outcomes) = self.after(|scheduler| {
+            scheduler.withdraw(queue, old);
+            scheduler.enqueue(queue, new);
+        });
+        outcomes.remove(&new.serial)?.admission
+    }
+
+    /// How a workload starts at once, if its queue gets other preemption policies.
+    pub fn with_preemption(
+        &self,
+        queue: NodeId,
+        entry: &Arc<Entry>,
+        policies: Preemption,
+    ) -> Option<Admission> {
+        let (_, mut outcomes) = self.after(|scheduler| {
+            scheduler.set_preemption(queue, policies);
+            if entry.is_preview() {
+                scheduler.enqueue(queue, entry);
+            }
+        });
+        outcomes.remove(&entry.serial)?.admission
+    }
+
     fn newcomer(&self, queue: NodeId, entry: &Arc<Entry>) -> Outcome {
-        let mut scheduler = self.at_rest.clone();
-        scheduler.budget = BUDGET;
-        scheduler.lift_class_limit();
-        let workload = scheduler.info(queue, entry);
-        if let Some(class) = scheduler.classify(queue, &workload) {
-            scheduler.submit(queue, class, workload);
-        }
-        let mut outcomes = HashMap::default();
-        run(&mut scheduler, &mut outcomes, Phase::Now);
-        if outcomes
-            .get(&entry.serial)
-            .is_none_or(|it| it.admission.is_none())
-        {
-            settle(&scheduler, &mut outcomes, self.is_blocked);
-        }
+        let (scheduler, mut outcomes) = self.after(|it| it.enqueue(queue, entry));
+        settle(
+            &scheduler,
+            &mut outcomes,
+            self.is_blocked,
+            Some(entry.serial),
+        );
         conclude(&scheduler, &outcomes, queue, entry)
+    }
+
+    /// The change comes to a scheduler that has dealt with the others.
+    fn after(&self, change: impl FnOnce(&mut Scheduler)) -> (Scheduler, HashMap<u32, Outcome>) {
+        let (mut scheduler, mut outcomes) = (self.at_rest.clone(), HashMap::default());
+        scheduler.budget = BUDGET;
+        change(&mut scheduler);
+        run(&mut scheduler, &mut outcomes, Phase::Now);
+        (scheduler, outcomes)
     }
 
     /// Tries a workload that the scheduler did not get to, against what the others left.
@@ -186,9 +216,19 @@ enum Phase {
     Later,
 }
 
-/// Plays on while victims stop and return to their queues.
-fn settle(at_rest: &Scheduler, outcomes: &mut HashMap<u32, Outcome>, is_blocked: bool) {
-    if at_rest.evicted().is_empty() && (is_blocked || !at_rest.is_blocked()) {
+/// Plays on while victims stop and return to their queues, or until one workload's fate is known.
+fn settle(
+    at_rest: &Scheduler,
+    outcomes: &mut HashMap<u32, Outcome>,
+    is_blocked: bool,
+    until: Option<u32>,
+) {
+    let is_known = |outcomes: &HashMap<u32, Outcome>| {
+        let outcome = until.and_then(|serial| outcomes.get(&serial));
+        outcome.is_some_and(|it| it.admission.is_some())
+    };
+    if is_known(outcomes) || (at_rest.evicted().is_empty() && (is_blocked || !at_rest.is_blocked()))
+    {
         return;
     }
     let mut scheduler = at_rest.clone();
@@ -203,7 +243,7 @@ fn settle(at_rest: &Scheduler, outcomes: &mut HashMap<u32, Outcome>, is_blocked:
         run(&mut scheduler, outcomes, Phase::Later);
         scheduler.wake();
         run(&mut scheduler, outcomes, Phase::Later);
-        if scheduler.evicted().is_empty() {
+        if scheduler.evicted().is_empty() || is_known(outcomes) {
             return;
         }
     }
@@ -357,6 +397,14 @@ fn stalled_head(
 }
 
 impl Scheduler {
+    fn enqueue(&mut self, queue: NodeId, entry: &Arc<Entry>) {
+        self.lift_class_limit();
+        let workload = self.info(queue, entry);
+        if let Some(class) = self.classify(queue, &workload) {
+            self.submit(queue, class, workload);
+        }
+    }
+
     /// Releases an evicted workload, which goes back to its queue if it was preempted.
     pub fn requeue_victim(&mut self, id: AdmittedId) {
         let (queue, workload) = (self.admitted[id].queue, self.admitted[id].workload.clone());

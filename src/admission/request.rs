@@ -8,7 +8,7 @@ use std::sync::{
 use dashmap::DashMap;
 use itertools::Itertools;
 
-use super::{AccountId, CohortTree, NodeId};
+use super::{AccountId, CohortTree, NodeId, Usage};
 use crate::{
     model::{Gate, LimitRange, Name, Reservation, ResourceGroup, Rule},
     queue::{Demand, DemandId, Entry, PodSetDemand, Snapshot},
@@ -65,6 +65,7 @@ pub enum Mismatch {
     NodeLabels,
     NeedsTopology,
     OnlyTopology,
+    NoSuchLevel,
     OtherThanSlice,
     OtherThanVariant,
 }
@@ -111,6 +112,25 @@ impl Request {
     /// The fewest pods of each pod set that it could start with, if that is fewer than all.
     pub fn min_counts(&self) -> Option<&[u32]> {
         self.counts.as_ref().map(|[_, least]| least.as_slice())
+    }
+
+    /// How much of its scarcest resource some quota would cover, in the flavors that it may use.
+    pub(super) fn share_of(&self, tree: &CohortTree, usage: &Usage) -> f64 {
+        // Devices sort last, and run out first.
+        let resources = self
+            .groups()
+            .flat_map(|group| group.resources.iter().map(move |it| (group, it)));
+        let Some((group, resource)) =
+            resources.max_by_key(|(_, it)| (it.name.contains('/'), it.total))
+        else {
+            return 1.0;
+        };
+        let useful = usage.iter().filter(|(account, _)| {
+            let (flavor, name) = tree.names(*account);
+            let mut eligible = group.flavors.iter().filter(|it| it.mismatch.is_none());
+            *name == resource.name && eligible.any(|it| it.name == *flavor)
+        });
+        useful.map(|(_, amount)| *amount as f64).sum::<f64>() / resource.total.max(1) as f64
     }
 
     /// Whether some resource group `lacks` something in every flavor, even for the fewest pods.
@@ -293,6 +313,7 @@ impl Builder<'_> {
         match (self.uses_topology(set), self.has_topology(flavor)) {
             (false, true) => Some(Mismatch::OnlyTopology),
             (true, false) if !self.is_quota_only(set, group) => Some(Mismatch::NeedsTopology),
+            (true, true) if self.lacks_level(set, flavor) => Some(Mismatch::NoSuchLevel),
             _ => None,
         }
     }
@@ -335,6 +356,15 @@ impl Builder<'_> {
             return is_known && self.tree.config.enabled(Gate::TopologyAwareScheduling);
         }
         flavors().next().is_some() && flavors().all(|name| self.has_topology(name))
+    }
+
+    /// False if the flavor's Topology was not read.
+    fn lacks_level(&self, set: &PodSetDemand, flavor: &Name) -> bool {
+        let flavor = self.tree.flavors.get(flavor);
+        let topology =
+            flavor.and_then(|it| self.tree.topologies.get(it.spec.topology_name.as_ref()?));
+        let both = topology.zip(set.topology_level.as_ref());
+        both.is_some_and(|(topology, level)| !topology.levels().contains(&level.label))
     }
 
     fn has_topology(&self, flavor: &Name) -> bool {

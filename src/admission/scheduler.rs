@@ -31,6 +31,8 @@ pub struct Scheduler {
     pub(super) local_usage: HashMap<NodeId, LocalUsage>,
     /// The workloads that have been evicted and not released.
     pub(super) evicted: Vec<AdmittedId>,
+    /// The classes that await room in a topology.
+    pub(super) unplaced: Vec<Unplaced>,
     pub(super) pods_ready: PodsReady,
     /// In seconds since the epoch.
     pub(super) now: i64,
@@ -39,6 +41,24 @@ pub struct Scheduler {
     /// The work that it may still do. When that is spent, [`run`](Self::run) does nothing. Work
     /// is counted, not timed, so that equal states give equal results.
     pub budget: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Unplaced {
+    pub queue: NodeId,
+    pub class: ClassId,
+    /// The share of its request that has been released so far.
+    released: f64,
+}
+
+impl Unplaced {
+    pub fn new(queue: NodeId, class: ClassId) -> Self {
+        Self {
+            queue,
+            class,
+            released: 0.0,
+        }
+    }
 }
 
 /// Where `waitForPodsReady.blockAdmission` has got to.
@@ -129,6 +149,11 @@ impl Scheduler {
             State::Running => {}
         }
         self.ledger.remove(&admitted.usage);
+        self.unplaced.retain_mut(|it| {
+            let class = self.queues[it.queue.0].class_mut(it.class);
+            it.released += class.request.share_of(&self.tree, &admitted.usage);
+            class.refusal.take_if(|_| it.released >= 1.0).is_none()
+        });
         self.queues[admitted.queue.0].generation += 1;
         if let Some(usage) = self.local_usage.get_mut(&admitted.queue) {
             usage.release(&admitted.workload);

@@ -12,8 +12,8 @@ use imbl::OrdMap;
 use super::{hierarchy::ancestors, request::RequestCache};
 use crate::{
     model::{
-        ClusterQueue, ClusterQueueSpec, Config, Name, Quantity, ResourceFlavor, ResourceGroup,
-        Strategy,
+        ClusterQueue, ClusterQueueSpec, Config, Name, Preemption, Quantity, ResourceFlavor,
+        ResourceGroup, Strategy, Topology,
     },
     queue::Snapshot,
 };
@@ -31,9 +31,11 @@ pub struct AccountId(pub(super) usize);
 pub(super) struct FlavorResource(usize);
 
 /// A root cohort with all that is below it, or a ClusterQueue that is in none.
+#[derive(Clone)]
 pub struct CohortTree {
     pub config: Arc<Config>,
     pub(super) flavors: OrdMap<Name, Arc<ResourceFlavor>>,
+    pub(super) topologies: OrdMap<Name, Arc<Topology>>,
     pub(super) requests: Arc<RequestCache>,
     /// Whether any of its queues has a preemption policy.
     pub has_preemption: bool,
@@ -46,6 +48,7 @@ pub struct CohortTree {
     flavor_resources: Vec<(Name, Name)>,
 }
 
+#[derive(Clone)]
 pub(super) struct Node {
     name: Name,
     pub parent: Option<NodeId>,
@@ -59,6 +62,7 @@ pub(super) struct Node {
 }
 
 /// The figures are wide, because admins write `9e18` for "unlimited" and cohorts add those up.
+#[derive(Clone)]
 pub(super) struct Account {
     pub node: NodeId,
     pub parent: Option<AccountId>,
@@ -158,7 +162,34 @@ impl CohortTree {
         [ours, theirs]
     }
 
-    pub(super) fn root(&self) -> NodeId {
+    /// Cohorts first.
+    pub fn children(&self, cohort: NodeId) -> impl Iterator<Item = NodeId> {
+        let node = self.node(cohort);
+        node.child_cohorts.iter().chain(&node.child_queues).copied()
+    }
+
+    pub fn is_queue(&self, node: NodeId) -> bool {
+        node.0 < self.queues.len()
+    }
+
+    pub fn weight(&self, node: NodeId) -> f64 {
+        self.node(node).weight
+    }
+
+    /// The same flavor and resource in another node.
+    pub fn counterpart(&self, account: AccountId, node: NodeId) -> Option<AccountId> {
+        self.find(node, self.flavor_resource(account))
+    }
+
+    /// The same tree, but for one queue's policies.
+    pub(super) fn with_preemption(&self, queue: NodeId, preemption: Preemption) -> Self {
+        let mut tree = self.clone();
+        Arc::make_mut(&mut tree.queues[queue.0]).spec.preemption = preemption;
+        tree.has_preemption |= preemption.is_enabled();
+        tree
+    }
+
+    pub fn root(&self) -> NodeId {
         NodeId(self.nodes.len() - 1)
     }
 
@@ -196,6 +227,7 @@ impl CohortTree {
         let mut tree = Self {
             config: Arc::clone(&snapshot.config),
             flavors: snapshot.flavors.clone(),
+            topologies: snapshot.topologies.clone(),
             requests,
             has_preemption: members.iter().any(|it| it.spec.preemption.is_enabled()),
             has_taints: members

@@ -32,7 +32,14 @@ impl Connection {
         } else {
             &[Kind::Node, Kind::Pod]
         };
-        let everywhere = [&Manager::CORE_KINDS, &Manager::QUOTA_KINDS[..], nodes, more].concat();
+        let everywhere = [
+            &Manager::CORE_KINDS,
+            &Manager::QUOTA_KINDS[..],
+            &Manager::OPTIONAL_KINDS,
+            nodes,
+            more,
+        ]
+        .concat();
         let settings =
             Manager::SETTINGS_KINDS.map(|kind| Target::in_namespace(kind, &self.kueue_namespace));
         let targets = everywhere

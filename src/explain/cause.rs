@@ -5,10 +5,10 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    nodes,
+    pods::{self, Pods, Stuck},
     report::{Reason, ReasonSource},
     verdict::{Fit, Verdict},
 };
@@ -17,6 +17,7 @@ use crate::{
         Admission, Attempts, ClaimKind, Cluster, Inactive, Info, NodeId, Outcome, Stalled,
         StalledHead,
     },
+    forecast::Forecasts,
     model::{Denial, DenialKind, Kind, Name},
     placement::Mirror,
     queue::{DemandId, Entry, Exclusion, LaneId},
@@ -32,10 +33,24 @@ pub(super) enum Cause<'a> {
     /// It is in no line.
     Excluded(Exclusion),
     OpenChecks,
-    /// It is admitted, but its pods find no nodes. Holds the sentence that says so.
-    Unschedulable(String),
+    /// It is evicted, and still holds its quota.
+    Evicting,
+    /// It is admitted, but does not run.
+    Pods(Stuck<'a>),
+    /// It has quota, or would have, but no room in the topology.
+    Topology {
+        /// What Kueue said of it or of a twin, if that is how we know.
+        denial: Option<Arc<Denial>>,
+        is_permanent: bool,
+    },
+    /// The files hold nothing of this kind, which its place depends on.
+    Unread(Kind),
+    /// All else would let it start, but what its DRA claims cost is not known.
+    UnknownDevices,
     Queue(Inactive),
-    NamespaceNotSelected,
+    NamespaceNotSelected {
+        has_selector: bool,
+    },
     LimitRange(&'a str),
     Oversized,
     BackingOff,
@@ -95,6 +110,7 @@ struct StrictHead {
 pub(super) struct Causes<'a> {
     pub cluster: &'a Cluster,
     pub nodes: &'a Mirror,
+    pub forecasts: &'a Forecasts,
     pub memo: &'a Memo,
 }
 
@@ -108,7 +124,13 @@ impl Cause<'_> {
                 Reason::OnHold
             }
             Self::Excluded(E::HasQuota) | Self::OpenChecks => Reason::WaitingForAdmissionChecks,
-            Self::Unschedulable(_) => Reason::WaitingForNodes,
+            Self::Evicting => Reason::BeingEvicted,
+            Self::Pods(Stuck::Unschedulable { .. }) => Reason::WaitingForNodes,
+            Self::Pods(_) => Reason::WaitingForPods,
+            Self::Topology {
+                is_permanent: true, ..
+            } => Reason::TopologyPlacementFailed,
+            Self::Topology { .. } => Reason::WaitingForTopology,
             Self::Excluded(E::StoppedLocalQueue) | Self::Queue(Inactive::Stopped) => {
                 Reason::Suspended
             }
@@ -119,7 +141,7 @@ impl Cause<'_> {
                 | E::UnresolvedClaim,
             )
             | Self::Queue(_)
-            | Self::NamespaceNotSelected
+            | Self::NamespaceNotSelected { .. }
             | Self::LimitRange(_) => Reason::Misconfigured,
             Self::Excluded(E::AwaitsRequeue) | Self::BackingOff => Reason::BackingOff,
             Self::Reported(denial) => reason_of(denial),
@@ -133,7 +155,9 @@ impl Cause<'_> {
             },
             Self::Taken | Self::Claimed { .. } => Reason::WaitingForQuota,
             Self::Next(_) => Reason::PendingEvaluation,
-            Self::Oversized | Self::Hidden => Reason::Unknown,
+            Self::Oversized | Self::Hidden | Self::Unread(_) | Self::UnknownDevices => {
+                Reason::Unknown
+            }
         }
     }
 
@@ -141,6 +165,9 @@ impl Cause<'_> {
         match self {
             Self::Reported(_)
             | Self::Disputed(_)
+            | Self::Topology {
+                denial: Some(_), ..
+            }
             | Self::Queue(Inactive::Reported(_))
             | Self::Excluded(Exclusion::UnresolvedClaim) => ReasonSource::Reported,
             _ => ReasonSource::Derived,
@@ -153,7 +180,8 @@ fn reason_of(denial: &Denial) -> Reason {
         DenialKind::Preempting { .. } => Reason::WaitingForPreemptedWorkloads,
         DenialKind::PreemptionGated => Reason::AdmissionGated,
         DenialKind::WaitingForPodsReady => Reason::WaitingForPodsReady,
-        DenialKind::Topology => Reason::TopologyPlacementFailed,
+        DenialKind::Topology => Reason::WaitingForTopology,
+        DenialKind::NoTopology => Reason::TopologyPlacementFailed,
         DenialKind::Skipped | DenialKind::InsufficientQuota => Reason::WaitingForQuota,
         DenialKind::ExceedsMaxQuota => Reason::ExceedsMaxQuota,
         DenialKind::NoMatchingFlavor | DenialKind::Other => Reason::NoMatchingFlavor,
@@ -173,10 +201,20 @@ impl<'a> From<Cause<'a>> for Finding<'a> {
 impl<'a> Causes<'a> {
     /// Absent if the workload has started.
     pub fn find(self, entry: &'a Arc<Entry>) -> Option<Finding<'a>> {
-        match self.screen(entry)? {
-            Screening::Found(cause) => Some(cause.into()),
-            Screening::Competes(facts, verdict) => Some(self.predict(&facts, entry, verdict)),
+        let mut finding = match self.screen(entry)? {
+            Screening::Found(cause) => cause.into(),
+            Screening::Competes(facts, verdict) => self.predict(&facts, entry, verdict),
+        };
+        if let Cause::Reported(denial) = &finding.cause
+            && matches!(denial.kind, DenialKind::Topology | DenialKind::NoTopology)
+        {
+            finding.cause = Cause::Topology {
+                is_permanent: denial.kind == DenialKind::NoTopology
+                    || self.forecasts.fits_no_node(entry),
+                denial: Some(Arc::clone(denial)),
+            };
         }
+        Some(finding)
     }
 
     /// Absent for a workload that holds quota already, or whose ClusterQueue was not read.
@@ -192,13 +230,23 @@ impl<'a> Causes<'a> {
     fn screen(self, entry: &'a Arc<Entry>) -> Option<Screening<'a>> {
         let (cluster, workload) = (self.cluster, &entry.workload);
         let found = |cause| Some(Screening::Found(cause));
+        let status = workload.status();
         match (cluster.queues.exclusion(entry), workload.held_quota()) {
-            (_, Some(held)) if held.admitted.is_none() => return found(Cause::OpenChecks),
-            (_, Some(_)) => {
-                let sentence = nodes::unschedulable(&cluster.coverage, self.nodes, entry)?;
-                return found(Cause::Unschedulable(sentence));
+            (_, Some(_)) if status.evicted.is_some() => return found(Cause::Evicting),
+            (_, Some(held)) if held.admitted.is_some() => {
+                return match pods::of(cluster, self.nodes, workload) {
+                    Pods::Stuck(stuck) => found(Cause::Pods(stuck)),
+                    Pods::Running | Pods::Unknown => None,
+                };
             }
-            (Some(exclusion), _) => return found(Cause::Excluded(exclusion)),
+            (_, Some(_)) if status.awaits_topology && status.open_checks.is_empty() => {
+                return found(Cause::Topology {
+                    denial: None,
+                    is_permanent: false,
+                });
+            }
+            (_, Some(_)) => return found(Cause::OpenChecks),
+            (Some(exclusion), _) => return found(self.excluded(entry, exclusion)),
             (None, None) => {}
         }
         let facts = self.facts(&entry.lane()?.cluster_queue)?;
@@ -208,7 +256,8 @@ impl<'a> Causes<'a> {
             }
             let queue = cluster.tree(facts.tree).queue(facts.node);
             if cluster.queues.selects(queue, &workload.meta.namespace) == Some(false) {
-                return found(Cause::NamespaceNotSelected);
+                let has_selector = queue.spec.namespace_selector.is_some();
+                return found(Cause::NamespaceNotSelected { has_selector });
             }
         }
         if entry.demand.is_oversized {
@@ -225,7 +274,12 @@ impl<'a> Causes<'a> {
             return found(Cause::BackingOff);
         }
         let Some(verdict) = verdict else {
-            return found(reported(entry).unwrap_or(Cause::Hidden));
+            return found(
+                workload
+                    .denial
+                    .clone()
+                    .map_or(Cause::Hidden, Cause::Reported),
+            );
         };
         match self
             .strict_head(&facts)
@@ -240,6 +294,24 @@ impl<'a> Causes<'a> {
                 found(reported(entry).unwrap_or(Cause::Quota(verdict)))
             }
             _ => Some(Screening::Competes(facts, verdict)),
+        }
+    }
+
+    /// A queue is not missing just because the files leave out its whole kind.
+    fn excluded(self, entry: &Entry, exclusion: Exclusion) -> Cause<'a> {
+        let (coverage, workload) = (&self.cluster.coverage, &entry.workload);
+        let kind = match exclusion {
+            Exclusion::MissingLocalQueue if !workload.queue.is_empty() => Kind::LocalQueue,
+            Exclusion::MissingClusterQueue => Kind::ClusterQueue,
+            _ => return Cause::Excluded(exclusion),
+        };
+        if !coverage.is_saved || coverage.has(kind) {
+            return Cause::Excluded(exclusion);
+        }
+        match &workload.denial {
+            _ if self.is_set_back(entry) => Cause::BackingOff,
+            Some(denial) => Cause::Reported(Arc::clone(denial)),
+            None => Cause::Unread(kind),
         }
     }
 
@@ -259,6 +331,7 @@ impl<'a> Causes<'a> {
             .predictions(facts.tree)
             .outcome(cluster, facts.node, entry);
         let cause = match stalled {
+            None if entry.demand.has_unknown_devices => Cause::UnknownDevices,
             None => self.next(entry, admission.as_ref(), verdict),
             Some(Stalled::Behind(head, why)) => Cause::BehindHead {
                 verdict: self.verdict_in(facts, &head),
@@ -425,7 +498,12 @@ pub(super) fn is_settled(cluster: &Cluster, entry: &Entry) -> bool {
         cluster.queues.quota_changed_at,
     ];
     let latest = changes.into_iter().flatten().fold(created, Ord::max);
-    cluster.now.duration_since(latest) > SETTLING_TIME
+    is_lasting(Some(latest), cluster.now)
+}
+
+/// Whether what began then is not about to pass.
+pub(super) fn is_lasting(since: Option<Timestamp>, now: Timestamp) -> bool {
+    since.is_some_and(|since| now.duration_since(since) > SETTLING_TIME)
 }
 
 /// Finds reasons, sharing the work among a LocalQueue's workloads of equal demand and priority.
@@ -469,6 +547,7 @@ impl<'a> Reasons<'a> {
             .strict_head(facts)
             .is_some_and(|it| it.entry == *entry)
             || reported(entry).is_some()
+            || (workload.denial.is_some() && !causes.cluster.coverage.has(Kind::ClusterQueue))
             || status.replaces.is_some()
             || status.priority_boost != 0
             || causes.is_set_back(entry);

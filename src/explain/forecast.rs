@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::{
     Explainer, Subject,
     cause::Cause,
-    report::Forecast,
+    eviction,
+    report::{Forecast, Reason},
     verdict::Fit,
     words::{self, Count},
 };
@@ -22,7 +23,7 @@ const MAX_PREVIEWS: usize = 256;
 /// The simulations made for previews, by ClusterQueue, position, priority and demand.
 pub(super) type Memo = super::Memo<(Name, usize, i32, DemandId), Option<Arc<Outlook>>>;
 
-#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(super) enum NoForecast {
     #[error("waiting will not help")]
     Hopeless,
@@ -34,9 +35,13 @@ pub(super) enum NoForecast {
     NotQuota,
     #[error("it should have started by now, but Kueue has not admitted it")]
     Overdue,
-    #[error("a forecast needs the workloads of all namespaces, which you may not list")]
+    #[error("a forecast needs the workloads of all namespaces, and only some were read")]
     Hidden,
-    #[error("its requests were not read")]
+    #[error("an admission check has sent it back, and may do so again")]
+    FailedCheck,
+    #[error("a victim has not stopped in minutes, and nothing says when it will")]
+    StuckVictim,
+    #[error("its requests are not known in full")]
     Oversized,
     #[error(
         "too few workloads have finished here to learn runtimes from, and those that it waits \
@@ -70,6 +75,12 @@ pub(super) fn forecast(
         return Err(NoForecast::NoNode);
     }
     let mut victims = subject.admission.iter().flat_map(|it| &it.victims);
+    if victims
+        .clone()
+        .any(|it| eviction::is_overdue(&it.entry.workload, explainer.now))
+    {
+        return Err(NoForecast::StuckVictim);
+    }
     let awaits_victims = victims.any(|it| it.entry.workload.status().evicted.is_some());
     if matches!(subject.cause, Cause::Next(_)) && !awaits_victims {
         let start = upcoming(explainer, subject, i64::MIN, 0)?;
@@ -80,7 +91,7 @@ pub(super) fn forecast(
         return Ok(Forecast {
             median_start: start,
             p90_start: start,
-            basis: basis.into(),
+            basis: basis.to_owned() + afterwards(subject),
         });
     }
     let (start, basis) = look_up(explainer, subject)?;
@@ -89,20 +100,43 @@ pub(super) fn forecast(
     Ok(Forecast {
         median_start,
         p90_start: upcoming(explainer, subject, start.p90, words::SOON)?.max(median_start),
-        basis: describe(basis),
+        basis: describe(basis) + afterwards(subject),
     })
+}
+
+/// What the simulation does not follow.
+fn afterwards(subject: &Subject<'_>) -> &'static str {
+    let queue = subject
+        .cluster
+        .queues
+        .cluster_queue(subject.cluster_queue())
+        .object
+        .as_ref();
+    let has_checks = queue.is_some_and(|queue| {
+        let mut flavors = queue.spec.flavors();
+        flavors.any(|it| queue.spec.admission_checks(&it.name).next().is_some())
+    });
+    match subject.cause {
+        Cause::Topology { .. } => {
+            "; room in the topology is assumed once as much as it needs is released"
+        }
+        _ if has_checks => "; any admission checks come after that",
+        _ => "",
+    }
 }
 
 fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
     let retries = subject.entry.workload.status().requeue_at.is_some();
     match &subject.cause {
-        Cause::Quota(verdict) if verdict.fit > Fit::Later => Err(NoForecast::Hopeless),
         Cause::BehindHead {
             verdict: Some(verdict),
             ..
         } if verdict.fit > Fit::Later => Err(NoForecast::BlockedForGood),
-        Cause::NamespaceNotSelected | Cause::LimitRange(_) => Err(NoForecast::Hopeless),
-        Cause::Oversized => Err(NoForecast::Oversized),
+        _ if subject.cause.reason().needs_action() => Err(NoForecast::Hopeless),
+        _ if eviction::has_failed_a_check(&subject.entry.workload) => Err(NoForecast::FailedCheck),
+        _ if subject.entry.demand.is_oversized || subject.entry.demand.has_unknown_devices => {
+            Err(NoForecast::Oversized)
+        }
         _ if !subject.cluster.sees_all_workloads() && subject.entry.lane().is_some() => {
             Err(NoForecast::Hidden)
         }
@@ -111,10 +145,14 @@ fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
         Cause::Next(_)
         | Cause::Quota(_)
         | Cause::Taken
+        | Cause::Topology {
+            denial: Some(_), ..
+        }
         | Cause::Claimed { .. }
         | Cause::BehindHead { .. } => Ok(()),
         Cause::Reported(denial) if matches!(denial.kind, DenialKind::Preempting { .. }) => Ok(()),
         Cause::BackingOff | Cause::Excluded(Exclusion::AwaitsRequeue) if retries => Ok(()),
+        cause if cause.reason() == Reason::WaitingForQuota => Err(NoForecast::Hidden),
         _ => Err(NoForecast::NotQuota),
     }
 }

@@ -5,34 +5,65 @@
 use std::{fmt::Write, sync::Arc};
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::{
     Subject,
     cause::Cause,
+    eviction,
     report::{FlavorFit, ResourceFit},
     verdict::{Fit, Verdict},
     words::{self, Count},
 };
 use crate::{
-    admission::{Admission, ClaimKind, Inactive, NodeId, StalledHead},
-    model::{Amount, Check, Denial, DenialKind, Shape, Workload},
+    admission::{Admission, ClaimKind, Cluster, Inactive, NodeId, StalledHead},
+    model::{Amount, Check, Denial, DenialKind, Key, Name, Shape, Workload},
+    placement::Mirror,
     queue::{Entry, Exclusion},
 };
 
 /// A sentence names this many flavors at most. `status.flavors` has them all.
 const MAX_FLAVORS: usize = 3;
-const PODS_READY: &str =
-    "Kueue admits nothing more until the pods of all admitted workloads are ready";
 
-pub(super) fn message(subject: &Subject<'_>) -> String {
+pub(super) fn message(subject: &Subject<'_>, nodes: &Mirror) -> String {
+    let sentence = cause(subject, nodes);
+    let is_said = matches!(
+        subject.cause,
+        Cause::Evicting
+            | Cause::BackingOff
+            | Cause::Excluded(Exclusion::Deactivated | Exclusion::AwaitsRequeue)
+    );
+    match eviction::phrase(&subject.entry.workload, subject.cluster.now) {
+        Some(phrase) if !is_said => format!("{sentence}; it was {phrase}"),
+        _ => sentence,
+    }
+}
+
+fn cause(subject: &Subject<'_>, nodes: &Mirror) -> String {
+    let now = subject.cluster.now;
     let (entry, queue) = (subject.entry, subject.cluster_queue());
     let workload = &entry.workload;
     match &subject.cause {
-        Cause::Excluded(exclusion) => excluded(workload, *exclusion, queue),
-        Cause::OpenChecks => excluded(workload, Exclusion::HasQuota, queue),
-        Cause::Unschedulable(sentence) => sentence.clone(),
+        Cause::Excluded(exclusion) => excluded(workload, *exclusion, queue, now),
+        Cause::OpenChecks => excluded(workload, Exclusion::HasQuota, queue, now),
+        Cause::Evicting => format!(
+            "it still holds its quota until its pods have stopped; it was {}",
+            eviction::phrase(workload, now).unwrap_or_default()
+        ),
+        Cause::Pods(stuck) => stuck.sentence(subject.cluster, nodes, workload),
+        Cause::Topology { denial, is_permanent } => topology(subject, denial.as_deref(), *is_permanent),
+        Cause::Unread(kind) => format!(
+            "the files hold no {}, and Kueue's scheduler has written nothing on it",
+            kind.plural()
+        ),
+        Cause::UnknownDevices => {
+            "Kueue has not evaluated it yet, and until then what its DRA claims cost in quota is unknown".to_owned() + &ahead(subject)
+        }
         Cause::Queue(why) => inactive(why, queue),
-        Cause::NamespaceNotSelected => format!(
+        Cause::NamespaceNotSelected { has_selector: false } => {
+            format!("ClusterQueue {queue} has no namespaceSelector, and an absent one selects no namespace")
+        }
+        Cause::NamespaceNotSelected { .. } => format!(
             "the namespaceSelector of ClusterQueue {queue} does not select namespace {}",
             workload.meta.namespace
         ),
@@ -43,7 +74,7 @@ pub(super) fn message(subject: &Subject<'_>) -> String {
             Shape::MAX_RESOURCE_NAMES,
             Shape::MAX_BYTES >> 10
         ),
-        Cause::BackingOff => backoff(workload),
+        Cause::BackingOff => backoff(workload, now),
         Cause::Reported(denial) => reported(subject, denial),
         Cause::Disputed(denial) => format!(
             "by the queues' quota and policies {}, but Kueue has tried it and says: {}",
@@ -54,11 +85,17 @@ pub(super) fn message(subject: &Subject<'_>) -> String {
             },
             denial.message
         ),
-        Cause::PodsReady => PODS_READY.into(),
+        Cause::PodsReady => pods_ready(subject),
         Cause::BehindHead { head, why, verdict } => {
             behind_head(subject, head, why, verdict.as_deref()) + &ahead(subject)
         }
-        Cause::Quota(verdict) if verdict.fit > Fit::Later => quota(verdict, entry, true),
+        Cause::Quota(verdict) if verdict.fit > Fit::Later => {
+            let uncovered = verdict.uncovered.as_ref();
+            match uncovered.and_then(|it| origin_of(subject.cluster, workload, it)) {
+                Some(origin) => format!("{}; {origin} adds that request", quota(verdict, entry, true)),
+                None => quota(verdict, entry, true),
+            }
+        }
         Cause::Quota(verdict) => quota(verdict, entry, true) + &ahead(subject),
         Cause::Taken => format!(
             "it fits the free quota, but that goes to workloads which Kueue tries first{}",
@@ -75,7 +112,7 @@ pub(super) fn message(subject: &Subject<'_>) -> String {
 /// `; 5 workloads (24 GPUs) are ahead`
 fn ahead(subject: &Subject<'_>) -> String {
     match subject.position.map(|position| position.in_cluster_queue) {
-        _ if !subject.cluster.sees_all_workloads() => String::new(),
+        _ if !subject.cluster.sees_line(subject.cluster_queue()) => String::new(),
         None => String::new(),
         Some(0) => "; it is first in the queue".into(),
         Some(count) => {
@@ -130,22 +167,107 @@ fn reported(subject: &Subject<'_>, denial: &Denial) -> String {
     match denial.kind {
         DenialKind::Preempting { .. } => match &subject.admission {
             Some(admission) if admission.preempts => {
-                format!(
+                let evicted = admission
+                    .victims
+                    .iter()
+                    .filter_map(|it| it.entry.workload.status().evicted.as_ref()?.at);
+                let sentence = format!(
                     "Kueue is preempting {} for it, and waits for that quota",
                     victims(admission)
-                )
+                );
+                match words::elapsed(evicted.min(), subject.cluster.now) {
+                    Some(time) => {
+                        format!("{sentence}: a victim was evicted {time} ago and still holds it")
+                    }
+                    None => sentence,
+                }
             }
             _ => "Kueue is preempting other workloads for it, and waits for them to stop".into(),
         },
-        DenialKind::WaitingForPodsReady => PODS_READY.into(),
-        DenialKind::Topology => {
-            format!(
-                "Kueue found no place for {it} in the topology: {}",
-                denial.message
-            )
-        }
+        DenialKind::WaitingForPodsReady => pods_ready(subject),
         _ => format!("Kueue has tried {it} and says: {}", denial.message),
     }
+}
+
+fn topology(subject: &Subject<'_>, denial: Option<&Denial>, is_permanent: bool) -> String {
+    let state = match is_permanent {
+        true => "it has no place in the topology, even with nothing else running",
+        false => "it has quota, and waits for room in the topology",
+    };
+    let figures = subject
+        .topology
+        .as_ref()
+        .map(|it| format!(": {it}"))
+        .unwrap_or_default();
+    let Some(denial) = denial else {
+        return format!("{state}{figures}");
+    };
+    let is_own = subject.entry.workload.denial.as_deref() == Some(denial);
+    let of = if is_own { "" } else { " of an equal workload" };
+    format!("{state}{figures}; Kueue says{of}: {}", denial.message)
+}
+
+/// Names the workloads in the way only if they are the subject's neighbours.
+fn pods_ready(subject: &Subject<'_>) -> String {
+    const SENTENCE: &str =
+        "Kueue admits nothing more until the pods of all admitted workloads are ready";
+    let (queues, namespace) = (
+        &subject.cluster.queues,
+        &subject.entry.workload.meta.namespace,
+    );
+    let first = Key {
+        namespace: namespace.clone(),
+        ..Key::default()
+    };
+    let own = queues
+        .holders_not_ready
+        .range(first..)
+        .take_while(|it| it.namespace == *namespace);
+    let own = own.take(MAX_FLAVORS).map(|it| &it.name).collect_vec();
+    let others = Count(queues.holders_not_ready.len() - own.len(), "other workload");
+    match (own.as_slice(), others.0) {
+        ([], 0) => SENTENCE.into(),
+        ([], count) => format!("{SENTENCE}; those of {} are not", Count(count, "workload")),
+        (_, 0) => format!("{SENTENCE}; those of {} are not", own.iter().format(", ")),
+        _ => format!(
+            "{SENTENCE}; those of {} and {others} are not",
+            own.iter().format(", ")
+        ),
+    }
+}
+
+/// What adds a resource to a workload's requests, if its own pods do not name it.
+pub(super) fn origin_of(
+    cluster: &Cluster,
+    workload: &Workload,
+    resource: &Name,
+) -> Option<&'static str> {
+    let specs = || workload.shape.pod_sets.iter().map(|set| &set.spec);
+    let limits = &cluster.queues.namespace(&workload.meta.namespace).limits;
+    let is_default = [&limits.container, &limits.pod].into_iter().any(|it| {
+        it.defaults
+            .requests
+            .get(resource)
+            .or(it.defaults.limits.get(resource))
+            .is_some()
+    });
+    // Dropping it from the pods would then only bring the default in.
+    if is_default {
+        return Some("the namespace's LimitRange");
+    }
+    if specs().any(|spec| spec.resource_names().contains(resource)) {
+        return None;
+    }
+    let mut classes = specs().filter_map(|it| {
+        cluster
+            .queues
+            .runtime_classes
+            .get(it.runtime_class_name.as_ref()?)
+    });
+    if classes.any(|it| it.overhead.pod_fixed.get(resource).is_some()) {
+        return Some("its RuntimeClass's overhead");
+    }
+    Some("Kueue's configuration of resources")
 }
 
 fn behind_head(
@@ -177,6 +299,9 @@ fn behind_head(
         (_, None) => "is too large for queuelens to read".into(),
         (_, Some(verdict)) if verdict.fit != Fit::Now => quota(verdict, head, is_own),
         _ if head.workload.denial_kind() == Some(DenialKind::Topology) => {
+            "waits for room in the topology".into()
+        }
+        _ if head.workload.denial_kind() == Some(DenialKind::NoTopology) => {
             "has no place in the topology".into()
         }
         _ => "Kueue does not admit, although it fits the free quota".into(),
@@ -232,11 +357,19 @@ pub(super) fn inactive(why: &Inactive, queue: &str) -> String {
     }
 }
 
-fn excluded(workload: &Workload, exclusion: Exclusion, cluster_queue: &str) -> String {
+fn excluded(
+    workload: &Workload,
+    exclusion: Exclusion,
+    cluster_queue: &str,
+    now: Timestamp,
+) -> String {
     let status = workload.status();
     let (queue, namespace) = (&workload.queue, &workload.meta.namespace);
     match exclusion {
-        Exclusion::Deactivated => "it is deactivated: spec.active is false".into(),
+        Exclusion::Deactivated => match eviction::phrase(workload, now) {
+            Some(phrase) => format!("spec.active is false; it was {phrase}"),
+            None => "it is deactivated: spec.active is false".into(),
+        },
         Exclusion::HasQuota if status.open_checks.is_empty() => {
             "it has quota, and waits for Kueue to complete its admission".into()
         }
@@ -261,8 +394,11 @@ fn excluded(workload: &Workload, exclusion: Exclusion, cluster_queue: &str) -> S
         }
         Exclusion::ConcurrentParent => "its variants, one per flavor, queue in its place".into(),
         Exclusion::UnsupportedClaim => "it has a DRA claim that this Kueue does not support".into(),
-        Exclusion::UnresolvedClaim => "Kueue could not map its DRA devices to quota".into(),
-        Exclusion::AwaitsRequeue => backoff(workload),
+        Exclusion::UnresolvedClaim => match status.unresolved_claim.as_deref() {
+            None | Some("") => "Kueue could not map its DRA devices to quota".into(),
+            Some(message) => format!("Kueue could not map its DRA devices to quota: {message}"),
+        },
+        Exclusion::AwaitsRequeue => backoff(workload, now),
     }
 }
 
@@ -278,12 +414,13 @@ fn checks(checks: &[Check]) -> String {
     checks.iter().map(describe).join(" and ")
 }
 
-fn backoff(workload: &Workload) -> String {
+fn backoff(workload: &Workload, now: Timestamp) -> String {
     let status = workload.status();
-    let mut message = match status.evicted.as_ref().or(status.not_requeued.as_ref()) {
+    let mut message = match (eviction::phrase(workload, now), &status.not_requeued) {
         _ if !status.open_checks.is_empty() => checks(&status.open_checks),
-        Some(eviction) => format!("it was evicted ({})", eviction.reason),
-        None => "it is backing off".into(),
+        (Some(phrase), _) => format!("it was {phrase}"),
+        (None, Some(eviction)) => format!("it was evicted ({})", eviction.reason),
+        (None, None) => "it is backing off".into(),
     };
     let _ = match status.requeue_at {
         Some(at) => write!(message, "; Kueue does not retry it before {at}"),

@@ -3,12 +3,17 @@
 mod advice;
 mod ahead;
 mod cause;
+mod details;
+mod eviction;
 mod forecast;
 mod message;
 pub mod nodes;
 mod notes;
+mod pods;
 mod prediction;
+mod quota;
 pub mod report;
+mod running;
 mod summary;
 mod verdict;
 pub mod words;
@@ -16,20 +21,20 @@ pub mod words;
 use std::{ops::Deref, sync::Arc};
 
 use dashmap::DashMap;
-use jiff::Timestamp;
 
 pub use self::cause::Reasons;
 use self::{
     ahead::Startable,
     cause::{Cause, Causes, Finding},
+    pods::Stuck,
     report::{OwnerReference, PendingWorkloadStatus, Requests},
 };
 use crate::{
-    admission::{Admission, Cluster, Hierarchy},
+    admission::{Admission, Cluster},
     forecast::Forecasts,
-    model::{Amounts, Coverage, Name, Workload},
+    model::{Amounts, Name, Workload},
     placement::Mirror,
-    queue::{Entry, Position, Snapshot},
+    queue::{Entry, Position},
 };
 
 /// The cluster at one moment. It remembers what it works out, so each piece of work is done once
@@ -41,6 +46,7 @@ pub struct Explainer {
     causes: cause::Memo,
     tallies: summary::Memo,
     previews: forecast::Memo,
+    idle: quota::Memo,
 }
 
 type Memo<K, V> = DashMap<K, V, foldhash::fast::RandomState>;
@@ -68,6 +74,10 @@ struct Subject<'a> {
     /// Absent if it is not queued.
     position: Option<Position>,
     ahead: Amounts,
+    /// What the nodes say of its room in the topology, if they were asked and it has none.
+    topology: Option<String>,
+    /// Whether the reader may learn other tenants' names.
+    names_all: bool,
 }
 
 impl Deref for Explainer {
@@ -79,34 +89,16 @@ impl Deref for Explainer {
 }
 
 impl Explainer {
-    pub fn new(
-        queues: Snapshot,
-        nodes: Mirror,
-        coverage: Arc<Coverage>,
-        forecasts: Arc<Forecasts>,
-        now: Timestamp,
-    ) -> Self {
-        let hierarchy = Arc::new(Hierarchy::new(&queues));
+    pub fn new(cluster: Cluster, nodes: Mirror, forecasts: Arc<Forecasts>) -> Self {
         Self {
-            cluster: Cluster::new(queues, hierarchy, coverage, now),
+            cluster,
             nodes,
             forecasts,
             causes: cause::Memo::default(),
             tallies: summary::Memo::default(),
             previews: forecast::Memo::default(),
+            idle: quota::Memo::default(),
         }
-    }
-
-    /// The same moment, with nothing worked out yet.
-    pub fn afresh(&self) -> Self {
-        let (coverage, forecasts) = (Arc::clone(&self.coverage), Arc::clone(&self.forecasts));
-        Self::new(
-            self.queues.clone(),
-            self.nodes.clone(),
-            coverage,
-            forecasts,
-            self.now,
-        )
     }
 
     /// Absent if the workload has started.
@@ -127,7 +119,7 @@ impl Explainer {
         let ahead = queued.map(|(lane, line)| {
             line.requests_ahead(entry, &Startable::new(cluster, &lane.cluster_queue))
         });
-        let subject = Subject {
+        let mut subject = Subject {
             cluster,
             entry,
             cause,
@@ -135,13 +127,14 @@ impl Explainer {
             is_approximate,
             position: queued.and_then(|(_, line)| line.position(entry)),
             ahead: ahead.unwrap_or_default(),
+            topology: None,
+            names_all: detail == Detail::FullWithNames,
         };
+        if detail != Detail::Brief {
+            subject.check_topology(&self.nodes);
+        }
         // One namespace's workloads tell a place in a LocalQueue, but not in a ClusterQueue.
-        let whole_line = if cluster.sees_all_workloads() {
-            queued
-        } else {
-            None
-        };
+        let whole_line = queued.filter(|(lane, _)| cluster.sees_line(&lane.cluster_queue));
         let mut status = PendingWorkloadStatus {
             owner: workload.owner().map(OwnerReference::from),
             local_queue_name: workload.queue.clone(),
@@ -154,21 +147,28 @@ impl Explainer {
             pending_in_cluster_queue: whole_line.map(|(_, line)| line.len()),
             pending_in_local_queue: queued.map(|(lane, line)| line.lane_len(lane.id)),
             requests: Requests(entry.demand.total.clone()),
+            size: words::headline(&entry.demand.total),
+            ran_seconds: Some(workload.status().past_execution_seconds).filter(|it| *it > 0),
+            evictions: workload.status().evictions.as_deref().map(Into::into),
             ahead: whole_line.map(|_| Requests(subject.ahead.clone())),
             reason: subject.cause.reason(),
             reason_source: subject.cause.source(),
-            message: message::message(&subject),
+            message: message::message(&subject, &self.nodes),
             notes: notes::of_workload(&subject),
             ..PendingWorkloadStatus::default()
         };
-        if detail == Detail::Brief {
-            let fits_no_node = self.forecasts.fits_no_node(entry);
-            status.forecast = forecast::forecast(self, &subject, fits_no_node).ok();
+        let nodes = (detail != Detail::Brief).then(|| nodes::fit(cluster, &self.nodes, entry));
+        let fits_no_node = nodes
+            .as_ref()
+            .map_or_else(|| self.forecasts.fits_no_node(entry), |it| it.is_hopeless());
+        let forecast = forecast::forecast(self, &subject, fits_no_node);
+        status.needs_action =
+            subject.needs_action() || forecast == Err(forecast::NoForecast::BlockedForGood);
+        let Some(nodes) = nodes else {
+            status.forecast = forecast.ok();
             return Some(status);
-        }
-
-        let nodes = nodes::fit(cluster, &self.nodes, entry);
-        match forecast::forecast(self, &subject, nodes.is_hopeless()) {
+        };
+        match forecast {
             Ok(forecast) => status.forecast = Some(forecast),
             Err(missing) => status.no_forecast = Some(missing.to_string()),
         }
@@ -176,18 +176,16 @@ impl Explainer {
             status.flavors.clone_from(&verdict.flavors);
         }
         status.nodes = Some(nodes);
-        status.prediction = prediction::prediction(&subject, detail == Detail::FullWithNames);
-        status.advice = advice::advice(&subject);
+        status.prediction = prediction::prediction(&subject);
+        status.details = details::details(self, &subject);
+        status.advice = advice::advice(self, &subject, fits_no_node);
         status.notes.extend(cluster.queues.doubt_about_version());
         Some(status)
     }
 
     /// What a workload's status would be if it were created now.
-    pub fn preview(&self, mut workload: Workload) -> Option<PendingWorkloadStatus> {
-        // Without a time it sorts after all of its priority, even those of this very second.
-        workload.meta.created = None;
-        workload.meta.uid = "~".into();
-        let mut status = self.status(&self.queues.preview(workload), Detail::Full)?;
+    pub fn preview(&self, workload: &Workload) -> Option<PendingWorkloadStatus> {
+        let mut status = self.status(&self.queues.preview(workload.as_new()), Detail::Full)?;
         let totals = [
             &mut status.pending_in_cluster_queue,
             &mut status.pending_in_local_queue,
@@ -209,6 +207,7 @@ impl Explainer {
         Causes {
             cluster: &self.cluster,
             nodes: &self.nodes,
+            forecasts: &self.forecasts,
             memo: &self.causes,
         }
     }
@@ -221,6 +220,53 @@ impl Subject<'_> {
             .queues
             .cluster_queue_of(self.entry)
             .map_or("", Name::as_str)
+    }
+
+    /// Adds what the nodes say. The model leaves topology out, so that may overrule it.
+    fn check_topology(&mut self, nodes: &Mirror) {
+        let queue = self
+            .cluster
+            .queues
+            .cluster_queue(self.cluster_queue())
+            .object
+            .as_ref();
+        let may_preempt = queue.is_some_and(|it| it.spec.preemption.is_enabled());
+        if !matches!(self.cause, Cause::Topology { .. } | Cause::Next(_)) {
+            return;
+        }
+        let Some((is_for_good, figures)) = nodes::lack_of_topology(self.cluster, nodes, self.entry)
+        else {
+            return;
+        };
+        let can_shrink = self
+            .entry
+            .demand
+            .pod_sets
+            .iter()
+            .any(|set| set.min_count.is_some());
+        match &mut self.cause {
+            Cause::Topology { is_permanent, .. } => *is_permanent |= is_for_good,
+            _ if can_shrink || (may_preempt && !is_for_good) => return,
+            cause => {
+                *cause = Cause::Topology {
+                    denial: None,
+                    is_permanent: is_for_good,
+                };
+                self.admission = None;
+            }
+        }
+        self.topology = Some(figures);
+    }
+
+    fn needs_action(&self) -> bool {
+        let (workload, now) = (&self.entry.workload, self.cluster.now);
+        match self.cause {
+            Cause::Pods(Stuck::Failing { .. } | Stuck::Missing) => {
+                cause::is_lasting(workload.admitted_at(), now)
+            }
+            Cause::Evicting => eviction::is_overdue(workload, now),
+            _ => self.cause.reason().needs_action(),
+        }
     }
 
     /// Whether we have watched it wait for over a minute, with nothing in its way.

@@ -15,7 +15,7 @@ use crate::{
         Cluster,
         pods::{self, Candidate, PodSet, Unknown},
     },
-    model::{Coverage, Kind, pod::Pod},
+    model::{Coverage, Kind},
     placement::{Gang, Mirror, Outlook},
     queue::Entry,
 };
@@ -53,35 +53,8 @@ pub(super) fn fit(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> NodeFit {
     }
 }
 
-/// For an admitted workload: a sentence about its unschedulable pods, if it has any.
-pub(super) fn unschedulable(coverage: &Coverage, nodes: &Mirror, entry: &Entry) -> Option<String> {
-    let mut pods = nodes.waiting_pods_of(&entry.workload);
-    let gang = |pod: &Pod| nodes.gang(&pod.profile, 1);
-    // Pods that no scheduler has looked at are judged by the first of each shape.
-    let unseen = pods.iter().filter(|pod| pod.unscheduled.is_none());
-    let misfits = (unseen.unique_by(|pod| &pod.profile.needs))
-        .filter(|pod| gap(coverage).is_none() && gang(pod).placed == 0)
-        .map(|pod| Arc::clone(&pod.profile.needs))
-        .collect_vec();
-    pods.retain(|pod| match &pod.unscheduled {
-        Some(unscheduled) => unscheduled.reason == "Unschedulable",
-        None => misfits.contains(&pod.profile.needs),
-    });
-    let first = pods.first()?;
-    // The scheduler's own message is not quoted, since some versions name taints in it.
-    let why = match (gap(coverage), gang(first)) {
-        (Some(gap), _) => format!("nodes were not checked: {gap}"),
-        (None, gang) if gang.placed == 0 => sentence(&gang, 1),
-        _ => "the scheduler has found no node, for a reason that the pods' events give".into(),
-    };
-    let pods = Count(pods.len(), "pod");
-    Some(format!(
-        "it is admitted, but {pods} cannot be scheduled: {why}"
-    ))
-}
-
 /// Why nodes cannot be checked at all.
-fn gap(coverage: &Coverage) -> Option<String> {
+pub(super) fn gap(coverage: &Coverage) -> Option<String> {
     let pods = coverage
         .gap(Kind::Pod)
         .filter(|_| !coverage.is_listed(Kind::Pod));
@@ -109,7 +82,12 @@ fn judge(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> PodSetFit {
     let gang = nodes.gang(&candidate.profile, set.count);
     let unchecked = candidate.profile.needs.unchecked();
     let mut not_checked = unchecked.iter().map(ToString::to_string).collect_vec();
-    not_checked.extend(set.wants_topology.then(|| "topology".into()));
+    not_checked
+        .extend((set.wants_topology && candidate.topology.is_none()).then(|| "topology".into()));
+    let in_topology = in_topology(nodes, set, candidate);
+    let pods_with_room = in_topology
+        .as_ref()
+        .map_or(gang.placed, |it| gang.placed.min(it.now));
     let (verdict, message) = match gang.outlook {
         Outlook::Now if !not_checked.is_empty() => {
             let what = not_checked.join(" and ");
@@ -124,19 +102,100 @@ fn judge(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> PodSetFit {
             NodeVerdict::NotChecked,
             "no current node could hold it, but its admission checks may bring others".into(),
         ),
+        Outlook::Never { .. } if candidate.uses_dra => (
+            NodeVerdict::NotChecked,
+            "its devices come through DRA, so what nodes list proves nothing".into(),
+        ),
         Outlook::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
         Outlook::Unknown => (NodeVerdict::NotChecked, sentence(&gang, set.count)),
+    };
+    let (verdict, message) = match in_topology {
+        Some(lack) if lack.verdict >= verdict && verdict != NodeVerdict::Never => {
+            (lack.verdict, lack.sentence)
+        }
+        _ => (verdict, message),
     };
     PodSetFit {
         name: set.name.clone(),
         flavors: candidate.flavors.clone(),
         count: set.count,
         feasible_nodes: gang.fit.feasible(),
-        pods_with_room: gang.placed,
+        pods_with_room,
         verdict,
         message,
         not_checked,
     }
+}
+
+/// Too little room in a topology.
+struct Lack {
+    verdict: NodeVerdict,
+    now: u32,
+    sentence: String,
+}
+
+fn in_topology(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> Option<Lack> {
+    let (placement, count) = (candidate.topology.as_ref()?, set.count);
+    let room = candidate
+        .domain_room(nodes)
+        .filter(|it| it.now < count && !candidate.may_get_other_nodes())?;
+    let place = match placement
+        .depth
+        .checked_sub(1)
+        .map(|at| placement.levels[at].as_str())
+    {
+        None => "the topology".into(),
+        Some("kubernetes.io/hostname") => "the best node".into(),
+        Some(label) => format!("the best {}", label.rsplit('/').next().unwrap_or(label)),
+    };
+    let pods = Count(count, "pod");
+    let (verdict, sentence) = match room.missing_label {
+        Some(label) => (
+            NodeVerdict::Never,
+            format!(
+                "no node has the label {label}, and Kueue uses only nodes with the label of every level"
+            ),
+        ),
+        None if room.when_idle < count => (
+            NodeVerdict::Never,
+            format!(
+                "{place} has room for {} of {pods} even when idle",
+                room.when_idle
+            ),
+        ),
+        None => (
+            NodeVerdict::NotNow,
+            format!("{place} has room for {} of {pods}", room.now),
+        ),
+    };
+    Some(Lack {
+        verdict,
+        now: room.now,
+        sentence,
+    })
+}
+
+/// The figures for the pod set that is worst off in the topology, if each of its flavors has one
+/// and lacks room. With them comes whether that is for good.
+pub(super) fn lack_of_topology(
+    cluster: &Cluster,
+    nodes: &Mirror,
+    entry: &Entry,
+) -> Option<(bool, String)> {
+    if cluster.queues.topologies.is_empty() || gap(&cluster.coverage).is_some() {
+        return None;
+    }
+    let sets = pods::pod_sets(cluster, nodes, entry).ok()?;
+    let lacks = sets.iter().filter_map(|set| {
+        let lacks: Option<Vec<_>> = set
+            .usable()
+            .into_iter()
+            .map(|it| in_topology(nodes, set, it))
+            .collect();
+        lacks?.into_iter().min_by_key(|it| it.verdict)
+    });
+    let worst = lacks.max_by_key(|it| it.verdict)?;
+    Some((worst.verdict == NodeVerdict::Never, worst.sentence))
 }
 
 /// Pod sets take each other's room, and one may need to be near another.
@@ -145,7 +204,15 @@ fn judge_together(nodes: &Mirror, pod_sets: &[PodSet], worst: &PodSetFit) -> (No
     let together = || {
         let gangs = pod_sets
             .iter()
-            .map(|set| (set.count, set.usable_profiles()))
+            .map(|set| {
+                (
+                    set.count,
+                    set.usable()
+                        .iter()
+                        .map(|it| Arc::clone(&it.profile))
+                        .collect(),
+                )
+            })
             .collect_vec();
         nodes.fit_together(&gangs)
     };
@@ -182,7 +249,7 @@ fn unknown(why: &Unknown) -> String {
 }
 
 /// What was found for `count` equal pods.
-fn sentence(gang: &Gang, count: u32) -> String {
+pub(super) fn sentence(gang: &Gang, count: u32) -> String {
     let reasons = |fit: &crate::placement::Fit| fit.to_string().trim_end_matches('.').to_owned();
     match &gang.outlook {
         Outlook::Now => {

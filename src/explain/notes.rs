@@ -1,15 +1,26 @@
 //! The caveats that go with an answer.
 
-use super::{Subject, cause::Cause, verdict::Fit};
+use super::{Subject, cause::Cause, report::ReasonSource, verdict::Fit};
 use crate::{
     admission::Cluster,
-    model::{DenialKind, Kind, Name, PodSet, Strategy},
+    model::{Denial, DenialKind, Kind, Name, Strategy},
 };
 
 pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
     let (cluster, workload) = (subject.cluster, &subject.entry.workload);
     let Some(lane) = subject.entry.lane() else {
-        return Vec::new();
+        let unread = [Kind::LocalQueue, Kind::ClusterQueue]
+            .into_iter()
+            .find(|it| !cluster.coverage.has(*it));
+        let unread = unread.filter(|_| {
+            cluster.coverage.is_saved && subject.cause.source() == ReasonSource::Reported
+        });
+        return Vec::from_iter(unread.map(|it| {
+            format!(
+                "the files hold no {}, so only the Workload's own conditions tell",
+                it.plural()
+            )
+        }));
     };
     let mut notes = of_queue(cluster, &lane.cluster_queue);
     if cluster.coverage.has(Kind::ClusterQueue)
@@ -21,10 +32,8 @@ pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
     {
         notes.push("the namespaceSelector is not checked: the Namespace was not read".into());
     }
-    let has_claims =
-        |set: &PodSet| !set.spec.resource_claims.is_empty() && set.recorded_requests.is_none();
-    if workload.shape.pod_sets.iter().any(has_claims) {
-        notes.push("its DRA devices are not counted until Kueue has resolved them".into());
+    if subject.entry.demand.has_unknown_devices && !matches!(subject.cause, Cause::UnknownDevices) {
+        notes.push("its DRA devices are not counted until Kueue has evaluated it or a twin".into());
     }
     if subject.is_approximate {
         notes.push(
@@ -37,7 +46,7 @@ pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
         );
     }
     if let Some(denial) = &workload.denial
-        && is_at_odds(&subject.cause, denial.kind)
+        && is_at_odds(&subject.cause, denial)
     {
         notes.push(format!(
             "when Kueue last tried it, it said: {}",
@@ -48,8 +57,14 @@ pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
 }
 
 /// Whether Kueue's last word says something that the reason does not.
-fn is_at_odds(cause: &Cause<'_>, denial: DenialKind) -> bool {
+fn is_at_odds(cause: &Cause<'_>, denial: &Denial) -> bool {
+    // The model knows a flavor's levels only if its Topology was read.
+    let lacks_a_level = denial
+        .message
+        .contains("does not contain the requested level");
+    let denial = denial.kind;
     match cause {
+        Cause::Quota(_) if lacks_a_level => true,
         Cause::Next(_) | Cause::Taken => !matches!(denial, DenialKind::Preempting { .. }),
         Cause::Quota(verdict) => match verdict.fit {
             Fit::Now | Fit::Later => matches!(
@@ -59,7 +74,7 @@ fn is_at_odds(cause: &Cause<'_>, denial: DenialKind) -> bool {
             Fit::TooLarge => denial != DenialKind::ExceedsMaxQuota,
             Fit::Ineligible => denial != DenialKind::NoMatchingFlavor,
         },
-        Cause::Hidden | Cause::Oversized => true,
+        Cause::Oversized | Cause::UnknownDevices => true,
         _ => false,
     }
 }
@@ -68,7 +83,9 @@ fn is_at_odds(cause: &Cause<'_>, denial: DenialKind) -> bool {
 pub(super) fn of_queue(cluster: &Cluster, name: &Name) -> Vec<String> {
     let state = cluster.queues.cluster_queue(name);
     let mut notes = Vec::new();
-    if !cluster.sees_all_workloads() {
+    if cluster.is_partial {
+        notes.push("the save is partial: ClusterQueues count workloads that the files lack, so use is taken from their status".into());
+    } else if !cluster.sees_all_workloads() {
         notes.push("other namespaces' workloads may be ahead: you may not list them".into());
     }
     let (Some(queue), true) = (&state.object, cluster.coverage.has(Kind::ClusterQueue)) else {

@@ -11,10 +11,11 @@ use crate::model::DenialKind;
 const MAX_VICTIMS: usize = 1000;
 
 /// Absent for a workload that has quota, and where we have not read all that decides it.
-pub(super) fn prediction(subject: &Subject<'_>, names_all: bool) -> Option<Prediction> {
+pub(super) fn prediction(subject: &Subject<'_>) -> Option<Prediction> {
     let workload = &subject.entry.workload;
     let is_unknown = match subject.cause {
-        Cause::Hidden | Cause::Oversized => true,
+        Cause::Hidden | Cause::Oversized | Cause::Unread(_) | Cause::UnknownDevices => true,
+        Cause::Reported(_) if subject.entry.lane().is_none() => true,
         // Kueue then judges by something that the model does not see.
         Cause::Disputed(denial) => denial.kind == DenialKind::NoMatchingFlavor,
         _ => workload.held_quota().is_some() || !subject.cluster.sees_all_workloads(),
@@ -30,7 +31,7 @@ pub(super) fn prediction(subject: &Subject<'_>, names_all: bool) -> Option<Predi
         .iter()
         .map(|it| (&it.entry.workload.meta, it.reason));
     let visible =
-        victims.filter(|(meta, _)| names_all || meta.namespace == workload.meta.namespace);
+        victims.filter(|(meta, _)| subject.names_all || meta.namespace == workload.meta.namespace);
     let victims = visible.take(MAX_VICTIMS).map(|(meta, reason)| Victim {
         namespace: meta.namespace.clone(),
         name: meta.name.clone(),

@@ -6,14 +6,11 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Explainer, Reasons, Startable, message, notes,
-    report::{
-        Backlog, ClusterQueueStatus, FlavorQuota, Holder, LocalQueueStatus, Reason, Requests,
-        ResourceQuota,
-    },
+    Explainer, Reasons, Startable, message, notes, quota,
+    report::{Backlog, ClusterQueueStatus, Holder, LocalQueueStatus, Reason, Requests},
 };
 use crate::{
-    model::{Amount, Amounts, ClusterQueue, Key, Kind, LocalQueue, Name},
+    model::{Amounts, ClusterQueue, Key, Kind, LocalQueue},
     queue::Entry,
 };
 
@@ -34,13 +31,13 @@ impl Explainer {
     pub fn local_queue_status(&self, queue: &LocalQueue) -> LocalQueueStatus {
         let (meta, target) = (&queue.meta, &queue.spec.cluster_queue);
         let namespace = self.queues.namespace(&meta.namespace);
+        let inactive = queue.status.activity.as_ref().filter(|it| !it.active);
+        let reported = || inactive.map(|it| it.message.to_string());
         let message = match self.hierarchy.place(target) {
             _ if queue.is_stopped() => Some(format!("LocalQueue {} is stopped", meta.name)),
+            None if self.coverage.is_saved && !self.coverage.has(Kind::ClusterQueue) => reported(),
             None => Some(format!("ClusterQueue {target} does not exist")),
-            Some(_) if !self.coverage.has(Kind::ClusterQueue) => {
-                let inactive = queue.status.activity.as_ref().filter(|it| !it.active);
-                inactive.map(|it| it.message.to_string())
-            }
+            Some(_) if !self.coverage.has(Kind::ClusterQueue) => reported(),
             Some(_) => self
                 .inactive(target)
                 .map(|why| message::inactive(&why, target)),
@@ -54,7 +51,8 @@ impl Explainer {
             self.queues.members(&meta.namespace, &meta.name)
         });
         let mut backlog = tally.backlog(message, demand.as_ref(), notes::of_queue(self, target));
-        (backlog.reserving_workloads, backlog.holders) = holders(namespace.unqueued_in(&meta.name));
+        (backlog.reserving_workloads, backlog.holders) =
+            holders(self, namespace.unqueued_in(&meta.name));
         LocalQueueStatus {
             cluster_queue_name: target.clone(),
             backlog,
@@ -77,39 +75,37 @@ impl Explainer {
             Some(&state.line.requests(&Startable::new(self, name))),
             notes::of_queue(self, name),
         );
+        if queue.spec.namespace_selector.is_none() {
+            backlog
+                .notes
+                .push("it has no namespaceSelector, and an absent one selects no namespace".into());
+        }
         backlog.reserving_workloads = state.holders.len();
         if names {
-            backlog.holders = holders(state.holders.values()).1;
+            backlog.holders = holders(self, state.holders.values()).1;
         }
-        let flavors = queue.spec.flavors().map(|flavor| FlavorQuota {
-            name: flavor.name.clone(),
-            resources: (flavor.resources.iter())
-                .filter_map(|quota| self.quota(name, &flavor.name, &quota.name))
-                .collect(),
-        });
+        if self.is_partial {
+            backlog.pending_workloads = backlog
+                .pending_workloads
+                .max(queue.status.pending_workloads);
+            backlog.reserving_workloads = backlog
+                .reserving_workloads
+                .max(queue.status.reserving_workloads);
+        }
+        let place = self
+            .hierarchy
+            .place(name)
+            .map(|(tree, node)| (self.ledger(tree), node));
         ClusterQueueStatus {
             cohort_name: Some(queue.spec.cohort_name.clone()).filter(|name| !name.is_empty()),
             queueing_strategy: format!("{:?}", queue.spec.queueing_strategy),
             backlog,
-            flavors: flavors.collect(),
+            weight: queue.spec.fair_sharing.weight().to_string(),
+            share: place.and_then(|(ledger, node)| quota::share(ledger, node)),
+            flavors: place
+                .map(|(ledger, node)| self.flavor_quotas(ledger, node))
+                .unwrap_or_default(),
         }
-    }
-
-    fn quota(&self, queue: &Name, flavor: &Name, resource: &Name) -> Option<ResourceQuota> {
-        let (tree, node) = self.hierarchy.place(queue)?;
-        let (ledger, account) = (
-            self.ledger(tree),
-            self.tree(tree).account(node, flavor, resource)?,
-        );
-        let text = |amount| Amount(resource, amount).to_string();
-        Some(ResourceQuota {
-            name: resource.clone(),
-            nominal: text(ledger.nominal(account)),
-            reserved: text(ledger.used(account)),
-            borrowed: text(ledger.borrowed(account)),
-            available: text(ledger.available(account)),
-            ceiling: text(ledger.ceiling(account)),
-        })
     }
 
     fn tally<'a, I>(&self, queue: Key, entries: impl FnOnce() -> I) -> Arc<Tally>
@@ -169,7 +165,10 @@ impl Tally {
 }
 
 /// How many of the entries hold quota, and those that have held it longest.
-fn holders<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> (usize, Vec<Holder>) {
+fn holders<'a>(
+    explainer: &Explainer,
+    entries: impl Iterator<Item = &'a Arc<Entry>>,
+) -> (usize, Vec<Holder>) {
     let workloads = entries.map(|entry| &entry.workload);
     let holding = workloads.filter_map(|workload| Some((workload, workload.held_quota()?)));
     let holding = holding.sorted_by_key(|(_, held)| held.reserved_at);
@@ -180,13 +179,8 @@ fn holders<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> (usize, Vec<Hol
         owner: workload.owner().map(Into::into),
         local_queue_name: workload.queue.clone(),
         priority: workload.priority(),
-        flavors: held
-            .charges
-            .iter()
-            .map(|charge| &charge.flavor)
-            .unique()
-            .cloned()
-            .collect(),
+        flavors: held.flavors(),
+        idle: explainer.idleness(workload),
         requests: Requests(held.total()),
         since: held.reserved_at,
     });

@@ -147,6 +147,7 @@ fn describe(
         Mismatch::NodeLabels => "does not match the pods' node selector or affinity",
         Mismatch::NeedsTopology => "has no topology, which the pods ask for",
         Mismatch::OnlyTopology => "is only for pods that ask for a topology",
+        Mismatch::NoSuchLevel => "has a topology without the level that the pods ask for",
         Mismatch::OtherThanSlice => "is not the flavor that the job already runs in",
         Mismatch::OtherThanVariant => "is for another variant of the job",
     };

@@ -69,3 +69,9 @@ pub fn age(since: Option<Timestamp>, now: Timestamp) -> String {
         |since| span(now.duration_since(since)),
     )
 }
+
+/// How long ago something began, once that is two minutes. It then changes only by the minute.
+pub fn elapsed(since: Option<Timestamp>, now: Timestamp) -> Option<String> {
+    let length = now.duration_since(since?);
+    (length.as_secs() >= 120).then(|| span(length))
+}

@@ -3,12 +3,15 @@
 //! A list cannot afford to fit pods to nodes, so that is done here, a bounded amount at each
 //! refresh, with the namespaces taking turns.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
 use crate::{
-    admission::{Cluster, pods},
+    admission::{
+        Cluster,
+        pods::{self, Candidate},
+    },
     model::{Kind, Labels, PodSpec, pod::Profile},
     placement::{Mirror, Outlook},
     queue::{DemandId, Entry, LaneId},
@@ -120,7 +123,8 @@ fn check(cluster: &Cluster, nodes: &Mirror, entry: &Entry, key: Key) -> (bool, u
     let mut passes = 0;
     let pod_sets = pods::pod_sets(cluster, nodes, entry).unwrap_or_default();
     let fits_no_node = pod_sets.iter().any(|set| {
-        let is_never = |profile: &Arc<Profile>| {
+        let is_never = |candidate: &Candidate| {
+            let profile = &candidate.profile;
             let gang = if let Key::Workload(..) = key {
                 passes += set.count as usize;
                 nodes.gang(profile, set.count)
@@ -131,8 +135,12 @@ fn check(cluster: &Cluster, nodes: &Mirror, entry: &Entry, key: Key) -> (bool, u
                 nodes.gang(&Profile::new(namespace, Labels::default(), spec), set.count)
             };
             matches!(gang.outlook, Outlook::Never { .. })
+                || candidate
+                    .domain_room(nodes)
+                    .is_some_and(|it| it.when_idle < set.count)
         };
-        !set.may_get_other_nodes() && set.usable_profiles().iter().all(is_never)
+        !set.candidates.iter().any(Candidate::may_get_other_nodes)
+            && set.usable().into_iter().all(is_never)
     });
     (fits_no_node, passes)
 }

@@ -67,7 +67,16 @@ pub struct AdmissionFairSharing {
 pub struct ResourcesConfig {
     pub exclude_resource_prefixes: Vec<String>,
     pub transformations: Vec<Transformation>,
+    pub device_class_mappings: Vec<DeviceClassMapping>,
     quota_check_strategy: Option<String>,
+}
+
+/// The name under which quota counts the devices of some DeviceClasses.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeviceClassMapping {
+    pub name: Name,
+    pub device_class_names: Vec<Name>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -11,6 +11,8 @@ pub struct Coverage {
     kinds: BTreeMap<Kind, Progress>,
     /// Set when the reader may see only this namespace's workloads.
     pub only_namespace: Option<String>,
+    /// Whether the objects come from files, which may hold only some of a cluster's.
+    pub is_saved: bool,
 }
 
 #[derive(Clone, Default)]
@@ -30,7 +32,7 @@ impl Coverage {
             .collect();
         Self {
             kinds,
-            only_namespace: None,
+            ..Self::default()
         }
     }
 

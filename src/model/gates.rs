@@ -19,6 +19,7 @@ pub enum Gate {
     FlavorFungibilityPreserveScanProgress,
     #[serde(alias = "DynamicResourceAllocation")]
     KueueDRAIntegration,
+    KueueDRAIntegrationExtendedResource,
     KueueDRARejectWorkloadsWhenDRADisabled,
     PartialAdmission,
     PrioritizePreemptorWorkloads,
@@ -43,7 +44,9 @@ impl Gate {
             Self::FairSharingPreemptWithinNominal => &[(15, 6), (16, 3)],
             Self::KueueDRAIntegration | Self::KueueDRARejectWorkloadsWhenDRADisabled => &[(18, 0)],
             Self::FlavorFungibilityPreserveScanProgress => &[(18, 5), (19, 1)],
-            Self::AdmissionGatedBy | Self::QuotaCheckStrategy => &[(19, 0)],
+            Self::AdmissionGatedBy
+            | Self::KueueDRAIntegrationExtendedResource
+            | Self::QuotaCheckStrategy => &[(19, 0)],
             Self::RecomputeAssignmentUponPreemptionTargetsOverlap
             | Self::WorkloadPriorityClassDefaulting => &[(20, 0)],
             Self::ConcurrentAdmission

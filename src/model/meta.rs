@@ -16,6 +16,15 @@ pub struct Key {
     pub name: Name,
 }
 
+impl Key {
+    pub fn cluster_scoped(name: &Name) -> Self {
+        Self {
+            namespace: Name::default(),
+            name: name.clone(),
+        }
+    }
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.namespace.as_str() {

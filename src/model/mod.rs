@@ -7,6 +7,7 @@ mod change;
 mod config;
 mod coverage;
 mod gates;
+mod hardware;
 mod install;
 mod intern;
 mod labels;
@@ -26,7 +27,7 @@ mod version;
 mod workload;
 
 pub use self::{
-    affinity::*, change::*, config::*, coverage::*, gates::*, install::*, intern::*, labels::*,
-    meta::*, namespace::*, object::*, pod_spec::*, quantity::*, queues::*, resources::*,
+    affinity::*, change::*, config::*, coverage::*, gates::*, hardware::*, install::*, intern::*,
+    labels::*, meta::*, namespace::*, object::*, pod_spec::*, quantity::*, queues::*, resources::*,
     selector::*, taint::*, version::*, workload::*,
 };

@@ -3,8 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use super::{
-    ClusterQueue, Cohort, ConfigMap, Deployment, LimitRange, LocalQueue, Meta, Namespace,
-    PriorityClass, ResourceFlavor, RuntimeClass, Workload,
+    ClusterQueue, Cohort, ConfigMap, Deployment, DeviceClass, LimitRange, LocalQueue, Meta,
+    Namespace, PriorityClass, ResourceFlavor, RuntimeClass, Topology, Workload,
     node::Node,
     pod::{PersistentVolumeClaim, Pod, Service},
     training::{JobSet, TrainingRuntime},
@@ -91,6 +91,8 @@ kinds! {
     RuntimeClass(RuntimeClass): "node.k8s.io", "runtimeclasses", namespaced: false;
     PriorityClass(PriorityClass): "scheduling.k8s.io", "priorityclasses", namespaced: false;
     WorkloadPriorityClass(PriorityClass): KUEUE, "workloadpriorityclasses", namespaced: false;
+    DeviceClass(DeviceClass): "resource.k8s.io", "deviceclasses", namespaced: false;
+    Topology(Topology): KUEUE, "topologies", namespaced: false;
     ResourceFlavor(ResourceFlavor): KUEUE, "resourceflavors", namespaced: false;
     Cohort(Cohort): KUEUE, "cohorts", namespaced: false;
     ClusterQueue(ClusterQueue): KUEUE, "clusterqueues", namespaced: false;

@@ -28,6 +28,8 @@ pub struct Pod {
     pub terminating: bool,
     /// Its `PodScheduled` condition, while that is `False`.
     pub unscheduled: Option<Box<Unscheduled>>,
+    /// Why its containers do not run, if it has a node: the kubelet's reason, or else `Pending`.
+    pub waiting: Option<Name>,
     pub images: Arc<[Name]>,
     pub claims: Box<[VolumeClaim]>,
 }
@@ -66,6 +68,10 @@ impl Pod {
     /// Whether its scheduler should be looking for a node for it.
     pub fn awaits_node(&self) -> bool {
         self.node.is_none() && self.phase == Phase::Pending && !self.gated && !self.terminating
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.node.is_some() && self.waiting.is_none()
     }
 
     /// Whether it runs for as long as its node does: a DaemonSet's pod, or a static one.

@@ -63,6 +63,7 @@ pub struct Port {
 #[serde(rename_all = "camelCase")]
 pub struct ResourceClaim {
     pub resource_claim_name: Option<Name>,
+    pub resource_claim_template_name: Option<Name>,
 }
 
 impl Container {

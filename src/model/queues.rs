@@ -193,6 +193,8 @@ pub struct ClusterQueueStatus {
     #[serde(rename = "conditions", deserialize_with = "activity")]
     pub activity: Option<Activity>,
     pub flavors_reservation: Vec<FlavorReservation>,
+    pub pending_workloads: usize,
+    pub reserving_workloads: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
@@ -283,7 +285,7 @@ impl LocalQueue {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Cohort {
     #[serde(rename = "metadata")]
     pub meta: Meta,

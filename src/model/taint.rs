@@ -21,7 +21,26 @@ pub struct Toleration {
     pub effect: Name,
 }
 
+impl From<&Taint> for Toleration {
+    fn from(taint: &Taint) -> Self {
+        Self {
+            key: taint.key.clone(),
+            operator: "Exists".into(),
+            ..Self::default()
+        }
+    }
+}
+
 impl Taint {
+    /// What a pod must tolerate to go on a cordoned node.
+    pub fn cordon() -> Self {
+        Self {
+            key: "node.kubernetes.io/unschedulable".into(),
+            value: Name::default(),
+            effect: "NoSchedule".into(),
+        }
+    }
+
     /// Whether this keeps out a pod that has these tolerations.
     pub fn repels<'a>(&self, tolerations: impl IntoIterator<Item = &'a Toleration>) -> bool {
         matches!(self.effect.as_str(), "NoSchedule" | "NoExecute")

@@ -229,13 +229,8 @@ pub(crate) fn tolerated_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet 
 }
 
 fn uncordoned_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
-    let cordon = Taint {
-        key: "node.kubernetes.io/unschedulable".into(),
-        value: Name::default(),
-        effect: "NoSchedule".into(),
-    };
     let mut nodes = table.all();
-    if cordon.repels(&spec.tolerations) {
+    if Taint::cordon().repels(&spec.tolerations) {
         nodes.difference_with(&table.cordoned);
     }
     nodes

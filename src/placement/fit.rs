@@ -18,9 +18,9 @@ pub struct Fit {
     shortages: Vec<(Name, usize)>,
 }
 
-/// A filter that a node failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rejection {
+/// A filter that a node failed, in the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rejection {
     NamesConflict,
     NotNamed,
     Unschedulable,
@@ -94,6 +94,21 @@ impl Fit {
                 .rejections
                 .iter()
                 .any(|(why, _)| *why == Rejection::PodAffinity)
+    }
+
+    /// The filter that stopped the nodes that came closest.
+    pub fn last_rejection(&self) -> Option<Rejection> {
+        let short = self.shortages.first().map(|_| Rejection::Resources);
+        self.rejections
+            .iter()
+            .map(|(why, _)| *why)
+            .chain(short)
+            .max()
+    }
+
+    /// The resources that nodes lack which pass the earlier filters.
+    pub fn lacking(&self) -> impl Iterator<Item = &Name> {
+        self.shortages.iter().map(|(resource, _)| resource)
     }
 
     /// Each reason in kube-scheduler's words, which name no node, taint or pod, with how many

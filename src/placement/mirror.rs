@@ -3,16 +3,16 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
-use imbl::{OrdMap, OrdSet};
-use itertools::Itertools;
+use imbl::OrdMap;
+use jiff::Timestamp;
 
 use super::{
     bloom::{Mark, Signature},
     gang::GangCache,
     host::{Host, Resident},
-    links::Link,
     node_table::{NodeTable, Room},
     term::{Namespaces, Term},
+    workloads::PodIndex,
 };
 use crate::model::{
     Amounts, Change, Key, Kind, Name, Object, Workload,
@@ -27,8 +27,7 @@ pub struct Mirror {
     hosts: OrdMap<Name, Arc<Host>>,
     pods: OrdMap<Key, Arc<Pod>>,
     unbound: OrdMap<Key, Arc<Pod>>,
-    /// The pods that await a node, under each thing that may tie them to a Workload.
-    links: OrdSet<(Link, Key)>,
+    by_workload: PodIndex,
     /// The anti-affinity terms of bound pods, which every fit must consult.
     repellers: imbl::HashMap<Arc<Term>, Repeller>,
     /// Read only for the SQL tables that show them.
@@ -89,22 +88,45 @@ impl Mirror {
 
     /// The workload's pods that await a node.
     pub fn waiting_pods_of(&self, workload: &Workload) -> Vec<&Arc<Pod>> {
-        if self.links.is_empty() {
-            return Vec::new();
-        }
-        let namespace = &workload.meta.namespace;
-        let first = Key {
-            namespace: namespace.clone(),
-            name: Name::default(),
+        let mut pods = self.unstarted_pods_of(workload);
+        pods.retain(|pod| pod.awaits_node());
+        pods
+    }
+
+    /// The workload's pods that do not run, and are not being deleted.
+    pub fn unstarted_pods_of(&self, workload: &Workload) -> Vec<&Arc<Pod>> {
+        let keys = self.by_workload.others(workload).into_iter();
+        let pods = keys.filter_map(|key| self.pods.get(key));
+        pods.filter(|pod| !pod.terminating).collect()
+    }
+
+    pub fn has_running_pod(&self, workload: &Workload) -> bool {
+        self.by_workload.has_running(workload)
+    }
+
+    /// Whether one of its pods ended so lately that its job may be about to.
+    pub fn has_just_lost_pod(&self, workload: &Workload, now: Timestamp) -> bool {
+        self.by_workload.has_just_ended(workload, now)
+    }
+
+    /// Whether any pod's name starts with a key's, as the names of a job's pods do.
+    pub fn has_pod_named_after(&self, job: &Key) -> bool {
+        let next = self.pods.range::<_, Key>(job..).next();
+        next.is_some_and(|(key, _)| {
+            key.namespace == job.namespace && key.name.starts_with(&*job.name)
+        })
+    }
+
+    /// Notes when a change, which has not been applied yet, ends a pod that had a node.
+    pub fn record_end(&mut self, change: &Change, now: Timestamp) {
+        let key = match change {
+            Change::Delete(Kind::Pod, key) => key.clone(),
+            Change::Apply(Object::Pod(pod)) if pod.is_finished() => pod.meta.key(),
+            _ => return,
         };
-        let keys = Link::of_workload(workload).flat_map(|link| {
-            (self.links.range((link.clone(), first.clone())..))
-                .take_while(move |(held, key)| *held == link && key.namespace == *namespace)
-                .map(|(_, key)| key)
-        });
-        keys.unique()
-            .filter_map(|key| self.unbound.get(key))
-            .collect()
+        if let Some(pod) = self.pods.get(&key).filter(|pod| pod.node.is_some()) {
+            self.by_workload.record_end(pod, now);
+        }
     }
 
     pub(crate) fn table(&self) -> &NodeTable {
@@ -191,13 +213,9 @@ impl Mirror {
     }
 
     fn replace(&mut self, kind: Kind, objects: &[Object]) -> bool {
-        let cluster_scoped = |name: &Name| Key {
-            namespace: Name::default(),
-            name: name.clone(),
-        };
         let mut gone: HashSet<Key> = match kind {
-            Kind::Node => self.hosts.keys().map(cluster_scoped).collect(),
-            Kind::Namespace => self.namespaces.keys().map(cluster_scoped).collect(),
+            Kind::Node => self.hosts.keys().map(Key::cluster_scoped).collect(),
+            Kind::Namespace => self.namespaces.keys().map(Key::cluster_scoped).collect(),
             Kind::Pod => self.pods.keys().cloned().collect(),
             Kind::Service => self.services.keys().cloned().collect(),
             Kind::PersistentVolumeClaim => self.claims.keys().cloned().collect(),
@@ -244,17 +262,16 @@ impl Mirror {
             (_, Some(new)) => self.pods.insert(key.clone(), Arc::clone(new)),
             (_, None) => self.pods.remove(key),
         };
-        if let Some(old) = old.as_ref().filter(|old| old.node.is_none()) {
-            self.unbound.remove(key);
-            for link in Link::of_pod(old) {
-                self.links.remove(&(link, key.clone()));
+        if let Some(old) = &old {
+            self.by_workload.remove(old);
+            if old.node.is_none() {
+                self.unbound.remove(key);
             }
         }
-        if let Some(new) = new.filter(|new| new.node.is_none()) {
-            self.unbound.insert(key.clone(), Arc::clone(new));
-            if new.awaits_node() {
-                self.links
-                    .extend(Link::of_pod(new).map(|link| (link, key.clone())));
+        if let Some(new) = new {
+            self.by_workload.insert(new);
+            if new.node.is_none() {
+                self.unbound.insert(key.clone(), Arc::clone(new));
             }
         }
         let residence = |pod: &Arc<Pod>| Some((pod.node.clone()?, Resident::from(&**pod)));

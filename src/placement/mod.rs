@@ -6,6 +6,7 @@
 //! changes the mirror.
 
 mod bloom;
+mod domains;
 mod filter;
 mod fit;
 mod gang;
@@ -19,15 +20,17 @@ mod score;
 mod spread;
 mod term;
 mod trial;
+mod workloads;
 
+pub use self::{
+    domains::DomainRoom,
+    fit::{Fit, Rejection},
+    gang::{Fragmentation, Gang, Outlook},
+    links::{is_traceable, job_label},
+    mirror::Mirror,
+    plan::{Assignment, DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Plan, Unplaced},
+};
 pub(crate) use self::{
     filter::{selected_nodes, tolerated_nodes},
     term::Term,
-};
-pub use self::{
-    fit::Fit,
-    gang::{Fragmentation, Gang, Outlook},
-    links::job_label,
-    mirror::Mirror,
-    plan::{Assignment, DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Plan, Unplaced},
 };

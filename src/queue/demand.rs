@@ -8,10 +8,10 @@ use std::{
     },
 };
 
-use super::Snapshot;
+use super::{Snapshot, devices::Claims};
 use crate::model::{
     Amounts, Gate, Name, PodSet, PodSpec, Pool, Quantities, Quantity, ResourcesConfig, Rule,
-    Workload,
+    TopologyLevel, Workload,
 };
 
 /// All that decides whether a workload fits its queue. Equal demands share one copy.
@@ -26,6 +26,8 @@ pub struct Demand {
     pub allowed_flavors: Option<Arc<[Name]>>,
     /// What it asks for is unknown, since its pod templates are past our limits.
     pub is_oversized: bool,
+    /// It has DRA claims whose cost Kueue has not told, and which are left out.
+    pub has_unknown_devices: bool,
 }
 
 /// Names a shared [`Demand`], so that work on it can be shared too. It is never used again.
@@ -35,7 +37,7 @@ pub struct DemandId(u64);
 impl Demand {
     fn content(&self) -> impl Hash + Eq {
         let limits = (&self.violation, &self.allowed_flavors, self.is_oversized);
-        (&self.pod_sets, limits)
+        (&self.pod_sets, limits, self.has_unknown_devices)
     }
 }
 
@@ -60,6 +62,7 @@ pub struct PodSetDemand {
     pub min_count: Option<u32>,
     pub group: Option<Name>,
     pub wants_topology: bool,
+    pub topology_level: Option<TopologyLevel>,
     /// As written, before defaults.
     pub spec: Arc<PodSpec>,
     /// For all `count` pods.
@@ -81,19 +84,26 @@ impl Snapshot {
         filled
     }
 
-    pub(super) fn demand(&self, workload: &Workload) -> Arc<Demand> {
+    pub(super) fn demand(&self, workload: &Workload, claims: &Claims) -> Arc<Demand> {
         static DEMANDS: Pool<Demand> = Pool::new();
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
         let namespace = &workload.meta.namespace;
         let mut total = Amounts::default();
-        let mut violation = None;
+        let (mut violation, mut has_unknown_devices) = (None, false);
         let pod_sets = workload.shape.pod_sets.iter().map(|set| {
             let spec = self.with_defaults(namespace, &set.spec);
             violation = violation
                 .take()
                 .or_else(|| self.namespace(namespace).limits.violation(&spec));
-            let requests = requests(set, &spec, &self.config.resources);
+            // Only Kueue's own figures include the devices that DRA resolves.
+            let of_twin = || Some(claims.per_pod(workload, set)?.times(set.count.into()));
+            let recorded = set.recorded_requests.clone().or_else(of_twin);
+            has_unknown_devices |= recorded.is_none()
+                && !spec.resource_claims.is_empty()
+                && self.config.enabled(Gate::KueueDRAIntegration);
+            let requests = recorded.unwrap_or_else(|| self.requests(set, &spec));
+            let requests = requests.map(|amount| amount.max(0));
             total.add(&requests);
             PodSetDemand {
                 name: set.name.clone(),
@@ -101,6 +111,7 @@ impl Snapshot {
                 min_count: set.min_count,
                 group: set.group.clone(),
                 wants_topology: set.wants_topology,
+                topology_level: set.topology_level.clone(),
                 spec: Arc::clone(&set.spec),
                 requests,
             }
@@ -115,22 +126,27 @@ impl Snapshot {
                 None
             },
             is_oversized: workload.shape.is_oversized,
+            has_unknown_devices,
             pod_sets,
             total,
             violation: violation.map(Into::into),
         })
     }
-}
 
-fn requests(set: &PodSet, spec: &PodSpec, config: &ResourcesConfig) -> Amounts {
-    // Only Kueue's own figure includes the devices that DRA resolves.
-    let total = set.recorded_requests.clone().unwrap_or_else(|| {
-        let mut pod = spec.requests();
-        let excluded = &config.exclude_resource_prefixes;
-        pod.retain(|name, _| !excluded.iter().any(|prefix| name.starts_with(prefix)));
-        transform(&pod, config).amounts().times(set.count.into())
-    });
-    total.map(|amount| amount.max(0))
+    fn requests(&self, set: &PodSet, spec: &PodSpec) -> Amounts {
+        let config = &self.config.resources;
+        let (mut pod, mut devices) = (spec.requests(), Quantities::default());
+        pod.retain(|name, quantity| {
+            if let Some(mapped) = self.quota_name_of(name) {
+                devices.combine(mapped, quantity, |a, b| a + b);
+                return false;
+            }
+            let mut excluded = config.exclude_resource_prefixes.iter();
+            !excluded.any(|prefix| name.starts_with(prefix))
+        });
+        devices.add(&transform(&pod, config));
+        devices.amounts().times(set.count.into())
+    }
 }
 
 fn transform(input: &Quantities, config: &ResourcesConfig) -> Quantities {

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Manager, Snapshot};
+use super::{Manager, Snapshot, devices::Claims};
 use crate::model::{AdmissionFairSharing, ClusterQueue, Key, LocalQueue, Name, Workload};
 
 /// Kueue may admit into a new queue for a moment before it marks it active.
@@ -59,7 +59,7 @@ impl Snapshot {
         // The penalty is for the full size, even after partial admission, and never for `pods`.
         let mut requested = held.clone();
         if (workload.shape.pod_sets.iter()).any(|set| set.min_count.is_some()) {
-            requested.merge(&self.demand(workload).total, Ord::max);
+            requested.merge(&self.demand(workload, &Claims::default()).total, Ord::max);
         }
         requested.retain(|name, _| name != "pods" && held.get(name).is_some());
         Some(Run {

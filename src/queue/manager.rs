@@ -11,10 +11,13 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Entry, Lane, LaneId, Overrides, Snapshot, fair_sharing::Unsampled, settings::Settings,
-    workloads::Write,
+    Entry, Lane, LaneId, Overrides, Snapshot, devices::Claims, fair_sharing::Unsampled,
+    settings::Settings, workloads::Write,
 };
-use crate::model::{Change, ClusterQueue, Key, Kind, LimitRange, LocalQueue, Name, Object, digest};
+use crate::model::{
+    Change, ClusterQueue, Cohort, DeviceClass, Key, Kind, LimitRange, LocalQueue, Meta, Name,
+    Object, digest,
+};
 
 #[derive(Default)]
 pub struct Manager {
@@ -23,6 +26,7 @@ pub struct Manager {
     /// When each workload that Kueue dropped for a backoff comes back.
     pub(super) requeues: BTreeSet<(Timestamp, Key)>,
     pub(super) unsampled: Unsampled,
+    pub(super) claims: Claims,
     pub(super) last_serial: u32,
     last_lane: u32,
     /// Usage takes a pass over a queue's running workloads, so a list works it out once, at its end.
@@ -42,9 +46,16 @@ impl Manager {
         Kind::ResourceFlavor,
         Kind::Cohort,
     ];
+    /// Only some clusters use these, so it is worth no warning if they cannot be read.
+    pub const OPTIONAL_KINDS: [Kind; 3] = [
+        Kind::Topology,
+        Kind::DeviceClass,
+        Kind::WorkloadPriorityClass,
+    ];
 
     /// Those behind [`Snapshot::rules_revision`]. The others change the workloads' own demands.
-    const RULE_KINDS: [Kind; 6] = [
+    const RULE_KINDS: [Kind; 7] = [
+        Kind::Topology,
         Kind::ClusterQueue,
         Kind::Cohort,
         Kind::ResourceFlavor,
@@ -85,6 +96,7 @@ impl Manager {
             Change::Replace(Kind::Workload, _) => true,
             _ => Self::RULE_KINDS.contains(&change.kind()),
         };
+        let names_cohorts = matches!(change.kind(), Kind::ClusterQueue | Kind::Cohort);
         let changed = match change {
             Change::Apply(object) => self.put(object, Write::Seen(now)),
             Change::Delete(kind, key) => self.delete(kind, &key),
@@ -93,6 +105,9 @@ impl Manager {
         };
         if changed && may_change_rules {
             self.snapshot.rules_revision = LAST_REVISION.fetch_add(1, Relaxed) + 1;
+            if names_cohorts {
+                self.list_cohorts();
+            }
         }
         changed
     }
@@ -115,6 +130,32 @@ impl Manager {
                 tracing::warn!("{doubt}");
             }
         }
+    }
+
+    fn list_cohorts(&mut self) {
+        let snapshot = &mut self.snapshot;
+        let queues = snapshot
+            .cluster_queues
+            .values()
+            .filter_map(|it| it.object.as_ref());
+        let parents = snapshot.cohorts.values().map(|it| &it.spec.parent_name);
+        let mut all = snapshot.cohorts.clone();
+        for name in queues.map(|it| &it.spec.cohort_name).chain(parents) {
+            if !name.is_empty() && !all.contains_key(name) {
+                let meta = Meta {
+                    name: name.clone(),
+                    ..Meta::default()
+                };
+                all.insert(
+                    name.clone(),
+                    Arc::new(Cohort {
+                        meta,
+                        ..Cohort::default()
+                    }),
+                );
+            }
+        }
+        replace(&mut snapshot.all_cohorts, all);
     }
 
     fn relist(&mut self, kind: Kind, objects: Vec<Object>) -> bool {
@@ -187,6 +228,13 @@ impl Manager {
                 set(&mut self.snapshot.flavors, key.name, Some(flavor))
             }
             Object::Cohort(cohort) => set(&mut self.snapshot.cohorts, key.name, Some(cohort)),
+            Object::Topology(it) => set(&mut self.snapshot.topologies, key.name, Some(it)),
+            Object::WorkloadPriorityClass(class) => set(
+                &mut self.snapshot.priority_classes,
+                key.name,
+                Some(class.value),
+            ),
+            Object::DeviceClass(class) => self.set_device_class(key.name, Some(class)),
             Object::RuntimeClass(class) => {
                 set(
                     &mut self.snapshot.runtime_classes,
@@ -218,6 +266,9 @@ impl Manager {
                 .edit_namespace(&name, |it| it.labels.take().is_some()),
             Kind::ResourceFlavor => set(&mut self.snapshot.flavors, name, None),
             Kind::Cohort => set(&mut self.snapshot.cohorts, name, None),
+            Kind::Topology => set(&mut self.snapshot.topologies, name, None),
+            Kind::WorkloadPriorityClass => set(&mut self.snapshot.priority_classes, name, None),
+            Kind::DeviceClass => self.set_device_class(name, None),
             Kind::RuntimeClass => {
                 set(&mut self.snapshot.runtime_classes, name, None)
                     && self.refile_users_of(&key.name)
@@ -235,12 +286,7 @@ impl Manager {
     /// The keys of every object of a kind that we may hold.
     fn keys(&self, kind: Kind) -> Vec<Key> {
         fn global<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<Key> {
-            names
-                .map(|name| Key {
-                    name: name.clone(),
-                    ..Key::default()
-                })
-                .collect()
+            names.map(Key::cluster_scoped).collect()
         }
         let snapshot = &self.snapshot;
         let namespaces = snapshot.namespaces.values();
@@ -262,6 +308,9 @@ impl Manager {
             Kind::Namespace => global(snapshot.namespaces.keys()),
             Kind::ResourceFlavor => global(snapshot.flavors.keys()),
             Kind::Cohort => global(snapshot.cohorts.keys()),
+            Kind::Topology => global(snapshot.topologies.keys()),
+            Kind::WorkloadPriorityClass => global(snapshot.priority_classes.keys()),
+            Kind::DeviceClass => global(snapshot.device_classes.keys()),
             Kind::RuntimeClass => global(snapshot.runtime_classes.keys()),
             Kind::ConfigMap => self.settings.config_maps.keys().cloned().collect(),
             Kind::Deployment => self.settings.deployments.keys().cloned().collect(),
@@ -413,6 +462,21 @@ impl Manager {
                     .cloned()
                     .collect(),
             );
+        }
+        changed
+    }
+
+    fn set_device_class(&mut self, name: Name, new: Option<Arc<DeviceClass>>) -> bool {
+        let mut versions = self
+            .snapshot
+            .device_classes
+            .get(&name)
+            .into_iter()
+            .chain(&new);
+        let backs_a_resource = versions.any(|it| it.spec.extended_resource_name.is_some());
+        let changed = set(&mut self.snapshot.device_classes, name, new);
+        if changed && backs_a_resource {
+            self.refile(self.entries().cloned().collect());
         }
         changed
     }

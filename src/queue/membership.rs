@@ -109,7 +109,10 @@ impl Snapshot {
             claims(workload).any(unsupported),
             Exclusion::UnsupportedClaim,
         )?;
-        refuse(status.has_unresolved_claim, Exclusion::UnresolvedClaim)?;
+        refuse(
+            status.unresolved_claim.is_some(),
+            Exclusion::UnresolvedClaim,
+        )?;
         Ok(lane)
     }
 }

@@ -4,6 +4,7 @@
 //! it is written, so a clone costs nothing and readers never wait.
 
 mod demand;
+mod devices;
 mod entry;
 mod fair_sharing;
 mod line;

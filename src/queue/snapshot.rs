@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use imbl::{OrdMap, OrdSet};
 
-use super::{Entry, LaneId, Line, entry::Order};
+use super::{Entry, LaneId, Line, devices::Claims, entry::Order};
 use crate::model::{
-    ClusterQueue, Cohort, Config, Key, Labels, LimitRange, LocalQueue, Name, ResourceFlavor,
-    RuntimeClass, Version, Workload,
+    ClusterQueue, Cohort, Config, DeviceClass, Key, Labels, LimitRange, LocalQueue, Name,
+    ResourceFlavor, RuntimeClass, Topology, Version, Workload,
 };
 
 #[derive(Clone, Default)]
@@ -19,6 +19,12 @@ pub struct Snapshot {
     pub(super) is_version_assumed: bool,
     pub flavors: OrdMap<Name, Arc<ResourceFlavor>>,
     pub cohorts: OrdMap<Name, Arc<Cohort>>,
+    /// Also those that have no object, and exist by being named.
+    pub all_cohorts: OrdMap<Name, Arc<Cohort>>,
+    pub topologies: OrdMap<Name, Arc<Topology>>,
+    pub device_classes: OrdMap<Name, Arc<DeviceClass>>,
+    /// The value of each WorkloadPriorityClass.
+    pub priority_classes: OrdMap<Name, i32>,
     pub runtime_classes: OrdMap<Name, Arc<RuntimeClass>>,
     /// Also holds names that are referred to but have no object.
     pub cluster_queues: OrdMap<Name, Arc<ClusterQueueState>>,
@@ -32,8 +38,8 @@ pub struct Snapshot {
     /// Changes with anything that decides whether a workload can ever start: quota, flavors,
     /// namespaces' labels and Kueue's settings.
     pub rules_revision: u64,
-    /// How many workloads hold quota without their pods being ready.
-    pub(super) holders_not_ready: usize,
+    /// The workloads that hold quota without their pods being ready.
+    pub holders_not_ready: OrdSet<Key>,
     /// How many workloads Kueue has told to wait for those.
     pub(super) waiting_for_pods_ready: usize,
     /// A hash of the workloads and queues, on which settled replicas agree.
@@ -64,6 +70,8 @@ pub struct NamespaceState {
     pub lanes: OrdMap<Name, Lane>,
     /// Every unfinished workload.
     pub workloads: OrdMap<Name, Arc<Entry>>,
+    /// Those that Kueue lets run.
+    pub admitted: OrdMap<Name, Arc<Entry>>,
     /// Those that are in no line, by LocalQueue name and then their own.
     pub unqueued: OrdMap<(Name, Name), Arc<Entry>>,
     pub(super) limit_ranges: OrdMap<Name, Arc<LimitRange>>,
@@ -113,13 +121,13 @@ impl Snapshot {
 
     /// Whether `waitForPodsReady.blockAdmission` lets nothing be admitted, in any queue.
     pub fn is_admission_blocked(&self) -> bool {
-        self.holders_not_ready > 0
+        !self.holders_not_ready.is_empty()
             && (self.config.blocks_admission() || self.waiting_for_pods_ready > 0)
     }
 
     /// Whether a workload has met that block, which stops preemptions too.
     pub fn is_scheduler_stopped(&self) -> bool {
-        self.holders_not_ready > 0 && self.waiting_for_pods_ready > 0
+        !self.holders_not_ready.is_empty() && self.waiting_for_pods_ready > 0
     }
 
     /// What to warn of if we cannot tell which rules Kueue follows.
@@ -176,7 +184,7 @@ impl Snapshot {
         let lane = self.lane_for(&workload).ok().cloned();
         Arc::new(Entry {
             queued: lane.map(|lane| (lane, Order::of(&workload, &self.config))),
-            demand: self.demand(&workload),
+            demand: self.demand(&workload, &Claims::default()),
             serial: 0,
             awaits_requeue: false,
             workload,

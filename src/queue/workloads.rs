@@ -67,7 +67,9 @@ impl Manager {
         }
         if let Some(old) = &old {
             self.unfile(old);
+            self.claims.remove(&old.workload);
         }
+        let resolved = self.claims.add(&workload);
         let earlier = old
             .as_deref()
             .filter(|old| old.workload.meta.uid == workload.meta.uid);
@@ -78,6 +80,10 @@ impl Manager {
                 .chain([&entry])
                 .for_each(|entry| self.sync_penalty(entry));
         }
+        let twins = resolved
+            .iter()
+            .filter_map(|name| self.snapshot.workload(&key.namespace, name));
+        self.refile(twins.cloned().collect());
         true
     }
 
@@ -86,6 +92,7 @@ impl Manager {
             return self.forget_unsampled(key);
         };
         self.unfile(&entry);
+        self.claims.remove(&entry.workload);
         self.sync_penalty(&entry);
         true
     }
@@ -111,7 +118,7 @@ impl Manager {
             self.last_serial = self.last_serial.checked_add(1).unwrap_or(1);
             self.last_serial
         });
-        let demand = self.snapshot.demand(&workload);
+        let demand = self.snapshot.demand(&workload, &self.claims);
         Arc::new(Entry {
             workload,
             demand,
@@ -174,6 +181,11 @@ impl Manager {
             namespace
                 .workloads
                 .insert(meta.name.clone(), Arc::clone(entry));
+            if entry.workload.is_admitted() {
+                namespace
+                    .admitted
+                    .insert(meta.name.clone(), Arc::clone(entry));
+            }
             if entry.queued.is_none() {
                 namespace
                     .unqueued
@@ -196,7 +208,9 @@ impl Manager {
                     charge(state, held, 1);
                 });
         }
-        self.snapshot.holders_not_ready += usize::from(is_not_ready(entry));
+        if is_not_ready(entry) {
+            self.snapshot.holders_not_ready.insert(meta.key());
+        }
         self.snapshot.waiting_for_pods_ready += usize::from(waits_for_pods_ready(entry));
         self.requeues.extend(requeue_of(entry));
     }
@@ -207,6 +221,7 @@ impl Manager {
         self.snapshot.edit_namespace(&meta.namespace, |namespace| {
             namespace.workloads.remove(&meta.name);
             if entry.queued.is_none() {
+                namespace.admitted.remove(&meta.name);
                 namespace
                     .unqueued
                     .remove(&(queue.clone(), meta.name.clone()));
@@ -226,7 +241,9 @@ impl Manager {
                     charge(state, held, -1);
                 });
         }
-        self.snapshot.holders_not_ready -= usize::from(is_not_ready(entry));
+        if is_not_ready(entry) {
+            self.snapshot.holders_not_ready.remove(&meta.key());
+        }
         self.snapshot.waiting_for_pods_ready -= usize::from(waits_for_pods_ready(entry));
         if let Some(requeue) = requeue_of(entry) {
             self.requeues.remove(&requeue);

@@ -5,10 +5,11 @@
 
 use std::{hash::Hash, sync::Arc};
 
+use imbl::{OrdMap, ordmap::DiffItem};
 use jiff::Timestamp;
 
 use crate::{
-    model::{Change, ClusterQueue, Key, Kind, LocalQueue, footprint},
+    model::{Change, ClusterQueue, Cohort, Key, Kind, LocalQueue, Name, digest, footprint},
     queue::{Entry, Snapshot},
 };
 
@@ -20,6 +21,7 @@ pub struct Journals {
     pub workloads: Journal<Entry>,
     pub local_queues: Journal<LocalQueue>,
     pub cluster_queues: Journal<ClusterQueue>,
+    pub cohorts: Journal<Cohort>,
 }
 
 pub struct Journal<T> {
@@ -78,6 +80,29 @@ impl Replaced {
 }
 
 impl Journals {
+    /// A write to a ClusterQueue can also make or end a cohort, so these are compared.
+    pub(super) fn record_cohorts(
+        &mut self,
+        old: &OrdMap<Name, Arc<Cohort>>,
+        new: &OrdMap<Name, Arc<Cohort>>,
+    ) {
+        if old.ptr_eq(new) {
+            return;
+        }
+        for difference in old.diff(new) {
+            let (before, after) = match difference {
+                DiffItem::Add(_, new) => (None, new),
+                DiffItem::Update { old, new } => (Some(old.1), new.1),
+                DiffItem::Remove(_, old) => (Some(old), old),
+            };
+            let key = after.meta.key();
+            let both = before.into_iter().chain(new.get(&key.name));
+            let flipped = both.fold(0, |all, cohort| all ^ digest(&cohort.meta));
+            self.cohorts
+                .push(key, before.cloned(), footprint(&after.meta), flipped);
+        }
+    }
+
     /// `flipped` has the bits of the snapshot's digest that the change flipped.
     pub(super) fn record(&mut self, replaced: Replaced, flipped: u64) {
         fn size(object: Option<&impl Hash>) -> usize {

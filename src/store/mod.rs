@@ -6,7 +6,7 @@ mod readiness;
 mod view;
 mod writer;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::{ArcSwap, Guard};
 use jiff::Timestamp;
@@ -20,6 +20,7 @@ pub use self::{
     writer::Writer,
 };
 use crate::{
+    admission::{Cluster, Hierarchy},
     explain::Explainer,
     forecast::{Forecasts, History},
     model::Coverage,
@@ -32,6 +33,8 @@ use crate::{
 #[derive(Clone, Default)]
 pub struct State {
     pub queues: Snapshot,
+    /// Built by the first reader, and kept until the queues' rules change.
+    pub hierarchy: Arc<OnceLock<Arc<Hierarchy>>>,
     pub nodes: Mirror,
     pub training: Registry,
     pub history: History,
@@ -69,14 +72,16 @@ impl Clock {
 
 impl State {
     pub fn explainer(&self, forecasts: Arc<Forecasts>) -> Explainer {
-        let (queues, nodes) = (self.queues.clone(), self.nodes.clone());
-        Explainer::new(
-            queues,
-            nodes,
+        let hierarchy = self
+            .hierarchy
+            .get_or_init(|| Arc::new(Hierarchy::new(&self.queues)));
+        let cluster = Cluster::new(
+            self.queues.clone(),
+            Arc::clone(hierarchy),
             Arc::clone(&self.coverage),
-            forecasts,
             self.clock.now(),
-        )
+        );
+        Explainer::new(cluster, self.nodes.clone(), forecasts)
     }
 }
 

@@ -20,7 +20,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(overrides: Overrides, coverage: Coverage, clock: Clock) -> Self {
+    pub fn new(overrides: Overrides, mut coverage: Coverage, clock: Clock) -> Self {
+        coverage.is_saved = clock != Clock::Running;
         let state = State {
             coverage: Arc::new(coverage),
             clock,
@@ -48,6 +49,7 @@ impl Writer {
         let state = &mut self.state;
         let (now, before) = (state.clock.now(), state.changes);
         let config = Arc::clone(&self.manager.snapshot().config);
+        let rules_revision = self.manager.snapshot().rules_revision;
         let mut coverage_changed = false;
         for change in changes {
             if state.coverage.is_moved_by(&change) {
@@ -55,15 +57,24 @@ impl Writer {
                 coverage_changed = true;
             }
             state.history.apply(&change, self.manager.snapshot(), now);
+            state.nodes.record_end(&change, now);
             let changed = state.nodes.apply(&change) | state.training.apply(&change);
             let replaced = Replaced::by(&change, self.manager.snapshot());
             let digest = self.manager.snapshot().digest;
+            let cohorts = self.manager.snapshot().all_cohorts.clone();
             state.changes += u64::from(changed | self.manager.apply(change, now));
+            state
+                .journals
+                .record_cohorts(&cohorts, &self.manager.snapshot().all_cohorts);
             state
                 .journals
                 .record(replaced, digest ^ self.manager.snapshot().digest);
         }
         state.changes += u64::from(coverage_changed | self.manager.requeue(now));
+
+        if self.manager.snapshot().rules_revision != rules_revision {
+            state.hierarchy = Arc::default();
+        }
 
         let was_synced = state.readiness.syncing.is_none();
         if coverage_changed {

@@ -5,11 +5,7 @@ use jiff::Timestamp;
 
 use super::{Registry, TrainJob, Unqueued, crd::MULTIKUEUE, workload};
 use crate::{
-    explain::{
-        Explainer,
-        report::{PendingWorkloadStatus, Reason},
-        words,
-    },
+    explain::{Explainer, report::PendingWorkloadStatus, words},
     model::Gate,
 };
 
@@ -37,13 +33,13 @@ impl Preview {
             }
             workload => workload?,
         };
-        let mut status = cluster.preview(workload).ok_or(Unqueued::NoQueue)?;
+        let mut status = cluster.preview(&workload).ok_or(Unqueued::NoQueue)?;
         if job.spec.managed_by.as_deref() == Some(MULTIKUEUE) {
             status.nodes = None; // It would run on another cluster's.
         }
         let homeless = status.nodes.as_ref().filter(|nodes| nodes.is_hopeless());
         // An autoscaler may yet bring the nodes.
-        let is_stuck = needs_a_fix(status.reason);
+        let is_stuck = status.reason.needs_action();
         let gates_hold = cluster.queues.config.enabled(Gate::AdmissionGatedBy);
         let gates = job.gated_by().filter(|_| gates_hold);
 
@@ -61,16 +57,6 @@ impl Preview {
             status: Some(status),
         })
     }
-}
-
-fn needs_a_fix(reason: Reason) -> bool {
-    matches!(
-        reason,
-        Reason::Suspended
-            | Reason::Misconfigured
-            | Reason::NoMatchingFlavor
-            | Reason::ExceedsMaxQuota
-    )
 }
 
 fn position(status: &PendingWorkloadStatus) -> Option<String> {

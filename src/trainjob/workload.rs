@@ -8,7 +8,7 @@ use super::{
 use crate::{
     model::{
         Config, Gate, Kind, Meta, Name, PodSet, PriorityClass, PriorityClassRef,
-        ResourceRequirements, Rule, Shape, Workload,
+        ResourceRequirements, Rule, Shape, TopologyLevel, Workload,
         training::{JobSetSpec, MlPolicy, ReplicatedJob},
     },
     queue::Snapshot,
@@ -197,6 +197,7 @@ fn pod_set(
 
     let metadata = &job.template.spec.template.metadata;
     let is_set = |key: &&str| metadata.annotations.get(key).is_some();
+    let level = |key| metadata.annotations.get(key).cloned();
     let may_group = TOPOLOGY_REQUESTS[..2].iter().any(is_set);
     let group = metadata.annotations.get("kueue.x-k8s.io/podset-group-name");
     PodSet {
@@ -204,6 +205,10 @@ fn pod_set(
         count: count.try_into().unwrap_or(0),
         group: group.filter(|_| may_group).cloned(),
         wants_topology: TOPOLOGY_REQUESTS.iter().any(is_set),
+        topology_level: TopologyLevel::new(
+            level(TOPOLOGY_REQUESTS[0]),
+            level(TOPOLOGY_REQUESTS[1]),
+        ),
         labels: metadata.labels.clone(),
         spec: spec.shared(),
         ..PodSet::default()

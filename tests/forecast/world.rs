@@ -120,7 +120,7 @@ impl World {
             panic!("not a workload");
         };
         let workload = Arc::unwrap_or_clone(workload);
-        self.explainer().preview(workload).unwrap()
+        self.explainer().preview(&workload).unwrap()
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Object, filter::Filter};
 use crate::{
-    apiserver::{catalog::Scope, table::Column},
+    apiserver::{FieldRequirement, Status, catalog::Scope, table::Column},
     explain::Detail,
     model::{Key, Meta, Name},
     queue::NamespaceState,
@@ -23,6 +23,15 @@ pub type Items<'a, C> = Box<dyn Iterator<Item = &'a Arc<<C as Collection>::Item>
 #[derive(Clone, Copy)]
 pub struct Reader {
     pub sees_all_names: bool,
+}
+
+impl Reader {
+    pub fn widen(self, detail: Detail) -> Detail {
+        match detail {
+            Detail::Full if self.sees_all_names => Detail::FullWithNames,
+            _ => detail,
+        }
+    }
 }
 
 pub trait Collection: Sized + Send + Sync + 'static {
@@ -42,6 +51,11 @@ pub trait Collection: Sized + Send + Sync + 'static {
     type Cursor: Serialize + DeserializeOwned;
 
     fn journal(view: &View) -> &Journal<Self::Item>;
+
+    /// Refuses a term whose value its field can never have.
+    fn check(_term: &FieldRequirement) -> Result<(), Status> {
+        Ok(())
+    }
 
     fn meta(item: &Self::Item) -> &Meta;
 

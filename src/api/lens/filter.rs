@@ -44,6 +44,7 @@ impl<C: Collection> Filter<C> {
                 [&[NAME, NAMESPACE], C::FIELDS].concat().join(", "),
             )));
         }
+        fields.iter().try_for_each(C::check)?;
         let labels = query.selector("labelSelector")?;
         let labels: Selector = labels.parse().map_err(Status::bad_request)?;
         let terms = labels.0.len() + identity.len() + fields.len();

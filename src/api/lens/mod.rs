@@ -1,5 +1,6 @@
 //! `queuelens.dev`: what Kueue's API cannot say.
 
+mod cohorts;
 mod collection;
 mod filter;
 mod list;
@@ -8,6 +9,7 @@ mod order;
 mod progress;
 mod queues;
 mod render;
+mod running;
 mod tracker;
 mod version;
 mod watch;
@@ -19,13 +21,16 @@ use axum::{Router, extract::State, response::Response, routing::get};
 use serde::Deserialize;
 
 pub use self::object::{
-    ClusterQueueSummary, ListMetadata, LocalQueueSummary, Metadata, Object, PendingWorkload,
+    ClusterQueueSummary, CohortSummary, ListMetadata, LocalQueueSummary, Metadata, Object,
+    PendingWorkload, RunningWorkload,
 };
 use self::{
+    cohorts::Cohorts,
     collection::{Collection, Reader},
     filter::Filter,
     queues::{ClusterQueues, LocalQueues},
     render::Renderer,
+    running::Running,
     version::{Checksum, Fingerprint, ResourceVersion},
     workloads::Workloads,
 };
@@ -60,8 +65,10 @@ pub(super) fn group() -> Group {
     }
     let resources = vec![
         resource::<ClusterQueues>("clusterqueuesummary", &["cqs"]),
+        resource::<Cohorts>("cohortsummary", &[]),
         resource::<LocalQueues>("localqueuesummary", &["lqs"]),
         resource::<Workloads>("pendingworkload", &["pw"]),
+        resource::<Running>("runningworkload", &["rw"]),
     ];
     let versions = vec![Version {
         name: "v1alpha1",
@@ -98,6 +105,8 @@ pub(super) fn routes(store: &Arc<Store>) -> Router {
         pacer: Pacer::default(),
     };
     (routes_of::<Workloads>()
+        .merge(routes_of::<Running>())
+        .merge(routes_of::<Cohorts>())
         .merge(routes_of::<LocalQueues>())
         .merge(routes_of::<ClusterQueues>()))
     .with_state(Arc::new(shared))

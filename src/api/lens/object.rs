@@ -1,4 +1,4 @@
-//! The envelope that the three kinds share.
+//! The envelope that the kinds share.
 
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -8,11 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{API_VERSION, version::ResourceVersion};
 use crate::{
-    explain::report::{ClusterQueueStatus, LocalQueueStatus, PendingWorkloadStatus},
+    explain::report::{
+        ClusterQueueStatus, CohortStatus, LocalQueueStatus, PendingWorkloadStatus,
+        RunningWorkloadStatus,
+    },
     model::{Labels, Meta, Name},
 };
 
 pub type PendingWorkload = Object<PendingWorkloadStatus>;
+pub type RunningWorkload = Object<RunningWorkloadStatus>;
+pub type CohortSummary = Object<CohortStatus>;
 pub type LocalQueueSummary = Object<LocalQueueStatus>;
 pub type ClusterQueueSummary = Object<ClusterQueueStatus>;
 

@@ -16,7 +16,7 @@ use crate::{
     apiserver::{catalog::Scope, table::Column},
     explain::{
         Detail,
-        report::{Backlog, ClusterQueueStatus, LocalQueueStatus},
+        report::{Backlog, ClusterQueueStatus, FlavorQuota, LocalQueueStatus},
         words,
     },
     model::{ClusterQueue, Key, LocalQueue, Meta, Name},
@@ -210,19 +210,12 @@ impl Collection for ClusterQueues {
     fn changed(old: &View, new: &View, _: Option<&Name>) -> Vec<Key> {
         differing(&old.queues.cluster_queues, &new.queues.cluster_queues)
             .filter(|name| Self::get(old, "", name) != Self::get(new, "", name))
-            .map(|name| Key {
-                name: name.clone(),
-                ..Key::default()
-            })
+            .map(Key::cluster_scoped)
             .collect()
     }
 
     fn candidates_after<'a>(view: &'a View, _: &Filter<Self>, cursor: &Name) -> Items<'a, Self> {
-        let after = Key {
-            name: cursor.clone(),
-            ..Key::default()
-        };
-        Self::by_key(view, None, Some(&after))
+        Self::by_key(view, None, Some(&Key::cluster_scoped(cursor)))
     }
 
     fn cursor(_: &View, _: &Filter<Self>, _: Option<&Name>, last: &ClusterQueue) -> Name {
@@ -259,7 +252,7 @@ impl Collection for ClusterQueues {
         let own = [
             json!(metadata.name),
             json!(status.cohort_name),
-            json!(used(status)),
+            json!(used(&status.flavors)),
         ];
         let strategy = json!(status.queueing_strategy);
         own.into_iter()
@@ -270,10 +263,10 @@ impl Collection for ClusterQueues {
 }
 
 /// `20/24 nvidia.com/gpu`, summed over flavors.
-fn used(status: &ClusterQueueStatus) -> Option<String> {
+pub(super) fn used(flavors: &[FlavorQuota]) -> Option<String> {
     use crate::model::{Amount, Quantity};
 
-    let quotas = || status.flavors.iter().flat_map(|flavor| &flavor.resources);
+    let quotas = || flavors.iter().flat_map(|flavor| &flavor.resources);
     let name = &quotas()
         .min_by_key(|quota| words::prominence(&quota.name))?
         .name;

@@ -12,8 +12,12 @@ use super::{
     order::{self, Cursor},
 };
 use crate::{
-    apiserver::{catalog::Scope, table::Column},
-    explain::{Detail, report::PendingWorkloadStatus, words},
+    apiserver::{FieldRequirement, Status, catalog::Scope, table::Column},
+    explain::{
+        Detail,
+        report::{PendingWorkloadStatus, Reason},
+        words,
+    },
     model::{Key, Meta, Name},
     queue::Entry,
     store::{Journal, View},
@@ -22,8 +26,8 @@ use crate::{
 pub const CLUSTER_QUEUE: &str = "status.clusterQueueName";
 pub const LOCAL_QUEUE: &str = "status.localQueueName";
 const REASON: &str = "status.reason";
-const OWNER_KIND: &str = "status.owner.kind";
-const OWNER_NAME: &str = "status.owner.name";
+pub const OWNER_KIND: &str = "status.owner.kind";
+pub const OWNER_NAME: &str = "status.owner.name";
 
 pub struct Workloads;
 
@@ -33,6 +37,7 @@ impl Collection for Workloads {
     const SCOPE: Scope = Scope::Namespaced;
     const COLUMNS: &[Column] = &[
         Column::NAME,
+        Column::text("Job", "The job that it stands for."),
         Column::text("LocalQueue", "The LocalQueue that it names."),
         Column::text(
             "ClusterQueue",
@@ -40,7 +45,10 @@ impl Collection for Workloads {
         ),
         Column::integer("Position", "How many are ahead of it in its ClusterQueue."),
         Column::text("Reason", "The first thing that stands in its way."),
-        Column::text("Start", "The median of its forecast wait."),
+        Column::text(
+            "Start",
+            "The median of its forecast wait, never if someone must act, or else unknown.",
+        ),
         Column::text("Age", "The time since it was created."),
         Column::integer(
             "Local-Position",
@@ -48,7 +56,6 @@ impl Collection for Workloads {
         )
         .wide(),
         Column::integer("Priority", "Its priority, without any boost.").wide(),
-        Column::text("Owner", "The job that it stands for.").wide(),
         Column::text("Size", "Its GPUs, or else its main request.").wide(),
         Column::text("Message", "The reason as a sentence.").wide(),
     ];
@@ -61,6 +68,16 @@ impl Collection for Workloads {
 
     fn journal(view: &View) -> &Journal<Entry> {
         &view.state.journals.workloads
+    }
+
+    fn check(term: &FieldRequirement) -> Result<(), Status> {
+        if term.field == REASON && Reason::named(&term.value).is_none() {
+            return Err(Status::bad_request(format_args!(
+                "{:?} is not a reason; `kubectl explain pendingworkloads.status.reason` lists them",
+                term.value
+            )));
+        }
+        Ok(())
     }
 
     fn meta(entry: &Entry) -> &Meta {
@@ -104,7 +121,7 @@ impl Collection for Workloads {
     }
 
     fn certain(view: &View, filter: &Filter<Self>) -> usize {
-        let is_narrowed = |term: &crate::apiserver::FieldRequirement| {
+        let is_narrowed = |term: &FieldRequirement| {
             matches!(&*term.field, CLUSTER_QUEUE | LOCAL_QUEUE)
                 && term.equal
                 && filter.pinned(&term.field) == Some(&term.value)
@@ -126,7 +143,7 @@ impl Collection for Workloads {
         };
         let by_reason = terms(true).next().is_some();
         move |entry| {
-            if !terms(false).all(|term| holds(term, field(view, entry, &term.field))) {
+            if !terms(false).all(|term| satisfies(view, entry, term)) {
                 return false;
             }
             // A queued workload always has a reason, so it need not be found unless it is asked for.
@@ -140,8 +157,7 @@ impl Collection for Workloads {
     /// Its reason, its ClusterQueue and whether it waits at all can change without a write to it.
     fn could_match(view: &View, filter: &Filter<Self>, entry: &Arc<Entry>) -> bool {
         filter.fields.iter().all(|term| {
-            matches!(&*term.field, REASON | CLUSTER_QUEUE)
-                || holds(term, field(view, entry, &term.field))
+            matches!(&*term.field, REASON | CLUSTER_QUEUE) || satisfies(view, entry, term)
         })
     }
 
@@ -151,10 +167,7 @@ impl Collection for Workloads {
         detail: Detail,
         reader: Reader,
     ) -> Option<Self::Status> {
-        match detail {
-            Detail::Full if reader.sees_all_names => view.status(entry, Detail::FullWithNames),
-            _ => view.status(entry, detail),
-        }
+        view.status(entry, reader.widen(detail))
     }
 
     fn cells(
@@ -163,35 +176,37 @@ impl Collection for Workloads {
         }: &PendingWorkload,
         now: Timestamp,
     ) -> Vec<Value> {
-        let start = status
-            .forecast
-            .as_ref()
-            .map(|forecast| words::wait(forecast.median_start, now));
         vec![
             json!(metadata.name),
+            json!(status.owner.as_ref().map(ToString::to_string)),
             json!(status.local_queue_name),
             json!(status.cluster_queue_name),
             json!(status.position_in_cluster_queue),
             json!(status.reason),
-            json!(start),
+            json!(status.start_in_words(now)),
             json!(words::age(metadata.creation_timestamp, now)),
             json!(status.position_in_local_queue),
             json!(status.priority),
-            json!(status.owner.as_ref().map(ToString::to_string)),
-            json!(words::headline(&status.requests.0)),
+            json!(status.size),
             json!(status.message),
         ]
     }
 }
 
-/// The value of any selectable field but the reason.
-fn field<'a>(view: &'a View, entry: &'a Entry, name: &str) -> &'a str {
-    let owner = entry.workload.owner();
-    let value = match name {
+/// For a term on any selectable field but the reason. Each pod of a group owns its Workload.
+pub(super) fn satisfies(view: &View, entry: &Entry, term: &FieldRequirement) -> bool {
+    let workload = &entry.workload;
+    let value = match &*term.field {
         CLUSTER_QUEUE => view.cluster_queue_of(entry),
-        LOCAL_QUEUE => Some(&entry.workload.queue),
-        OWNER_KIND => owner.map(|owner| &owner.kind),
-        _ => owner.map(|owner| &owner.name),
+        LOCAL_QUEUE => Some(&workload.queue),
+        OWNER_KIND => workload.owner().map(|owner| &owner.kind),
+        _ => {
+            let named = workload
+                .owners
+                .iter()
+                .find(|owner| owner.name == *term.value);
+            named.or(workload.owner()).map(|owner| &owner.name)
+        }
     };
-    value.map_or("", Name::as_str)
+    holds(term, value.map_or("", Name::as_str))
 }

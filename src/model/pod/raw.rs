@@ -88,7 +88,7 @@ struct Container<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status<'a> {
-    phase: Phase,
+    phase: Option<Phase>,
     #[serde(borrow)]
     conditions: Conditions<'a>,
     #[serde(borrow)]
@@ -104,6 +104,22 @@ struct ContainerStatus<'a> {
     name: Cow<'a, str>,
     resources: Option<ResourceRequirements>,
     allocated_resources: Quantities,
+    #[serde(borrow)]
+    state: ContainerState<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ContainerState<'a> {
+    #[serde(borrow)]
+    waiting: Option<Waiting<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Waiting<'a> {
+    #[serde(borrow)]
+    reason: Cow<'a, str>,
 }
 
 impl From<Pod<'_>> for super::Pod {
@@ -152,7 +168,8 @@ impl From<Pod<'_>> for super::Pod {
             node,
             scheduler,
             priority: priority.unwrap_or(0),
-            phase: status.phase,
+            phase: status.phase.unwrap_or_default(),
+            waiting: status.waiting(),
             gated,
             terminating: metadata.deletion_timestamp.is_some(),
             unscheduled: unscheduled.map(|condition| {
@@ -218,6 +235,19 @@ impl Container<'_> {
 }
 
 impl Status<'_> {
+    fn waiting(&self) -> Option<Name> {
+        let statuses = self
+            .init_container_statuses
+            .iter()
+            .chain(&self.container_statuses);
+        let mut states = statuses.filter_map(|it| it.state.waiting.as_ref());
+        let reason = states
+            .find(|it| !it.reason.is_empty())
+            .map(|it| &*it.reason);
+        let is_pending = self.phase == Some(Phase::Pending);
+        reason.or(is_pending.then_some("Pending")).map(Name::new)
+    }
+
     /// A container that is being resized holds the most of what it asks, has and was granted.
     fn count_resize(&self, container: &str, requests: &mut Quantities) {
         let mut statuses = (self.container_statuses.iter()).chain(&self.init_container_statuses);

@@ -26,8 +26,10 @@ pub enum DenialKind {
     WaitingForPodsReady,
     /// Another queue's head took the quota, or the victims, in the same cycle.
     Skipped,
-    /// It has quota, but no place in the topology.
+    /// It has quota, but no room in the topology for now.
     Topology,
+    /// It would have none even if nothing ran.
+    NoTopology,
     InsufficientQuota,
     ExceedsMaxQuota,
     NoMatchingFlavor,
@@ -52,8 +54,7 @@ impl DenialKind {
         let says = |phrases: &[&str]| phrases.iter().any(|it| condition.message.contains(it));
         let is_preempting = reason == "WaitingForPreemptedWorkloads"
             || says(&["Pending the preemption of", "Pending the migration of"]);
-        let topology = [
-            "topology \"",
+        let no_topology = [
             "no topology domains",
             "no requested topology level",
             "slice topology",
@@ -68,14 +69,16 @@ impl DenialKind {
             Self::PreemptionGated
         } else if says(&["no longer fits", "overlapping preemption targets"]) {
             Self::Skipped
-        } else if reason == "TopologyPlacementFailed" || says(&topology) {
+        } else if reason == "TopologyPlacementFailed" || says(&no_topology) {
+            Self::NoTopology
+        } else if says(&["topology \""]) {
             Self::Topology
         } else if says(&["insufficient unused quota"]) {
             Self::InsufficientQuota
         } else if says(&["insufficient quota"]) {
             Self::ExceedsMaxQuota
         } else if says(&["does not contain the requested level"]) {
-            Self::Topology
+            Self::NoTopology
         } else if says(&["couldn't assign flavors"]) {
             Self::NoMatchingFlavor
         } else if says(&["failed to assign flavors"]) {
@@ -86,8 +89,12 @@ impl DenialKind {
     }
 }
 
+pub(super) fn clip(message: &str) -> &str {
+    &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)]
+}
+
 fn without_taints(message: &str) -> String {
-    let message = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)];
+    let message = clip(message);
     // The tally of the nodes that were ruled out names their taints.
     let message = message.split(". Total nodes").next().unwrap_or(message);
     let mut parts = message.split("untolerated taint ");

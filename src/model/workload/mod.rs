@@ -1,15 +1,20 @@
 //! Kueue's Workload, reduced to what orders and explains it.
 
 mod denial;
+mod eviction;
 mod raw;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-pub use self::denial::{Denial, DenialKind};
-use super::{Amounts, Labels, Meta, Name, Owner, PodSpec};
+pub use self::{
+    denial::{Denial, DenialKind},
+    eviction::Evictions,
+};
+use super::{Amounts, Labels, Meta, Name, Owner, PodSpec, TopologyLevel};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "raw::Workload")]
@@ -43,7 +48,7 @@ impl Shape {
     /// Adding up requests is quadratic in their names, and no real pod has a tenth as many.
     pub const MAX_RESOURCE_NAMES: usize = 128;
     /// For the scheduling fields of all pod templates. A list of 5,000 node names takes half.
-    pub const MAX_BYTES: usize = 256 << 10;
+    pub const MAX_BYTES: usize = 512 << 10;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +68,7 @@ pub struct PodSet {
     /// Pod sets of one group must get the same flavors.
     pub group: Option<Name>,
     pub wants_topology: bool,
+    pub topology_level: Option<TopologyLevel>,
     pub labels: Labels,
     pub spec: Arc<PodSpec>,
     /// Kueue's own total for the set, if it worked one out for this generation.
@@ -85,14 +91,19 @@ pub struct Status {
     pub finished: Option<Event>,
     pub evicted: Option<Event>,
     pub preempted: Option<Event>,
+    pub evictions: Option<Box<Evictions>>,
     /// `Requeued=False`, with its reason.
     pub not_requeued: Option<Event>,
-    /// Kueue failed to map its DRA devices to quota, and has not evaluated it since.
-    pub has_unresolved_claim: bool,
+    /// Why Kueue failed to map its DRA devices to quota, if it has not evaluated it since.
+    pub unresolved_claim: Option<Name>,
     pub requeue_at: Option<Timestamp>,
     pub pods_ready: bool,
     /// The admission checks that are not ready.
     pub open_checks: Box<[Check]>,
+    /// Whether it has any at all. One of them may be MultiKueue's, which runs it elsewhere.
+    pub has_checks: bool,
+    /// Its quota is reserved, and Kueue places it in the topology once its checks have passed.
+    pub awaits_topology: bool,
     pub past_execution_seconds: u32,
 }
 
@@ -113,6 +124,15 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    pub fn flavors(&self) -> Vec<Name> {
+        self.charges
+            .iter()
+            .map(|it| &it.flavor)
+            .unique()
+            .cloned()
+            .collect()
+    }
+
     /// Over all pod sets and flavors.
     pub fn total(&self) -> Amounts {
         let mut total = Amounts::default();
@@ -152,6 +172,21 @@ impl Workload {
         }
     }
 
+    /// As it would be if its job were created now.
+    pub fn as_new(&self) -> Self {
+        Self {
+            // Without a time it sorts after all of its priority, even those of this very second.
+            meta: Meta {
+                created: None,
+                uid: "~".into(),
+                ..self.meta.clone()
+            },
+            denial: None,
+            status: None,
+            ..self.clone()
+        }
+    }
+
     pub fn status(&self) -> &Status {
         static UNTOUCHED: std::sync::LazyLock<Status> = std::sync::LazyLock::new(Status::default);
         self.status.as_deref().unwrap_or(&UNTOUCHED)
@@ -185,6 +220,12 @@ impl Workload {
             return None;
         }
         self.held_quota()
+    }
+
+    /// Whether Kueue lets its pods run.
+    pub fn is_admitted(&self) -> bool {
+        self.held_quota()
+            .is_some_and(|held| held.admitted.is_some())
     }
 
     pub fn admitted_at(&self) -> Option<Timestamp> {

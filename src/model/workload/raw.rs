@@ -1,16 +1,19 @@
 //! A Workload's JSON, in v1beta2 or v1beta1, and how it is slimmed.
 
-use std::{
-    collections::BTreeMap,
-    hash::{Hash, Hasher},
-};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Charge, Check, Denial, DenialKind, Event, PriorityClassRef, Reservation, Shape};
-use crate::model::{Condition, Conditions, Labels, Meta, Name, Owner, PodSpec, Pool, Quantities};
+use super::{
+    Charge, Check, Denial, DenialKind, Event, Evictions, PriorityClassRef, Reservation, Shape,
+    denial::clip, eviction::SchedulingStats,
+};
+use crate::model::{
+    Condition, Conditions, Labels, Meta, Name, Owner, PodSpec, Pool, Quantities, TopologyLevel,
+    footprint,
+};
 
 #[derive(Deserialize)]
 pub(super) struct Workload<'a> {
@@ -115,6 +118,7 @@ struct Status<'a> {
     conditions: Conditions<'a>,
     admission: Admission,
     requeue_state: RequeueState,
+    scheduling_stats: SchedulingStats,
     reclaimable_pods: Vec<ReclaimablePods>,
     admission_checks: Vec<Check>,
     resource_requests: Vec<RecordedRequests>,
@@ -136,11 +140,13 @@ struct Assignment {
     count: Option<u32>,
     flavors: BTreeMap<Name, Name>,
     resource_usage: Quantities,
+    delayed_topology_request: Name,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct RequeueState {
+    count: Option<u32>,
     requeue_at: Option<Timestamp>,
 }
 
@@ -224,11 +230,12 @@ impl From<Workload<'_>> for super::Workload {
 impl Spec {
     fn is_oversized(&self) -> bool {
         let templates = || self.pod_sets.iter().map(|set| &set.template);
-        let mut size = ByteCount(0);
-        templates().for_each(|it| (&it.metadata.labels, &it.spec).hash(&mut size));
+        let size: usize = templates()
+            .map(|it| footprint(&(&it.metadata.labels, &it.spec)))
+            .sum();
         let names = || templates().flat_map(|it| it.spec.resource_names());
         let exceeds = |count| count > Shape::MAX_RESOURCE_NAMES;
-        size.0 > Shape::MAX_BYTES || (exceeds(names().count()) && exceeds(names().unique().count()))
+        size > Shape::MAX_BYTES || (exceeds(names().count()) && exceeds(names().unique().count()))
     }
 
     fn priority_class(&self) -> Option<PriorityClassRef> {
@@ -243,19 +250,6 @@ impl Spec {
             name: name.clone(),
             of_pods,
         })
-    }
-}
-
-/// Measures a value by how much it hashes.
-struct ByteCount(usize);
-
-impl Hasher for ByteCount {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 += bytes.len();
-    }
-
-    fn finish(&self) -> u64 {
-        self.0 as u64
     }
 }
 
@@ -298,6 +292,7 @@ impl PodSet {
             count: self.count.unwrap_or(1).saturating_sub(done),
             min_count: self.min_count,
             wants_topology: topology.is_explicit(),
+            topology_level: TopologyLevel::new(topology.required, topology.preferred),
             group: topology.pod_set_group_name,
             labels: self.template.metadata.labels,
             spec: self.template.spec.shared(),
@@ -319,6 +314,8 @@ impl Status<'_> {
         let parent = metadata
             .labels
             .get("kueue.x-k8s.io/concurrent-admission-parent");
+        let mut assignments = self.admission.pod_set_assignments.iter();
+        let awaits_topology = assignments.any(|it| it.delayed_topology_request == "Pending");
         let reservation = conditions
             .when_true("QuotaReserved")
             .map(|reserved| Reservation {
@@ -351,8 +348,16 @@ impl Status<'_> {
             evicted: conditions.when_true("Evicted").map(event),
             preempted: conditions.when_true("Preempted").map(event),
             not_requeued: not_requeued.map(event),
-            has_unresolved_claim: not_requeued.is_some_and(is_refusal)
-                && denial.is_none_or(is_refusal),
+            evictions: Evictions::new(
+                conditions,
+                &self.scheduling_stats,
+                self.requeue_state.count.unwrap_or(0),
+            ),
+            unresolved_claim: not_requeued
+                .filter(|it| is_refusal(it) && denial.is_none_or(is_refusal))
+                .map(|it| Name::new(clip(&it.message))),
+            has_checks: has_quota && !self.admission_checks.is_empty(),
+            awaits_topology,
             requeue_at: self.requeue_state.requeue_at,
             pods_ready: conditions.when_true("PodsReady").is_some(),
             open_checks: (self.admission_checks.into_iter())

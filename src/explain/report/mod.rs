@@ -1,14 +1,18 @@
 //! What explanations say. These types are also the `status` of the `queuelens.dev` resources, and
 //! their comments are what `kubectl explain` prints.
 
+mod queues;
+mod running;
+
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use self::{queues::*, running::*};
 use super::nodes::NodeFit;
-use crate::model::{Amount, Amounts, Name, Owner, Quantities, Quantity};
+use crate::model::{self, Amount, Amounts, Name, Owner, Quantities, Quantity};
 
 /// Where a workload stands, why it waits and when it may start.
 #[derive(Clone, Debug, Default, Hash, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +42,9 @@ pub struct PendingWorkloadStatus {
     pub pending_in_local_queue: Option<usize>,
     /// What all its pods request, as Kueue counts it against quota.
     pub requests: Requests,
+    /// Its GPUs, or else its main request, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<String>,
     /// The summed requests of the workloads ahead of it in its ClusterQueue that can ever start,
     /// in the resources that the queue has quota for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,11 +55,24 @@ pub struct PendingWorkloadStatus {
     pub reason_source: ReasonSource,
     /// The reason as a sentence, with its figures.
     pub message: String,
+    /// Whether waiting will not start it: someone has to act.
+    #[serde(default)]
+    pub needs_action: bool,
+    /// How long it ran before it was last evicted. Absent if Kueue has not recorded that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_seconds: Option<u32>,
+    /// Absent if it has never been evicted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evictions: Option<Evictions>,
+    /// Who holds the quota that it lacks, and why it neither borrows nor preempts. Left out of
+    /// lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
     /// Caveats: when position is not start order, the order is approximate, or something was not
     /// checked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// What would help. Left out of lists.
+    /// What would help. Whatever promises a start has been tried. Left out of lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub advice: Vec<String>,
     /// Its requests against each flavor's quota. Left out of lists.
@@ -70,6 +90,45 @@ pub struct PendingWorkloadStatus {
     /// Why there is no forecast. Left out of lists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_forecast: Option<String>,
+}
+
+impl PendingWorkloadStatus {
+    /// For a table's cell: `~12m`, `never` or `unknown`.
+    pub fn start_in_words(&self, now: Timestamp) -> String {
+        match &self.forecast {
+            Some(forecast) => super::words::wait(forecast.median_start, now),
+            None if self.needs_action => "never".into(),
+            None => "unknown".into(),
+        }
+    }
+}
+
+/// How often a workload has been evicted, and why it last was.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Evictions {
+    /// How often, for any reason.
+    pub count: u32,
+    /// Absent once it has had quota again, when Kueue overwrites the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_time: Option<Timestamp>,
+    /// Kueue's reason, such as Preempted, PodsReadyTimeout or AdmissionCheck.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_reason: Option<Name>,
+    /// Kueue's message, which includes that of an admission check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_message: Option<Name>,
+}
+
+impl From<&model::Evictions> for Evictions {
+    fn from(evictions: &model::Evictions) -> Self {
+        Self {
+            count: evictions.count,
+            last_time: evictions.last_time,
+            last_reason: evictions.last_reason.clone(),
+            last_message: Some(evictions.last_message.clone()).filter(|it| !it.is_empty()),
+        }
+    }
 }
 
 /// What Kueue will make of a workload if nothing else changes.
@@ -133,11 +192,14 @@ pub struct Forecast {
     JsonSchema,
 )]
 pub enum Reason {
+    NoWorkload,
     Deactivated,
     AdmissionGated,
     OnHold,
     WaitingForAdmissionChecks,
     WaitingForNodes,
+    WaitingForPods,
+    BeingEvicted,
     Suspended,
     Misconfigured,
     NoMatchingFlavor,
@@ -146,12 +208,36 @@ pub enum Reason {
     WaitingForPreemptedWorkloads,
     WaitingForPodsReady,
     TopologyPlacementFailed,
+    WaitingForTopology,
     BlockedByHead,
     WaitingForQuota,
     PendingEvaluation,
     #[default]
     #[serde(other)]
     Unknown,
+}
+
+impl Reason {
+    /// Absent for a name that is no reason's.
+    pub fn named(name: &str) -> Option<Self> {
+        let reason: Self = serde_json::from_value(name.into()).ok()?;
+        (reason.to_string() == name).then_some(reason)
+    }
+
+    /// Whether waiting never ends it.
+    pub fn needs_action(self) -> bool {
+        matches!(
+            self,
+            Self::NoWorkload
+                | Self::Deactivated
+                | Self::OnHold
+                | Self::Suspended
+                | Self::Misconfigured
+                | Self::NoMatchingFlavor
+                | Self::ExceedsMaxQuota
+                | Self::TopologyPlacementFailed
+        )
+    }
 }
 
 impl fmt::Display for Reason {
@@ -298,100 +384,4 @@ impl JsonSchema for Requests {
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         BTreeMap::<String, String>::json_schema(generator)
     }
-}
-
-/// What waits in a queue, and what holds its quota.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Backlog {
-    /// Whether the queue can admit workloads.
-    pub active: bool,
-    /// Why it cannot.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
-    /// How many workloads are queued: the length of Kueue's pending list.
-    pub pending_workloads: usize,
-    /// How many more have not started but have no position, such as gated ones.
-    pub unqueued_workloads: usize,
-    /// How many hold quota.
-    pub reserving_workloads: usize,
-    /// The queued and unqueued workloads, counted by reason.
-    pub reasons: BTreeMap<String, usize>,
-    /// The summed requests of the queued workloads that can ever start, in the resources that the
-    /// ClusterQueue has quota for.
-    pub demand: Requests,
-    /// When the oldest queued workload was created.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub oldest_pending_since: Option<Timestamp>,
-    /// The workloads that hold quota, longest first and 1,000 at most. A ClusterQueue names them
-    /// only to those who may list pendingworkloads in all namespaces.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub holders: Vec<Holder>,
-    /// Caveats about the order and the quota.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-}
-
-/// A workload that holds quota.
-#[derive(Clone, Debug, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Holder {
-    pub namespace: Name,
-    pub name: Name,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub owner: Option<OwnerReference>,
-    pub local_queue_name: Name,
-    pub priority: i32,
-    pub flavors: Vec<Name>,
-    pub requests: Requests,
-    /// When it got its quota.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub since: Option<Timestamp>,
-}
-
-/// A LocalQueue's totals.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct LocalQueueStatus {
-    /// The ClusterQueue that it feeds.
-    pub cluster_queue_name: Name,
-    #[serde(flatten)]
-    pub backlog: Backlog,
-}
-
-/// A ClusterQueue's totals and quota.
-#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ClusterQueueStatus {
-    /// The cohort that it borrows from and lends to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cohort_name: Option<Name>,
-    /// StrictFIFO or BestEffortFIFO.
-    pub queueing_strategy: String,
-    #[serde(flatten)]
-    pub backlog: Backlog,
-    pub flavors: Vec<FlavorQuota>,
-}
-
-/// A ClusterQueue's quota in one flavor.
-#[derive(Clone, Debug, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct FlavorQuota {
-    pub name: Name,
-    pub resources: Vec<ResourceQuota>,
-}
-
-/// The quota of one resource, as quantities.
-#[derive(Clone, Debug, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct ResourceQuota {
-    pub name: Name,
-    /// The queue's own quota.
-    pub nominal: String,
-    /// What its workloads hold.
-    pub reserved: String,
-    /// The part of that which is above its own quota.
-    pub borrowed: String,
-    /// What it can take now, borrowing included.
-    pub available: String,
-    /// What it could take if nothing were running.
-    pub ceiling: String,
 }

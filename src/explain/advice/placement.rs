@@ -1,0 +1,280 @@
+//! Changes to where a workload's pods may run.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Trial, ask};
+use crate::{
+    admission::{Mismatch, pods},
+    explain::{
+        Subject,
+        nodes::gap,
+        pods::{is_pinned, volume_problem},
+        words::Count,
+    },
+    model::{
+        Name, Operator, PodSpec, Taint, Workload,
+        pod::{Pod, Profile},
+    },
+    placement::{Mirror, Outlook, Rejection},
+};
+
+const MAX_VALUES: usize = 5;
+
+impl Trial<'_> {
+    /// For each label by which the pods rule a flavor out, the values that would help.
+    pub(super) fn other_selector(&self, is_hopeless: bool) -> Option<String> {
+        let (cluster, entry) = (self.subject.cluster, self.subject.entry);
+        let (_, request) = cluster.request(entry)?;
+        let closed = request
+            .groups()
+            .flat_map(|group| &group.flavors)
+            .filter(|it| it.mismatch == Some(Mismatch::NodeLabels));
+        let labels = closed
+            .filter_map(|it| cluster.queues.flavors.get(&it.name))
+            .flat_map(|it| it.spec.node_labels.iter());
+        let is_at_fault = |(key, value): &&(Name, Name)| {
+            entry.demand.pod_sets.iter().any(|set| {
+                let terms = set
+                    .spec
+                    .node_affinity()
+                    .into_iter()
+                    .flat_map(|it| &it.terms);
+                let mut rules = terms.flat_map(|term| &term.match_expressions);
+                set.spec
+                    .node_selector
+                    .get(key)
+                    .is_some_and(|it| it != value)
+                    || rules.any(|rule| rule.key == *key && !rule.accepts(Some(value)))
+            })
+        };
+        let tried = labels
+            .filter(is_at_fault)
+            .unique()
+            .take(MAX_VALUES)
+            .filter_map(|(key, value)| {
+                let changed = cluster
+                    .queues
+                    .preview(selecting(self.resubmitted(), key, value));
+                Some((
+                    key,
+                    format!(
+                        "{key}={value} would {}",
+                        self.best_effect_of(&changed, is_hopeless)?
+                    ),
+                ))
+            });
+        let (keys, options): (Vec<_>, Vec<_>) = tried.unzip();
+        let key = keys.first()?;
+        let stated = entry
+            .demand
+            .pod_sets
+            .iter()
+            .find_map(|set| set.spec.node_selector.get(key));
+        let rule = stated.map_or(format!("node affinity on {key}"), |it| {
+            format!("nodeSelector {key}={it}")
+        });
+        Some(format!("change its {rule}: {}", options.join(", and ")))
+    }
+
+    /// A flavor that only its taints close to the pods. They are not named, as they may tell
+    /// what another team runs.
+    pub(super) fn toleration(&self, is_hopeless: bool) -> Option<String> {
+        let cluster = self.subject.cluster;
+        let (_, request) = cluster.request(self.subject.entry)?;
+        let closed = request
+            .groups()
+            .flat_map(|group| &group.flavors)
+            .filter(|it| it.mismatch == Some(Mismatch::Taint));
+        closed.take(MAX_VALUES).find_map(|flavor| {
+            let taints = &cluster.queues.flavors.get(&flavor.name)?.spec.node_taints;
+            let mut workload = self.resubmitted();
+            for set in &mut Arc::make_mut(&mut workload.shape).pod_sets {
+                Arc::make_mut(&mut set.spec)
+                    .tolerations
+                    .extend(taints.iter().map(Into::into));
+            }
+            let changed = cluster.queues.preview(workload);
+            let effect = self.best_effect_of(&changed, is_hopeless)?;
+            let mut named = String::new();
+            if self.subject.names_all {
+                named = format!(" ({})", taints.iter().map(|it| &it.key).format(", "));
+            }
+            Some(format!(
+                "tolerating the taints of flavor {}{named} would {effect}",
+                flavor.name
+            ))
+        })
+    }
+
+    /// For pods that have no room in the topology.
+    pub(super) fn other_topology(&self) -> Option<String> {
+        let (cluster, entry) = (self.subject.cluster, self.subject.entry);
+        let sets = pods::pod_sets(cluster, self.nodes, entry).ok()?;
+        sets.iter().find_map(|set| {
+            let candidate = set.usable().into_iter().find(|it| it.topology.is_some())?;
+            let (placement, room) = candidate.topology.as_ref().zip(candidate.domain_room(self.nodes))?;
+            if let Some(label) = room.missing_label {
+                return Some(ask(&format!("label the nodes with {label}, or take that level out of the Topology")));
+            }
+            if room.now >= set.count {
+                return None;
+            }
+            let room_at = |depth| self.nodes.domain_room(&candidate.profile, &placement.levels, depth).now;
+            let wider = (0..placement.depth).rev().find(|depth| room_at(*depth) >= set.count);
+            Some(match wider.map(|depth| depth.checked_sub(1)) {
+                Some(Some(level)) => format!("require the level {}, where its pods have room now", placement.levels[level]),
+                Some(None) => "make the level preferred rather than required: its pods have room across domains".into(),
+                None if room.now > 0 => format!("ask for {}, which the topology has room for now", Count(room.now, "pod")),
+                None => return None,
+            })
+        })
+    }
+}
+
+/// With a node selector in place of any rule on that label.
+fn selecting(mut workload: Workload, key: &Name, value: &Name) -> Workload {
+    for set in &mut Arc::make_mut(&mut workload.shape).pod_sets {
+        let spec = Arc::make_mut(&mut set.spec);
+        let mut has_rule = spec.node_selector.get(key).is_some();
+        let required = spec
+            .affinity
+            .iter_mut()
+            .flat_map(|it| &mut it.node_affinity.required);
+        for rule in required
+            .flat_map(|it| &mut it.terms)
+            .flat_map(|it| &mut it.match_expressions)
+        {
+            if rule.key == *key {
+                has_rule = true;
+                (rule.operator, rule.values) = (Operator::In, [value.clone()].into());
+            }
+        }
+        if has_rule {
+            let others = spec.node_selector.iter().cloned();
+            spec.node_selector = others.chain([(key.clone(), value.clone())]).collect();
+        }
+    }
+    workload
+}
+
+/// For a pod of an admitted workload that has no node.
+pub(super) fn for_pod(subject: &Subject<'_>, nodes: &Mirror, pod: &Pod) -> Option<String> {
+    let workload = &subject.entry.workload;
+    if volume_problem(pod).is_some() {
+        return Some(format!(
+            "fix its volumes: kubectl describe pod {} -n {}",
+            pod.meta.name, pod.meta.namespace
+        ));
+    }
+    let gang = nodes.gang(&pod.profile, 1);
+    if gang.placed > 0 || gap(&subject.cluster.coverage).is_some() {
+        return Some(format!(
+            "read the scheduler's reason: kubectl describe pod {} -n {}",
+            pod.meta.name, pod.meta.namespace
+        ));
+    }
+    if is_pinned(subject.cluster, workload, pod) {
+        return Some(
+            "deactivate and reactivate its Workload, so that Kueue places it again".into(),
+        );
+    }
+    for_profile(subject, nodes, &pod.profile, 1).or_else(|| {
+        matches!(gang.outlook, Outlook::Later(_))
+            .then(|| "only time helps: it is scheduled when other pods make room".into())
+    })
+}
+
+/// For a workload whose pods the current nodes could never hold.
+pub(super) fn for_workload(subject: &Subject<'_>, nodes: &Mirror) -> Option<String> {
+    let sets = pods::pod_sets(subject.cluster, nodes, subject.entry).ok()?;
+    sets.iter()
+        .find_map(|set| for_profile(subject, nodes, &set.usable().first()?.profile, set.count))
+}
+
+/// Absent unless the current nodes could never hold so many of the pod.
+fn for_profile(
+    subject: &Subject<'_>,
+    nodes: &Mirror,
+    profile: &Arc<Profile>,
+    count: u32,
+) -> Option<String> {
+    let gang = nodes.gang(profile, count);
+    let Outlook::Never { fit, placed } = &gang.outlook else {
+        return None;
+    };
+    let would_fit = |change: &dyn Fn(&mut PodSpec)| {
+        let mut spec = profile.needs.spec.clone();
+        change(&mut spec);
+        let changed = Profile::new(profile.namespace.clone(), profile.labels.clone(), spec);
+        matches!(
+            nodes.gang(&changed, count).outlook,
+            Outlook::Now | Outlook::Later(_)
+        )
+    };
+    let cordon = Taint::cordon();
+    if would_fit(&|spec| spec.tolerations.push((&cordon).into())) {
+        return Some(ask("uncordon the nodes that could hold it"));
+    }
+    for (key, stated) in profile.needs.spec.node_selector.iter().take(2 * MAX_VALUES) {
+        let others = || {
+            profile
+                .needs
+                .spec
+                .node_selector
+                .iter()
+                .filter(|it| it.0 != *key)
+                .cloned()
+        };
+        if !would_fit(&|spec| spec.node_selector = others().collect()) {
+            continue;
+        }
+        let is_own = subject
+            .entry
+            .demand
+            .pod_sets
+            .iter()
+            .any(|set| set.spec.node_selector.get(key).is_some());
+        if !is_own {
+            return Some(ask(&format!(
+                "check its flavor: no node that could hold it has the label {key}={stated}"
+            )));
+        }
+        // The values of nodes' labels may be other tenants' names.
+        let values = nodes
+            .label_values(key)
+            .into_iter()
+            .take(if subject.names_all { 4 * MAX_VALUES } else { 0 });
+        let with = |value: &Name| {
+            would_fit(&|spec| {
+                spec.node_selector = others().chain([(key.clone(), value.clone())]).collect()
+            })
+        };
+        return Some(
+            match values.filter(with).take(MAX_VALUES).join(" or ").as_str() {
+                "" => format!(
+                    "drop or change its nodeSelector {key}={stated}, which rules out the nodes that could hold it"
+                ),
+                values => format!(
+                    "change its nodeSelector {key}={stated} to {values}, which nodes that could hold it have"
+                ),
+            },
+        );
+    }
+    Some(match fit.last_rejection() {
+        _ if *placed > 0 => format!(
+            "ask for at most {}, which is all that the nodes can hold",
+            Count(*placed, "pod")
+        ),
+        Some(Rejection::Resources) => format!(
+            "ask for less {} in each pod: no node that it may use has that much",
+            fit.lacking().format(" and ")
+        ),
+        Some(Rejection::Taint) => {
+            "add tolerations for the nodes' taints, unless those mark the nodes as unhealthy".into()
+        }
+        Some(Rejection::Unschedulable) | None => ask("add nodes: none is schedulable"),
+        Some(rejection) => format!("loosen the rule that the nodes fail: {rejection}"),
+    })
+}

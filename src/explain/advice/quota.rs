@@ -1,0 +1,297 @@
+//! Changes that would get a workload its quota. Each is tried on the model and on the nodes.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Trial, ask};
+use crate::{
+    admission::{Attempts, Info},
+    explain::{
+        nodes::{self, NodeVerdict},
+        report::ResourceFit,
+        verdict::{Fit, Verdict},
+        words::{self, Count},
+    },
+    model::{Amount, Name, PodSpec, Preemption, PreemptionPolicy, Quantity, Workload},
+    queue::Entry,
+};
+
+/// Each trial runs the scheduler, so only the likeliest are made.
+const MAX_TRIALS: usize = 4;
+
+impl Trial<'_> {
+    pub(super) fn higher_priority(&self) -> Option<String> {
+        let (cluster, entry) = (self.subject.cluster, self.subject.entry);
+        let with = |priority| {
+            let mut workload = self.resubmitted();
+            workload.priority = Some(priority);
+            cluster.queues.preview(workload)
+        };
+        let own = entry.workload.priority();
+        let classes = cluster
+            .queues
+            .priority_classes
+            .iter()
+            .filter(|(_, value)| **value > own);
+        let classes = classes.sorted_by_key(|(_, value)| **value).collect_vec();
+        if self.could_start(entry, i32::MAX) {
+            let useful = classes
+                .iter()
+                .filter(|(_, value)| self.could_start(entry, **value));
+            for (name, value) in useful.take(MAX_TRIALS) {
+                if let Some(effect) = self.effect_of(&with(**value)) {
+                    return Some(format!("priority class {name} would {effect}"));
+                }
+            }
+            if let Some(priority) = self.least_useful_priority()
+                && let Some(effect) = self.effect_of(&with(priority))
+            {
+                return Some(format!(
+                    "a priority of {priority} would {effect}; {}",
+                    ask("make a class for that")
+                ));
+            }
+        }
+        let position = self
+            .subject
+            .position
+            .filter(|_| cluster.sees_all_workloads())?
+            .in_cluster_queue;
+        let line = &cluster
+            .queues
+            .cluster_queue(self.subject.cluster_queue())
+            .line;
+        let (name, value) = classes.last()?;
+        let moved = line.position(&with(**value))?.in_cluster_queue;
+        (moved < position).then(|| {
+            format!("priority class {name} would move it up to position {moved}, but not start it")
+        })
+    }
+
+    /// One that puts it first in its line, and above enough of the holders.
+    fn least_useful_priority(&self) -> Option<i32> {
+        let (cluster, entry) = (self.subject.cluster, self.subject.entry);
+        let line = &cluster
+            .queues
+            .cluster_queue(self.subject.cluster_queue())
+            .line;
+        let others = line.entries(0).take(2).filter(|it| *it != entry);
+        let is_behind = self.subject.position?.in_cluster_queue > 0;
+        let first = others
+            .map(|it| it.workload.priority())
+            .max()
+            .filter(|_| is_behind);
+        let mut low = i64::from(entry.workload.priority().max(first.unwrap_or(i32::MIN))) + 1;
+        let holders = cluster
+            .admitted(self.tree)
+            .iter()
+            .map(|(_, it)| it.workload.priority + 1);
+        let steps = holders
+            .filter(|it| *it > low)
+            .chain([low])
+            .unique()
+            .sorted()
+            .collect_vec();
+        let is_too_low = |it: &i64| i32::try_from(*it).is_ok_and(|it| !self.could_start(entry, it));
+        low = *steps.get(steps.partition_point(is_too_low))?;
+        low.try_into().ok()
+    }
+
+    /// Whether it would fit or find victims at a priority, were it the only head.
+    fn could_start(&self, entry: &Arc<Entry>, priority: i32) -> bool {
+        let cluster = self.subject.cluster;
+        let tree = cluster.tree(self.tree);
+        let request = tree.request(&cluster.queues, self.queue, entry);
+        let mut workload = Info::new(entry, None, &tree.config);
+        (workload.priority, workload.queued_at) = (priority.into(), i64::MAX);
+        let nominator = cluster
+            .admitted(self.tree)
+            .nominator(tree, &request, &workload);
+        let mut ledger = cluster.ledger(self.tree).clone();
+        nominator.may_succeed(&mut ledger)
+            && matches!(nominator.retry(&mut ledger), Attempts::Succeed(_))
+    }
+
+    /// The mildest change to its queue's policies that would start it.
+    pub(super) fn other_policy(&self) -> Option<String> {
+        use PreemptionPolicy::{Any, LowerPriority, Never};
+        let (cluster, entry) = (self.subject.cluster, self.subject.entry);
+        let (tree, ledger) = (cluster.tree(self.tree), cluster.ledger(self.tree));
+        let now = tree.spec(self.queue).preemption;
+        let mut changes = Vec::new();
+        let mut offer = |text: &'static str, change: &dyn Fn(&mut Preemption)| {
+            let mut policies = now;
+            change(&mut policies);
+            changes.push((text, policies));
+        };
+        let borrows = |queue| tree.accounts_of(queue).any(|it| ledger.borrowed(it) > 0);
+        let has_borrowers = tree.queues().any(|it| it != self.queue && borrows(it));
+        if has_borrowers && now.reclaim_within_cohort != Any {
+            offer("reclaimWithinCohort: Any", &|it| {
+                it.reclaim_within_cohort = Any
+            });
+        }
+        let mut holders = cluster
+            .queues
+            .cluster_queue(tree.name(self.queue))
+            .holders
+            .values();
+        if now.within_cluster_queue == Never
+            && holders.any(|it| it.workload.priority() < entry.workload.priority())
+        {
+            offer("withinClusterQueue: LowerPriority", &|it| {
+                it.within_cluster_queue = LowerPriority
+            });
+        }
+        let is_classical =
+            tree.config.preemption_strategies().is_none() && tree.parent(self.queue).is_some();
+        // Kueue refuses this policy in a queue that does not reclaim.
+        if is_classical && now.borrow_within_cohort.policy == Never {
+            let text = match now.reclaim_within_cohort {
+                Never => {
+                    "reclaimWithinCohort: LowerPriority and borrowWithinCohort.policy: LowerPriority"
+                }
+                _ => "borrowWithinCohort.policy: LowerPriority",
+            };
+            offer(text, &|it| {
+                it.borrow_within_cohort.policy = LowerPriority;
+                if it.reclaim_within_cohort == Never {
+                    it.reclaim_within_cohort = LowerPriority;
+                }
+            });
+        }
+        changes.into_iter().find_map(|(text, policies)| {
+            let admission = cluster
+                .predictions(self.tree)
+                .with_preemption(self.queue, entry, policies)?;
+            let effect = self.effect(entry, &admission)?;
+            Some(ask(&format!(
+                "set {text} in ClusterQueue {}, which would {effect}",
+                tree.name(self.queue)
+            )))
+        })
+    }
+
+    /// The most that it could ask for and start now or, if it is too large, ever.
+    pub(super) fn smaller(&self, verdict: &Verdict) -> Option<String> {
+        let for_now: fn(&ResourceFit) -> i64 = |it| it.available;
+        let now = self.shrink(verdict, for_now, |entry| self.effect_of(entry));
+        if now.is_some() || verdict.fit != Fit::TooLarge {
+            return now;
+        }
+        self.shrink(
+            verdict,
+            |it| it.ceiling,
+            |entry| self.best_effect_of(entry, true),
+        )
+    }
+
+    fn shrink(
+        &self,
+        verdict: &Verdict,
+        limit: fn(&ResourceFit) -> i64,
+        effect: impl Fn(&Arc<Entry>) -> Option<String>,
+    ) -> Option<String> {
+        let (cluster, entry) = (self.subject.cluster, self.subject.entry);
+        verdict.closest().take(MAX_TRIALS).find_map(|flavor| {
+            let sets = entry.demand.pod_sets.iter().enumerate();
+            let (at, set) = sets
+                .filter(|(_, it)| flavor.pod_sets.contains(&it.name))
+                .max_by_key(|(_, it)| it.count)?;
+            let short = flavor
+                .resources
+                .iter()
+                .filter(|it| it.requested > limit(it));
+            // What is left for this pod set, of each resource that is short.
+            let left = short.map(|it| {
+                let own = if it.name == "pods" {
+                    set.count.into()
+                } else {
+                    set.requests.get(&it.name).unwrap_or(0)
+                };
+                (&it.name, own, own - (it.requested - limit(it)))
+            });
+            let left = left.collect_vec();
+            let count = i64::from(set.count.max(1));
+            let most = left
+                .iter()
+                .map(|(_, own, left)| left / (own / count).max(1))
+                .min()?;
+            let mut workload = self.resubmitted();
+            let change = if most > 0 {
+                let room = self.pods_with_room(&workload, at, most.try_into().ok()?, &flavor.name);
+                resize(&mut workload, at, room);
+                let of_set = if entry.demand.pod_sets.len() > 1 {
+                    format!(" in pod set {}", set.name)
+                } else {
+                    String::new()
+                };
+                format!("{}{of_set}", Count(room, "pod"))
+            } else if count == 1 {
+                let spec = &mut Arc::make_mut(&mut workload.shape).pod_sets[at];
+                let sizes: Option<Vec<_>> = left
+                    .iter()
+                    .map(|(name, _, left)| {
+                        spec.recorded_requests = None;
+                        cut(Arc::make_mut(&mut spec.spec), name, *left)
+                            .map(|it| format!("{} {name}", Amount(name, it)))
+                    })
+                    .collect();
+                sizes?.join(" and ")
+            } else {
+                return None;
+            };
+            let smaller = cluster.queues.preview(workload);
+            let size = words::headline(&smaller.demand.total).filter(|_| most > 0);
+            let size = size.map(|it| format!(" ({it} in all)")).unwrap_or_default();
+            Some(format!(
+                "asking for {change}{size} would {}",
+                effect(&smaller)?
+            ))
+        })
+    }
+
+    /// Up to `most`, and all of those if the nodes have room for none or were not checked.
+    fn pods_with_room(&self, workload: &Workload, at: usize, most: u32, flavor: &Name) -> u32 {
+        let (cluster, mut workload) = (self.subject.cluster, workload.clone());
+        resize(&mut workload, at, most);
+        let name = workload.shape.pod_sets[at].name.clone();
+        let fit = nodes::fit(cluster, self.nodes, &cluster.queues.preview(workload));
+        let sets = fit
+            .pod_sets
+            .iter()
+            .filter(|it| it.name == name && it.flavors.contains(flavor));
+        let room = sets
+            .filter(|it| it.verdict != NodeVerdict::NotChecked)
+            .map(|it| it.pods_with_room)
+            .max();
+        room.filter(|it| *it > 0).unwrap_or(most)
+    }
+}
+
+fn resize(workload: &mut Workload, at: usize, count: u32) {
+    let set = &mut Arc::make_mut(&mut workload.shape).pod_sets[at];
+    let before = i64::from(set.count.max(1));
+    let recorded = set.recorded_requests.take();
+    set.recorded_requests = recorded.map(|it| it.map(|total| total / before).times(count.into()));
+    (set.count, set.min_count) = (count, set.min_count.map(|it| it.min(count)));
+}
+
+/// Lowers a pod's request to `amount`, if one container asks for all of it.
+fn cut(spec: &mut PodSpec, resource: &Name, amount: i64) -> Option<i64> {
+    let asking = spec.containers.iter_mut().map(|it| &mut it.resources);
+    let asking = asking.filter(|it| {
+        it.requests
+            .get(resource)
+            .or(it.limits.get(resource))
+            .is_some()
+    });
+    let resources = asking.exactly_one().ok().filter(|_| amount > 0)?;
+    let quantity: Quantity = Amount(resource, amount).to_string().parse().ok()?;
+    resources.requests.set(resource, quantity);
+    if resources.limits.get(resource).is_some() {
+        resources.limits.set(resource, quantity);
+    }
+    Some(amount)
+}

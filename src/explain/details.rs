@@ -1,0 +1,376 @@
+//! Who holds the quota that a workload lacks, and why it neither borrows nor preempts.
+
+use itertools::Itertools;
+
+use super::{
+    Explainer, Subject,
+    cause::Cause,
+    quota,
+    verdict::Fit,
+    words::{self, Count},
+};
+use crate::{
+    admission::{AccountId, Admitted, CohortTree, Info, Ledger, Mode, NodeId, Request},
+    model::{Amount, Name, PreemptionPolicy},
+};
+
+const MAX_FLAVORS: usize = 3;
+const MAX_NAMED_QUEUES: usize = 3;
+
+/// One resource of one flavor, of which too little is free.
+struct Shortage<'a> {
+    explainer: &'a Explainer,
+    subject: &'a Subject<'a>,
+    index: usize,
+    ledger: &'a Ledger,
+    tree: &'a CohortTree,
+    queue: NodeId,
+    account: AccountId,
+    flavor: &'a Name,
+    resource: &'a Name,
+    requested: i64,
+    priority: i64,
+}
+
+pub(super) fn details(explainer: &Explainer, subject: &Subject<'_>) -> Vec<String> {
+    let (cluster, entry) = (subject.cluster, subject.entry);
+    let is_about_quota = matches!(subject.cause, Cause::Quota(_) | Cause::Disputed(_));
+    let verdict = explainer.causes().verdict(entry).filter(|_| is_about_quota);
+    let Some((verdict, (index, request))) = verdict.zip(cluster.request(entry)) else {
+        return Vec::new();
+    };
+    let (ledger, tree) = (cluster.ledger(index), cluster.tree(index));
+    let mut details = Vec::new();
+    let may_preempt = verdict.fit == Fit::Later && subject.admission.is_none();
+    let dead_end = dead_end(subject, index, &request).filter(|_| may_preempt);
+    for flavor in verdict
+        .closest()
+        .filter(|it| it.ineligible.is_none())
+        .take(MAX_FLAVORS)
+    {
+        let short = flavor
+            .resources
+            .iter()
+            .filter(|it| it.requested > it.available);
+        let Some(fit) =
+            short.min_by_key(|it| (it.requested <= it.ceiling, words::prominence(&it.name)))
+        else {
+            continue;
+        };
+        let Some(account) = tree.account(request.queue, &flavor.name, &fit.name) else {
+            continue;
+        };
+        let shortage = Shortage {
+            explainer,
+            subject,
+            index,
+            ledger,
+            tree,
+            queue: request.queue,
+            account,
+            flavor: &flavor.name,
+            resource: &fit.name,
+            requested: fit.requested,
+            priority: entry.effective_priority(&tree.config),
+        };
+        if verdict.fit == Fit::Later {
+            details.push(shortage.holders());
+        }
+        details.extend(shortage.why_not_borrow());
+        if may_preempt && dead_end.is_none() {
+            details.extend(shortage.why_not_preempt());
+        }
+    }
+    details.extend(dead_end);
+    details.into_iter().unique().collect()
+}
+
+/// Kueue gives each pod set its flavor in turn, and does not go back on a choice.
+fn dead_end(subject: &Subject<'_>, index: usize, request: &Request) -> Option<String> {
+    let (cluster, tree) = (subject.cluster, subject.cluster.tree(index));
+    if request.turns.len() < 2 || !tree.spec(request.queue).preemption.is_enabled() {
+        return None;
+    }
+    let workload = Info::new(subject.entry, None, &tree.config);
+    let nominator = cluster.admitted(index).nominator(tree, request, &workload);
+    let assignment = nominator
+        .attempt(&mut cluster.ledger(index).clone(), None, &[], None)
+        .assignment;
+    let mut picks = assignment.picks.len();
+    let stuck = request.turns.iter().find(|turn| {
+        let has_flavors = picks >= turn.groups.len();
+        picks = picks.saturating_sub(turn.groups.len());
+        !has_flavors
+    })?;
+    (assignment.mode == Mode::NoFit && !assignment.picks.is_empty()).then(|| {
+        format!(
+            "it does not preempt, at any priority: Kueue first picks flavor {} for the earlier pod sets, and then pod set {} fits no flavor",
+            assignment.flavors(request).unique().format(" and "),
+            stuck.pod_sets.iter().format(" and ")
+        )
+    })
+}
+
+impl Shortage<'_> {
+    fn amount(&self, amount: i64) -> Amount<'_> {
+        Amount(self.resource, amount)
+    }
+
+    /// The other queues of the tree, with their accounts for the same flavor and resource.
+    fn siblings(&self) -> impl Iterator<Item = (NodeId, AccountId)> {
+        let others = self.tree.queues().filter(|it| *it != self.queue);
+        others.filter_map(|queue| Some((queue, self.tree.counterpart(self.account, queue)?)))
+    }
+
+    fn sum(&self, figure: fn(&Ledger, AccountId) -> i64) -> i64 {
+        self.siblings().fold(0, |sum, (_, it)| {
+            sum.saturating_add(figure(self.ledger, it))
+        })
+    }
+
+    fn holders(&self) -> String {
+        let (ledger, tree) = (self.ledger, self.tree);
+        let mut parts = vec![format!(
+            "of {} in flavor {}, its own queue holds {} with a nominal quota of {}",
+            self.resource,
+            self.flavor,
+            self.amount(ledger.used(self.account)),
+            self.amount(ledger.nominal(self.account)),
+        )];
+        let holding = self.siblings().filter(|(_, it)| ledger.used(*it) > 0);
+        let holding = holding
+            .sorted_by_key(|(_, it)| (-ledger.borrowed(*it), -ledger.used(*it)))
+            .collect_vec();
+        let count = if self.subject.names_all {
+            MAX_NAMED_QUEUES
+        } else {
+            0
+        };
+        let (named, rest) = holding.split_at(count.min(holding.len()));
+        let held = |queues: &[(NodeId, AccountId)]| {
+            let sum = |figure: fn(&Ledger, AccountId) -> i64| {
+                self.amount(
+                    queues
+                        .iter()
+                        .fold(0, |sum, it| sum.saturating_add(figure(ledger, it.1))),
+                )
+            };
+            format!("{} ({} borrowed)", sum(Ledger::used), sum(Ledger::borrowed))
+        };
+        let whereabouts = |queue| match tree.parent(queue) {
+            parent if parent == tree.parent(self.queue) => String::new(),
+            Some(cohort) if self.subject.names_all => format!(" of cohort {}", tree.name(cohort)),
+            _ => " of another cohort".into(),
+        };
+        for it @ (queue, _) in named {
+            parts.push(format!(
+                "ClusterQueue {}{} holds {}",
+                tree.name(*queue),
+                whereabouts(*queue),
+                held(&[*it])
+            ));
+        }
+        match rest {
+            [] => {}
+            [(queue, _)] => parts.push(format!(
+                "another queue{} holds {}",
+                whereabouts(*queue),
+                held(rest)
+            )),
+            _ => parts.push(format!("{} other queues hold {}", rest.len(), held(rest))),
+        }
+        if let idle @ 1.. = self.explainer.idle_in_tree(tree, tree.names(self.account)) {
+            parts.push(format!(
+                "admitted workloads that do not run hold {}",
+                self.amount(idle)
+            ));
+        }
+        parts.join("; ")
+    }
+
+    fn why_not_borrow(&self) -> Vec<String> {
+        let (ledger, tree) = (self.ledger, self.tree);
+        let (flavor, resource) = (self.flavor, self.resource);
+        let after = ledger.used(self.account).saturating_add(self.requested);
+        let to_borrow = after - ledger.nominal(self.account);
+        if to_borrow <= 0 {
+            return Vec::new();
+        }
+        if tree.parent(self.queue).is_none() {
+            let has_others = self.subject.cluster.hierarchy.trees().len() > 1;
+            return Vec::from_iter(
+                has_others.then(|| "it cannot borrow: its ClusterQueue is in no cohort".into()),
+            );
+        }
+        let mut causes = Vec::new();
+        for node in std::iter::once(self.queue).chain(tree.ancestors(self.queue)) {
+            let Some(account) = tree.counterpart(self.account, node) else {
+                continue;
+            };
+            let would_borrow =
+                ledger.used(account).saturating_add(self.requested) - ledger.capacity(account);
+            if let Some(limit) = ledger
+                .borrowing_limit(account)
+                .filter(|it| would_borrow > *it)
+            {
+                let whose = if node == self.queue {
+                    "its queue's"
+                } else {
+                    "its cohort's"
+                };
+                causes.push(format!(
+                    "it cannot borrow enough: {whose} borrowingLimit for {resource} in flavor {flavor} is {}, and it would take {}",
+                    self.amount(limit),
+                    self.amount(would_borrow)
+                ));
+            }
+        }
+        if let kept @ 1.. = self.sum(Ledger::local_available) {
+            causes.push(format!(
+                "it cannot borrow {} unused {resource} in flavor {flavor}: other queues' lendingLimit keeps that back",
+                self.amount(kept)
+            ));
+        }
+        let elsewhere = tree.accounts_of(tree.root()).filter(|it| {
+            tree.names(*it).1 == resource
+                && tree.counterpart(*it, self.queue).is_none()
+                && ledger.unused(*it) > 0
+        });
+        if let Some(other) = elsewhere.max_by_key(|it| ledger.unused(*it)) {
+            causes.push(format!(
+                "the cohort has {} unused {resource} in flavor {}, but borrowing is per flavor, and its queue does not list that one",
+                self.amount(ledger.unused(other)),
+                tree.names(other).0
+            ));
+        }
+        if causes.is_empty() && self.requested <= ledger.ceiling(self.account) {
+            causes.push(format!(
+                "it cannot borrow: the cohort has too little {resource} to spare in flavor {flavor}"
+            ));
+        }
+        causes
+    }
+
+    fn why_not_preempt(&self) -> Vec<String> {
+        let (ledger, tree) = (self.ledger, self.tree);
+        let (_, has_quota_below_root) = ledger.borrowing_level(self.account, self.requested);
+        let nominal = ledger.nominal(self.account);
+        if self.requested > nominal
+            && !has_quota_below_root
+            && !tree.preempts_while_borrowing(self.queue)
+        {
+            let policy = match tree.config.preemption_strategies() {
+                Some(_) => "reclaimWithinCohort",
+                None => "borrowWithinCohort",
+            };
+            return vec![format!(
+                "it may not preempt, at any priority: it needs {} {}, more than the nominal quota of {}, and {policy} is Never",
+                self.amount(self.requested),
+                self.resource,
+                self.amount(nominal)
+            )];
+        }
+        self.within_queue()
+            .into_iter()
+            .chain(self.within_cohort(has_quota_below_root))
+            .collect()
+    }
+
+    /// The workloads in some queues that hold any of it, each with how much.
+    fn holders_in(&self, is_wanted: impl Fn(AccountId) -> bool) -> Vec<(&Admitted, i64)> {
+        let admitted = self.subject.cluster.admitted(self.index).iter();
+        let holders = admitted.filter_map(|(_, holder)| {
+            let account = self
+                .tree
+                .counterpart(self.account, holder.queue)
+                .filter(|it| is_wanted(*it))?;
+            let (_, amount) = holder.usage.iter().find(|it| it.0 == account && it.1 > 0)?;
+            Some((holder, *amount))
+        });
+        holders.collect()
+    }
+
+    fn within_queue(&self) -> Option<String> {
+        let policy = self.tree.spec(self.queue).preemption.within_cluster_queue;
+        let holders = self.holders_in(|it| it == self.account);
+        let lower = holders
+            .iter()
+            .filter(|(it, _)| it.workload.priority < self.priority);
+        let (count, amount) = (
+            lower.clone().count(),
+            lower.fold(0_i64, |sum, it| sum.saturating_add(it.1)),
+        );
+        let lower = format!("{} of lower priority", Count(count, "workload"));
+        let amount = format!("{} {}", self.amount(amount), self.resource);
+        let why = match policy {
+            _ if !self.subject.cluster.sees_all_workloads() || holders.is_empty() => return None,
+            PreemptionPolicy::Never if count > 0 => {
+                format!("withinClusterQueue is Never, although {amount} would come from {lower}")
+            }
+            PreemptionPolicy::Never => "withinClusterQueue is Never".into(),
+            _ if count == 0 => format!(
+                "withinClusterQueue is {policy:?}, and nothing that holds that quota has a priority below its {}",
+                self.priority
+            ),
+            _ => format!("only {amount} would come from {lower}"),
+        };
+        Some(format!("it does not preempt in its own queue: {why}"))
+    }
+
+    fn within_cohort(&self, has_quota_below_root: bool) -> Option<String> {
+        let (ledger, tree) = (self.ledger, self.tree);
+        if self.sum(Ledger::borrowed) == 0 {
+            return None;
+        }
+        let policies = &tree.spec(self.queue).preemption;
+        let borrowers = self.holders_in(|it| it != self.account && ledger.borrowed(it) > 0);
+        let lowest = borrowers.iter().map(|(it, _)| it.workload.priority).min();
+        let policy = policies.reclaim_within_cohort;
+        let lent = ledger.unused(self.account) - ledger.available(self.account);
+        let rule = &policies.borrow_within_cohort;
+        let why = if policy == PreemptionPolicy::Never && lent > 0 {
+            format!(
+                "{} {} of its queue's own quota is lent, but reclaimWithinCohort is Never, so no priority gets that back",
+                self.amount(lent),
+                self.resource
+            )
+        } else if policy == PreemptionPolicy::Never {
+            "reclaimWithinCohort is Never".into()
+        } else if !self.subject.cluster.sees_all_workloads() {
+            return None;
+        } else if policy != PreemptionPolicy::Any && lowest >= Some(self.priority) {
+            format!(
+                "reclaimWithinCohort is {policy:?}, and no borrower has a priority below its {}",
+                self.priority
+            )
+        } else if has_quota_below_root {
+            "those that it may preempt hold too little".into()
+        } else if tree.config.preemption_strategies().is_some() {
+            let mut after = ledger.clone();
+            after.charge(self.account, self.requested);
+            let borrowing = self.siblings().filter(|(_, it)| ledger.borrowed(*it) > 0);
+            let sides = borrowing.map(|(queue, _)| tree.sides(self.queue, queue));
+            let [ours, theirs] = sides.max_by_key(|[_, theirs]| ledger.share(*theirs))?;
+            format!(
+                "by fair sharing, its side's share would be {} with it, and the largest borrower's is {} before losing anything",
+                quota::share(&after, ours)?,
+                quota::share(ledger, theirs)?
+            )
+        } else if rule.policy == PreemptionPolicy::Never {
+            "it would have to borrow too, and borrowWithinCohort is Never".into()
+        } else if let Some(threshold) = rule
+            .max_priority_threshold
+            .filter(|it| lowest > Some((*it).into()))
+        {
+            format!(
+                "it would have to borrow too, and every borrower is above maxPriorityThreshold {threshold}"
+            )
+        } else {
+            format!(
+                "it would have to borrow too, and borrowers with a priority below its {} hold too little",
+                self.priority
+            )
+        };
+        Some(format!("it does not preempt in other queues: {why}"))
+    }
+}

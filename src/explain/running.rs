@@ -1,0 +1,197 @@
+//! What a running workload holds, and who may preempt it.
+
+use itertools::Itertools;
+
+use super::{
+    Detail, Explainer,
+    pods::{self, Pods},
+    report::{Preemptor, Requests, RunningWorkloadStatus},
+    words,
+};
+use crate::{
+    admission::{AccountId, Cluster, Ledger, NodeId, PreemptionReason},
+    model::{Kind, PreemptionPolicy, Reservation, Workload},
+    queue::Entry,
+};
+
+const MAX_PREEMPTORS: usize = 16;
+
+/// A workload's quota, as its tree counts it.
+struct Holding<'a> {
+    ledger: &'a Ledger,
+    queue: NodeId,
+    accounts: Vec<AccountId>,
+    priority: i64,
+}
+
+impl Explainer {
+    /// Whether it is admitted, and nothing that we know of keeps it from running.
+    pub fn is_running(&self, workload: &Workload) -> bool {
+        matches!(self.pods(workload), Some(Pods::Running | Pods::Unknown))
+    }
+
+    /// Absent unless it [runs](Self::is_running).
+    pub fn running_status(&self, entry: &Entry, detail: Detail) -> Option<RunningWorkloadStatus> {
+        let workload = &entry.workload;
+        let (held, pods) = (workload.held_quota()?, self.pods(workload)?);
+        if let Pods::Stuck(_) = pods {
+            return None;
+        }
+        let holding = Holding::new(&self.cluster, entry, held);
+        let mut status = RunningWorkloadStatus {
+            owner: workload.owner().map(Into::into),
+            local_queue_name: workload.queue.clone(),
+            cluster_queue_name: held.cluster_queue.clone(),
+            priority: workload.priority(),
+            flavors: held.flavors(),
+            size: words::headline(&held.total()),
+            requests: Requests(held.total()),
+            since: workload.admitted_at(),
+            borrowing: holding.as_ref().map(Holding::borrows),
+            pods_checked: matches!(pods, Pods::Running),
+            evictions: workload.status().evictions.as_deref().map(Into::into),
+            ..RunningWorkloadStatus::default()
+        };
+        status.message = match status.borrowing {
+            Some(true) => "its queue is above its own quota, so it is on borrowed quota",
+            Some(false) => "it is within its queue's own quota",
+            None => "its ClusterQueue was not read, so who may preempt it is unknown",
+        }
+        .into();
+        if let Some(holding) = holding.filter(|_| detail != Detail::Brief) {
+            status.preemptible_by = holding.preemptors(detail == Detail::FullWithNames);
+            status.message = format!("{}; {}", status.message, sentence(&status.preemptible_by));
+        }
+        Some(status)
+    }
+
+    fn pods(&self, workload: &Workload) -> Option<Pods<'_>> {
+        let is_staying = workload.is_admitted() && workload.status().evicted.is_none();
+        is_staying.then(|| pods::of(&self.cluster, &self.nodes, workload))
+    }
+}
+
+impl<'a> Holding<'a> {
+    fn new(cluster: &'a Cluster, entry: &Entry, held: &Reservation) -> Option<Self> {
+        if !cluster.coverage.has(Kind::ClusterQueue) {
+            return None;
+        }
+        let (index, queue) = cluster.hierarchy.place(&held.cluster_queue)?;
+        let charges = held.charges.iter().filter(|it| it.amount > 0);
+        let accounts =
+            charges.filter_map(|it| cluster.tree(index).account(queue, &it.flavor, &it.resource));
+        Some(Self {
+            ledger: cluster.ledger(index),
+            queue,
+            accounts: accounts.collect(),
+            priority: entry.effective_priority(&cluster.queues.config),
+        })
+    }
+
+    fn borrows(&self) -> bool {
+        self.accounts.iter().any(|it| self.ledger.borrowed(*it) > 0)
+    }
+
+    fn preemptors(&self, with_names: bool) -> Vec<Preemptor> {
+        let tree = self.ledger.tree();
+        let others = tree
+            .queues()
+            .filter(|it| *it != self.queue && self.borrows());
+        let preemptors = std::iter::once(self.queue)
+            .chain(others)
+            .filter_map(|queue| {
+                let policies = &tree.spec(queue).preemption;
+                let (reason, policy) = if queue == self.queue {
+                    (
+                        PreemptionReason::InClusterQueue,
+                        policies.within_cluster_queue,
+                    )
+                } else {
+                    (self.claim_of(queue)?, policies.reclaim_within_cohort)
+                };
+                let min_priority = match policy {
+                    PreemptionPolicy::Never => return None,
+                    _ if reason == PreemptionReason::InCohortReclaimWhileBorrowing => {
+                        Some(self.priority + 1)
+                    }
+                    PreemptionPolicy::Any => None,
+                    PreemptionPolicy::LowerPriority => Some(self.priority + 1),
+                    // A peer could only if it is older.
+                    PreemptionPolicy::LowerOrNewerEqualPriority => Some(self.priority),
+                };
+                Some(Preemptor {
+                    cluster_queue_name: (with_names || queue == self.queue)
+                        .then(|| tree.name(queue).clone()),
+                    reason: format!("{reason:?}"),
+                    min_priority,
+                })
+            });
+        preemptors.unique().take(MAX_PREEMPTORS).collect()
+    }
+
+    /// On what ground another queue could take back something that this workload holds.
+    fn claim_of(&self, other: NodeId) -> Option<PreemptionReason> {
+        let (ledger, tree) = (self.ledger, self.ledger.tree());
+        let [our_side, their_side] = tree.sides(self.queue, other);
+        let up_to = |from, side| {
+            let path = std::iter::once(from).chain(tree.ancestors(from));
+            path.take_while_inclusive(move |node| *node != side)
+        };
+        let of = |account, node, figure: fn(&Ledger, AccountId) -> i64| {
+            tree.counterpart(account, node)
+                .map_or(0, |it| figure(ledger, it))
+        };
+        let contested = self.accounts.iter().copied().filter(|account| {
+            of(*account, other, Ledger::ceiling) > 0
+                && up_to(self.queue, our_side).all(|node| of(*account, node, Ledger::borrowed) > 0)
+        });
+        let contested = contested.collect_vec();
+        let has_quota = |account: &AccountId| {
+            up_to(other, their_side).any(|node| of(*account, node, Ledger::unused) > 0)
+        };
+        if contested.is_empty() {
+            None
+        } else if contested.iter().any(has_quota) {
+            Some(PreemptionReason::InCohortReclamation)
+        } else if tree.config.preemption_strategies().is_some() {
+            (ledger.share(their_side) < ledger.share(our_side))
+                .then_some(PreemptionReason::InCohortFairSharing)
+        } else {
+            let rule = &tree.spec(other).preemption.borrow_within_cohort;
+            let is_exposed = rule.policy != PreemptionPolicy::Never
+                && rule
+                    .max_priority_threshold
+                    .is_none_or(|it| self.priority <= it.into());
+            is_exposed.then_some(PreemptionReason::InCohortReclaimWhileBorrowing)
+        }
+    }
+}
+
+fn sentence(preemptors: &[Preemptor]) -> String {
+    const MAX_NAMED: usize = 3;
+    if preemptors.is_empty() {
+        return "no queue's policy lets it be preempted as things are".into();
+    }
+    let describe = |it: &Preemptor| {
+        let queue = match &it.cluster_queue_name {
+            _ if it.reason == "InClusterQueue" => "its own queue".into(),
+            Some(name) => format!("ClusterQueue {name}"),
+            None => "another queue of the cohort".into(),
+        };
+        let priority = it
+            .min_priority
+            .map_or("any priority".into(), |it| format!("priority {it} or more"));
+        format!("workloads of {priority} in {queue} ({})", it.reason)
+    };
+    let named = preemptors
+        .iter()
+        .take(MAX_NAMED)
+        .map(describe)
+        .format(", or by ");
+    let more = if preemptors.len() > MAX_NAMED {
+        ", or from other queues"
+    } else {
+        ""
+    };
+    format!("it may be preempted by {named}{more}")
+}
