@@ -23,6 +23,10 @@ use backtest::Case;
 use bench::{Target, figure};
 use cluster::{HOUR, Setup};
 
+/// As in the binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 struct Options {
     /// Run only the scenarios whose names start with one of these

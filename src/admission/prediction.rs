@@ -140,11 +140,18 @@ impl Predictions {
         old: &Arc<Entry>,
         new: &Arc<Entry>,
     ) -> Option<Admission> {
-        let (_, mut outcomes) = self.after(|scheduler| {
-            scheduler.withdraw(queue, old);
-            scheduler.enqueue(queue, new);
-        });
-        outcomes.remove(&new.serial)?.admission
+        let attempt = |wakes: bool| {
+            let (_, mut outcomes) = self.after(|scheduler| {
+                scheduler.withdraw(queue, old);
+                scheduler.enqueue(queue, new);
+                if wakes {
+                    scheduler.wake();
+                }
+            });
+            outcomes.remove(&new.serial)?.admission
+        };
+        // Parked workloads that wake at that moment take turns, and another queue may get in first.
+        attempt(true).and_then(|_| attempt(false))
     }
 
     /// How a workload starts at once, if its queue gets other preemption policies.

@@ -55,10 +55,10 @@ fn nothing_behind_an_impossible_job_in_a_strict_queue_has_one() {
 #[test]
 fn held_and_stopped_workloads_have_none() {
     let inactive = waiting("ours", 8).with("/spec/active", false);
-    assert_none(&busy([queue(8), inactive]), "ours", "other than quota");
+    assert_none(&busy([queue(8), inactive]), "ours", "will not help");
     let stopped = queue(8).with("/spec/stopPolicy", "Hold");
     let world = busy([stopped, waiting("ours", 8)]);
-    assert_none(&world, "ours", "other than quota");
+    assert_none(&world, "ours", "will not help");
 }
 
 #[test]

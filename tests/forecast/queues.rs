@@ -168,7 +168,7 @@ fn an_evicted_holder_is_about_to_go() {
 fn one_that_is_long_overdue_is_not() {
     let victim = running("victim", 8, 5000).condition("Evicted", true, "Preempted", NOW - 3630);
     let world = World::new([preempting_queue(), victim, waiting("ours", 8).priority(1)]);
-    assert_eq!(world.median("ours"), 3600);
+    assert!(world.why_none("ours").contains("a victim has not stopped"));
 }
 
 #[test]

@@ -119,7 +119,6 @@ impl World {
         let Object::Workload(workload) = decode(workload) else {
             panic!("not a workload");
         };
-        let workload = Arc::unwrap_or_clone(workload);
         self.explainer().preview(&workload).unwrap()
     }
 }

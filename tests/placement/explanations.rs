@@ -6,7 +6,7 @@ use crate::{
     fixtures::{HOST, Place, node, pod, with_files},
     support::{
         Build,
-        objects::{FLAVOR, GPU, cluster_queue, flavor, local_queue, object, workload},
+        objects::{FLAVOR, GPU, KUEUE, cluster_queue, flavor, local_queue, object, workload},
     },
 };
 
@@ -174,11 +174,106 @@ fn an_admitted_workload_waits_for_nodes_while_a_pod_is_unschedulable() {
         );
         assert_eq!(status["nodes"]["podSets"][0]["verdict"], "NotNow");
     }
-    for pod in [unseen.clone().on("secret-0"), unseen.needs(GPU, 1)] {
-        let objects = cluster().into_iter().chain([admitted.clone(), pod]);
-        assert_eq!(
-            with_files(objects, &["list", "-o", "json"]).json()["items"],
-            json!([])
+    let placeable = status([admitted.clone(), unseen.clone().needs(GPU, 1)], &[]);
+    assert_eq!(placeable["reason"], "WaitingForPods");
+    let running = unseen.on("secret-0").with("/status/phase", "Running");
+    let objects = cluster().into_iter().chain([admitted, running]);
+    assert_eq!(
+        with_files(objects, &["list", "-o", "json"]).json()["items"],
+        json!([])
+    );
+}
+
+fn advice(more: impl IntoIterator<Item = Value>) -> String {
+    status(more, &[])["advice"].to_string()
+}
+
+#[test]
+fn advice_names_what_keeps_a_pod_off_the_nodes() {
+    let admitted = job(1, 4).admitted("gpus", 0);
+    let stuck = |message: &str| {
+        (pod("train-0").owned_by_job("train").needs(GPU, 8))
+            .condition("PodScheduled", false, "Unschedulable", 0)
+            .with("/status/conditions/0/message", message)
+    };
+    let cordoned = node("secret-other", 64, 8).with("/spec/unschedulable", true);
+    assert!(advice([admitted.clone(), stuck(""), cordoned]).contains("uncordon"));
+    let unbound =
+        stuck("0/5 nodes are available: pod has unbound immediate PersistentVolumeClaims");
+    assert!(advice([admitted.clone(), unbound]).contains("fix its volumes"));
+    let too_large = advice([admitted, stuck("").needs(GPU, 9)]);
+    assert!(
+        too_large.contains("ask for less nvidia.com/gpu"),
+        "{too_large}"
+    );
+}
+
+#[test]
+fn a_smaller_size_is_one_that_the_nodes_have_room_for() {
+    let advice = advice([cluster_queue("gpus", 12), job(8, 2)]);
+    assert!(
+        advice.contains("asking for 4 pods (8 GPUs in all) would start it now"),
+        "{advice}"
+    );
+}
+
+#[test]
+fn a_rack_is_judged_by_its_own_nodes() {
+    let levels = json!([{"nodeLabel": "example.com/rack"}, {"nodeLabel": HOST}]);
+    let mut racks = vec![
+        object(KUEUE, "Topology", "racks").with("/spec/levels", levels),
+        cluster()[0].clone().with("/spec/topologyName", "racks"),
+    ];
+    let nodes = cluster()
+        .into_iter()
+        .filter(|it| it["metadata"]["labels"]["model"] == FLAVOR);
+    racks.extend(
+        nodes
+            .zip(["a", "a", "a", "b"])
+            .map(|(node, rack)| node.label("example.com/rack", rack)),
+    );
+    let in_one_rack = |pods| {
+        let job = job(pods, 2).with(
+            "/spec/podSets/0/topologyRequest/required",
+            "example.com/rack",
+        );
+        let status = status(racks.iter().cloned().chain([job]), &[]);
+        format!("{} {}", status["reason"], status["message"])
+    };
+    for (pods, reason, figures) in [
+        (3, "PendingEvaluation", "fits"),
+        (
+            4,
+            "WaitingForTopology",
+            "the best rack has room for 3 of 4 pods",
+        ),
+        (
+            7,
+            "TopologyPlacementFailed",
+            "room for 6 of 7 pods even when idle",
+        ),
+    ] {
+        let answer = in_one_rack(pods);
+        assert!(
+            answer.contains(reason) && answer.contains(figures),
+            "{answer}"
         );
     }
+}
+
+#[test]
+fn nodes_prove_nothing_of_devices_that_come_through_dra() {
+    let class =
+        object("resource.k8s.io/v1", "DeviceClass", "gpu").with("/spec/extendedResourceName", GPU);
+    assert!(finding([job(1, 16)]).starts_with("Never"));
+    assert!(finding([job(1, 16), class]).starts_with("NotChecked"));
+    let claims = json!([{"name": "gpu", "resourceClaimTemplateName": "one"}]);
+    let claiming = status(
+        [job(1, 1).with(&format!("{TEMPLATE}/resourceClaims"), claims)],
+        &[],
+    );
+    assert_eq!(
+        [&claiming["reason"], &claiming["prediction"]],
+        [&json!("Unknown"), &json!(null)]
+    );
 }

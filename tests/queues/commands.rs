@@ -38,10 +38,10 @@ fn list_prints_a_table_in_queue_order() {
     let table = cells(&command(&["list", "-n", "a", "-l", "team=x"]).ok());
     assert_eq!(
         table[0],
-        "NAME LOCALQUEUE CLUSTERQUEUE POSITION REASON START AGE"
+        "NAME JOB LOCALQUEUE CLUSTERQUEUE POSITION REASON START AGE"
     );
     assert!(
-        table[1].starts_with("job-train-42-1a2b3 main gpus 1 WaitingForQuota")
+        table[1].starts_with("job-train-42-1a2b3 job/train-42 main gpus 1 WaitingForQuota")
             && table[1].ends_with(" 59m")
     );
     assert_eq!(table.len(), 2);
@@ -78,7 +78,7 @@ fn why_tells_the_whole_story_by_any_name() {
         "nvidia.com/gpu 8 2 8 6 short",
         "0 b/first 0 4 GPUs WaitingForQuota",
         "b/running h100 6 GPUs 1h",
-        "- ask for at most 2 nvidia.com/gpu to fit now in flavor h100",
+        "- asking for 2 nvidia.com/gpu would start it now",
     ] {
         assert!(
             cells(&story).iter().any(|found| found == line),

@@ -234,7 +234,7 @@ fn summaries_count_everything_and_name_who_holds_quota() {
     );
     assert_eq!(
         status["flavors"][0]["resources"][2],
-        json!({"name": GPU, "nominal": "4", "reserved": "6", "borrowed": "2", "available": "2", "ceiling": "8"})
+        json!({"name": GPU, "nominal": "4", "reserved": "6", "borrowed": "2", "lent": "0", "idle": "0", "available": "2", "ceiling": "8"})
     );
     let [holder] = &status["holders"].as_array().unwrap()[..] else {
         panic!("{status}")
@@ -275,7 +275,8 @@ fn a_topology_failure_is_passed_on_without_its_taints() {
         .with("/status/conditions/0/message", message);
     assert_eq!(
         Live::with(two_teams(8), [failed]).status("a", "x")["message"],
-        "Kueue found no place for it in the topology: couldn't assign flavors to pod set main: \
+        "it has quota, and waits for room in the topology; Kueue says: \
+         couldn't assign flavors to pod set main: \
          untolerated taint in flavor x, topology \"racks\" doesn't allow to fit any of 1 pod(s)"
     );
 }

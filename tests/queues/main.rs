@@ -12,5 +12,6 @@ mod openapi;
 mod order;
 mod replicas;
 mod rules;
+mod running;
 mod visibility;
 mod watches;

@@ -1,9 +1,11 @@
 //! Rules from Kueue's source that the recordings do not reach.
 
+use queuelens::explain::Detail;
 use serde_json::{Value, json};
 
 use crate::support::Server;
 use crate::support::objects::*;
+use crate::world::{World, waiting};
 
 fn serve(queue: Value, more: impl IntoIterator<Item = Value>) -> Server {
     let basics = [flavor(FLAVOR), queue, local_queue("a", "main", "gpus")];
@@ -212,4 +214,31 @@ fn one_workloads_labels_do_not_decide_anothers_node_fit() {
         (names(&list), has_forecast),
         (vec!["shy".into(), "bold".into()], [false, true])
     );
+}
+
+#[test]
+fn a_tenant_learns_only_the_count_of_other_namespaces_victims() {
+    let queue =
+        cluster_queue("gpus", 2).with("/spec/preemption/withinClusterQueue", "LowerPriority");
+    let holder = |namespace, name| workload(namespace, name, "main").admitted("gpus", 0);
+    let objects = [
+        queue,
+        holder("a", "mine"),
+        holder("b", "theirs"),
+        waiting("urgent", 2).priority(1),
+    ];
+    let explainer = World::new(objects).explainer();
+    let victims = |detail| {
+        let status = explainer.status(explainer.queues.workload("a", "urgent").unwrap(), detail);
+        let prediction = status.unwrap().prediction.unwrap();
+        let mut names: Vec<_> = prediction
+            .victims
+            .iter()
+            .map(|it| it.name.to_string())
+            .collect();
+        names.sort();
+        (prediction.victim_count, names.join(" "))
+    };
+    assert_eq!(victims(Detail::Full), (2, "mine".into()));
+    assert_eq!(victims(Detail::FullWithNames), (2, "mine theirs".into()));
 }

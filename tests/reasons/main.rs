@@ -5,6 +5,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../forecast/world.rs"]
+#[allow(dead_code)]
+mod world;
+
+mod advice;
 mod agreement;
 mod cases;
 mod newcomers;

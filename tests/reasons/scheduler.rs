@@ -204,6 +204,29 @@ fn a_version_that_is_unknown_or_newer_is_warned_of() {
 }
 
 #[test]
+fn a_full_topology_is_an_ordinary_wait() {
+    let fragmented = case("02-tas-fragmented.yaml");
+    assert_eq!(fragmented.fate("first"), "WaitingForTopology Wait 13:00");
+    assert_eq!(fragmented.fate("twin"), "WaitingForTopology Wait 13:00");
+    let strict = case("03-tas-fragmented-strict.yaml");
+    assert_eq!(strict.fate("twin"), "BlockedByHead Wait 13:00");
+    assert!(strict.says("twin", "which waits for room in the topology"));
+    assert!(strict.says("twin", "only time helps"));
+    let one_level = case("21-missing-level-and-quota.yaml");
+    assert_eq!(one_level.fate("job"), "WaitingForQuota Wait 13:00");
+    assert!(one_level.says("job", "does not contain the requested level"));
+}
+
+#[test]
+fn an_unevaluated_dra_job_costs_what_its_twin_does() {
+    for name in ["05-dra-twin.yaml", "06-dra-extended-resource.yaml"] {
+        let case = case(name);
+        assert_eq!(case.fate("twin"), "WaitingForQuota Wait 14:00", "{name}");
+        assert_eq!(case.status("twin")["requests"]["gpus"], "1", "{name}");
+    }
+}
+
+#[test]
 fn only_a_variant_is_charged_and_not_its_parent() {
     assert!(case("24-concurrent-admission.yaml").says("next", "4 are free"));
 }
@@ -237,10 +260,6 @@ fn nothing_is_about_to_start_in_a_cluster_at_rest() {
     let mut checked = 0;
     for file in std::fs::read_dir(path("at-rest")).unwrap() {
         let name = format!("at-rest/{}", file.unwrap().file_name().display());
-        // What DRA gives a workload that Kueue has not evaluated is not worked out.
-        if name.contains("05") {
-            continue;
-        }
         let list = case(&name)
             .0
             .http

@@ -97,12 +97,8 @@ impl Trial<'_> {
             }
             let changed = cluster.queues.preview(workload);
             let effect = self.best_effect_of(&changed, is_hopeless)?;
-            let mut named = String::new();
-            if self.subject.names_all {
-                named = format!(" ({})", taints.iter().map(|it| &it.key).format(", "));
-            }
             Some(format!(
-                "tolerating the taints of flavor {}{named} would {effect}",
+                "tolerating the taints of flavor {} would {effect}",
                 flavor.name
             ))
         })
