@@ -42,9 +42,10 @@ export function job({ namespace, name }) {
         justAhead(workload, now),
         api.unless(403, queues),
       ]);
-      const { advice = [], notes = [] } = workload.status;
+      const { advice = [], details = [], notes = [] } = workload.status;
       const main = [quotaFit(workload), nodeFit(workload), ahead];
       const side = [
+        details.length > 0 && card("What is in the way", undefined, bullets(details)),
         advice.length > 0 && card("What would help", undefined, bullets(advice)),
         visible && holding(workload, visible),
         notes.length > 0 && card("Notes", undefined, bullets(notes)),

@@ -29,6 +29,7 @@ export type Workload = Resource<{
   reason: string;
   message: string;
   notes?: string[];
+  details?: string[];
   advice?: string[];
   flavors?: FlavorFit[];
   nodes?: NodeFit;
