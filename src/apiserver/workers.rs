@@ -13,6 +13,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
 use tokio::{runtime::Handle, sync::oneshot};
 
 use super::{Status, shares::Seat};
@@ -103,10 +104,10 @@ impl Workers {
             let Some(job) = self.pop(client) else {
                 return;
             };
-            let started = Instant::now();
+            let before = cpu_time();
             // The job's sender is dropped, which tells its caller.
             let _ = catch_unwind(AssertUnwindSafe(job));
-            self.charge(client, started.elapsed());
+            self.charge(client, cpu_time().saturating_sub(before));
         }
     }
 
@@ -154,4 +155,11 @@ impl Workers {
         }
         job
     }
+}
+
+/// This thread's. By the wall clock, a short job would look long whenever it was kept waiting.
+fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime)
+        .try_into()
+        .unwrap_or_default()
 }
