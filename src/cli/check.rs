@@ -85,7 +85,10 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     }
 
     output::print(&match args.format {
-        Some(Format::Json) => serde_json::to_string_pretty(&reports)? + "\n",
+        Some(Format::Json) => format!(
+            "{}\n",
+            output::clean_json(&serde_json::to_string_pretty(&reports)?)
+        ),
         None => reports.iter().map(Report::to_string).collect(),
     })?;
     let passes = reports.iter().all(|report| report.passes(args.strict));
