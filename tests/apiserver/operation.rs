@@ -7,7 +7,7 @@ use queuelens::apiserver::Mode;
 use crate::{
     api::{ROOT, WIDGET, WIDGETS},
     fixture::Fixture,
-    support::{Ca, Http, eventually, eventually_eq},
+    support::{Ca, Http, Server, eventually, eventually_eq, queuelens},
 };
 
 #[test]
@@ -152,4 +152,27 @@ fn without_a_certificate_a_cluster_is_still_served_over_tls() {
         format!("{unverified:#}").contains("UnknownIssuer"),
         "{unverified:#}"
     );
+}
+
+#[test]
+fn requests_are_logged_on_request_with_their_audit_id() {
+    let mut command = queuelens();
+    command.args(["serve", "--demo", "--listen=127.0.0.1:0"]);
+    let mut server = Server::spawn(command.env("RUST_LOG", "tower_http=debug"), None);
+    server
+        .http
+        .header("audit-id", "our-id")
+        .get("/nowhere?search=private");
+    let line = server.process.until("the request is logged", |process| {
+        process
+            .stderr()
+            .lines()
+            .find(|line| line.contains("our-id"))
+            .map(String::from)
+    });
+    assert!(
+        line.contains("/nowhere") && line.contains("status=404"),
+        "{line}"
+    );
+    assert!(!line.contains("private"), "{line}");
 }

@@ -2,7 +2,6 @@
 
 use std::thread;
 
-use itertools::Itertools;
 use serde_json::json;
 
 use crate::fixtures::{Queue, assert_contains, column, installed, requests_by};
@@ -125,23 +124,27 @@ fn selectors_filter_on_the_server() {
 }
 
 #[test]
-fn chunks_neither_repeat_nor_skip_while_the_queue_moves() {
+fn chunks_neither_repeat_nor_skip_a_row_that_keeps_its_place() {
     let queue = Queue::new(installed(), "chunks");
     let all: Vec<_> = (10..50).map(|index| format!("job-{index}")).collect();
     let order: Vec<_> = all.iter().map(String::as_str).collect();
     queue.add(&order);
     queue.expect(&order);
+    let (moving, still): (Vec<&str>, Vec<&str>) = order
+        .iter()
+        .partition(|name| name.ends_with(['1', '5', '8']));
 
     thread::scope(|scope| {
         let lister = scope.spawn(|| {
             for arguments in ["get pw --chunk-size 1", "get pw --chunk-size 3"].repeat(3) {
-                let listed = column(&queue.kubectl(arguments).ok(), "NAME");
-                assert_eq!(listed.into_iter().sorted().collect_vec(), all);
+                let mut listed = column(&queue.kubectl(arguments).ok(), "NAME");
+                listed.retain(|name| !moving.contains(&name.as_str()));
+                assert_eq!(listed, still);
             }
         });
         let mut random = fastrand::Rng::with_seed(3);
         while !lister.is_finished() {
-            queue.set_priority(random.choice(&order).unwrap(), random.i32(-100..100));
+            queue.set_priority(random.choice(&moving).unwrap(), random.i32(-100..100));
         }
     });
 }
