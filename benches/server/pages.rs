@@ -165,7 +165,7 @@ fn default_pages(site: &Site, http: &Http) -> Load {
 fn assert_same_queue(ours: &Http, theirs: &Http) {
     let whole = format!("{}?limit=100000", cluster_queue_page(QUEUE));
     eventually_eq("Kueue's answer to equal ours", true, || {
-        theirs.get(&whole).ok() == ours.get(&whole).ok()
+        theirs.get(&whole).json() == ours.get(&whole).ok()
     });
 }
 
