@@ -2,6 +2,7 @@
 
 use std::thread;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::fixtures::{Queue, assert_contains, column, installed, requests_by};
