@@ -70,8 +70,9 @@ impl Pod {
         self.node.is_none() && self.phase == Phase::Pending && !self.gated && !self.terminating
     }
 
+    /// One that is shutting down may be left from before its job was evicted and admitted again.
     pub fn is_running(&self) -> bool {
-        self.node.is_some() && self.waiting.is_none()
+        self.node.is_some() && self.waiting.is_none() && !self.terminating
     }
 
     /// Whether it runs for as long as its node does: a DaemonSet's pod, or a static one.

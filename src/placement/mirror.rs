@@ -117,14 +117,18 @@ impl Mirror {
         })
     }
 
-    /// Notes when a change, which has not been applied yet, ends a pod that had a node.
+    /// Notes when a change, which has not been applied yet, ends a pod that had a node and was not
+    /// told to stop.
     pub fn record_end(&mut self, change: &Change, now: Timestamp) {
         let key = match change {
             Change::Delete(Kind::Pod, key) => key.clone(),
             Change::Apply(Object::Pod(pod)) if pod.is_finished() => pod.meta.key(),
             _ => return,
         };
-        if let Some(pod) = self.pods.get(&key).filter(|pod| pod.node.is_some()) {
+        if let Some(pod) = self.pods.get(&key)
+            && pod.node.is_some()
+            && !pod.terminating
+        {
             self.by_workload.record_end(pod, now);
         }
     }
