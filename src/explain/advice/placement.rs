@@ -14,7 +14,7 @@ use crate::{
         words::Count,
     },
     model::{
-        Name, Operator, PodSpec, Taint, Workload,
+        Change, Kind, Name, Operator, PodSpec, Taint, Workload,
         pod::{Pod, Profile},
     },
     placement::{Mirror, Outlook, Rejection},
@@ -176,10 +176,26 @@ pub(super) fn for_pod(subject: &Subject<'_>, nodes: &Mirror, pod: &Pod) -> Optio
             "deactivate and reactivate its Workload, so that Kueue places it again".into(),
         );
     }
+    if matches!(gang.outlook, Outlook::Later(_)) && fits_after_shutdowns(nodes, pod) {
+        return Some("only time helps: pods that are shutting down will leave it room".into());
+    }
     for_profile(subject, nodes, &pod.profile, 1).or_else(|| {
         matches!(gang.outlook, Outlook::Later(_))
             .then(|| "only time helps: it is scheduled when other pods make room".into())
     })
+}
+
+/// As when the victims of a preemption use their grace period.
+fn fits_after_shutdowns(nodes: &Mirror, pod: &Pod) -> bool {
+    const MAX_PODS: usize = 1000;
+    let mut later = nodes.clone();
+    let leaving = nodes
+        .pods()
+        .filter(|it| it.terminating && it.node.is_some());
+    for leaving in leaving.take(MAX_PODS) {
+        later.apply(&Change::Delete(Kind::Pod, leaving.meta.key()));
+    }
+    later.gang(&pod.profile, 1).placed > 0
 }
 
 /// For a workload whose pods the current nodes could never hold.
