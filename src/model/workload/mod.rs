@@ -89,6 +89,8 @@ pub struct Status {
     pub replaces: Option<Name>,
     pub reservation: Option<Reservation>,
     pub finished: Option<Event>,
+    /// The job's own words on how it ended.
+    pub finish_message: Option<Name>,
     pub evicted: Option<Event>,
     pub preempted: Option<Event>,
     pub evictions: Option<Box<Evictions>>,

@@ -345,6 +345,8 @@ impl Status<'_> {
                 .map(Name::unique),
             reservation,
             finished: conditions.when_true("Finished").map(event),
+            finish_message: (conditions.when_true("Finished"))
+                .map(|it| Name::new(clip(&it.message))),
             evicted: conditions.when_true("Evicted").map(event),
             preempted: conditions.when_true("Preempted").map(event),
             not_requeued: not_requeued.map(event),
