@@ -11,6 +11,7 @@ pub mod dashboard;
 pub mod demo;
 pub mod explain;
 pub mod forecast;
+pub mod jobs;
 pub mod model;
 pub mod placement;
 pub mod queue;

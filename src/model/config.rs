@@ -6,13 +6,23 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::{Amounts, Gate, Gates, Name, Quantities, Rule, Version};
+use super::{
+    Amounts, Gate, Gates, Name, Namespace, Operator, Quantities, Requirement, Rule, Selector,
+    Version,
+};
 
 /// A Kueue `Configuration`, with the version of Kueue that runs with it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
     api_version: Option<String>,
+    /// Where Kueue itself runs.
+    namespace: Option<Name>,
+    #[serde(default)]
+    integrations: Integrations,
+    #[serde(default)]
+    pub manage_jobs_without_queue_name: bool,
+    managed_jobs_namespace_selector: Option<Selector>,
     wait_for_pods_ready: Option<WaitForPodsReady>,
     fair_sharing: Option<CohortFairSharing>,
     admission_fair_sharing: Option<AdmissionFairSharing>,
@@ -22,6 +32,14 @@ pub struct Config {
     pub feature_gates: Gates,
     #[serde(skip)]
     pub version: Version,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Integrations {
+    frameworks: Vec<String>,
+    /// As `Kind.version.group`.
+    external_frameworks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -131,6 +149,33 @@ impl Config {
 
     pub fn follows(&self, rule: Rule) -> bool {
         self.version.follows(rule)
+    }
+
+    /// Whether Kueue looks at the jobs of a framework, such as `batch/job`.
+    pub fn integrates(&self, framework: &str) -> bool {
+        match self.integrations.frameworks.as_slice() {
+            [] => framework == "batch/job",
+            frameworks => frameworks.iter().any(|it| it == framework),
+        }
+    }
+
+    /// Whether another controller makes the Workloads for a kind.
+    pub fn is_external(&self, group: &str, kind: &str) -> bool {
+        self.integrations.external_frameworks.iter().any(|it| {
+            let mut parts = it.splitn(3, '.');
+            parts.next() == Some(kind) && parts.nth(1) == Some(group)
+        })
+    }
+
+    /// Selects the namespaces whose jobs Kueue manages.
+    pub fn managed_namespaces(&self) -> Selector {
+        let own = self.namespace.clone().unwrap_or("kueue-system".into());
+        let default = Requirement {
+            key: Namespace::NAME_LABEL.into(),
+            operator: Operator::NotIn,
+            values: vec!["kube-system".into(), own],
+        };
+        (self.managed_jobs_namespace_selector.clone()).unwrap_or(Selector(vec![default]))
     }
 
     /// Whether a workload whose pods timed out keeps its place, rather than going to the back.

@@ -11,6 +11,7 @@ mod hardware;
 mod install;
 mod intern;
 mod labels;
+mod manifest;
 mod meta;
 mod namespace;
 pub mod node;
@@ -21,6 +22,7 @@ mod quantity;
 mod queues;
 mod resources;
 mod selector;
+mod spelling;
 mod taint;
 pub mod training;
 mod version;
@@ -28,6 +30,6 @@ mod workload;
 
 pub use self::{
     affinity::*, change::*, config::*, coverage::*, gates::*, hardware::*, install::*, intern::*,
-    labels::*, meta::*, namespace::*, object::*, pod_spec::*, quantity::*, queues::*, resources::*,
-    selector::*, taint::*, version::*, workload::*,
+    labels::*, manifest::*, meta::*, namespace::*, object::*, pod_spec::*, quantity::*, queues::*,
+    resources::*, selector::*, spelling::*, taint::*, version::*, workload::*,
 };

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use super::{
     ClusterQueue, Cohort, ConfigMap, Deployment, DeviceClass, LimitRange, LocalQueue, Meta,
-    Namespace, PriorityClass, ResourceFlavor, RuntimeClass, Topology, Workload,
+    Namespace, PriorityClass, ResourceFlavor, RuntimeClass, Topology, Workload, api_group,
     node::Node,
     pod::{PersistentVolumeClaim, Pod, Service},
     training::{JobSet, TrainingRuntime},
@@ -110,7 +110,7 @@ kinds! {
 impl Kind {
     /// The kind that an object's `apiVersion` and `kind` name, in any version.
     pub fn of(api_version: &str, kind: &str) -> Option<Self> {
-        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let group = api_group(api_version);
         Self::ALL
             .iter()
             .copied()

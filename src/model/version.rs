@@ -17,6 +17,8 @@ pub enum Rule {
     DefaultLocalQueue,
     /// A preemptor keeps the head of a BestEffortFIFO queue.
     StickyPreemptor,
+    /// A job that names a queue is passed over too, outside the managed namespaces.
+    NamespaceSelectorAlwaysRespected,
     /// Workloads of one priority and second are ordered by UID.
     UidTieBreak,
     /// Pods that ask for a topology may take quota-only resources from a flavor without one.
@@ -49,6 +51,7 @@ impl Version {
         self.includes(match rule {
             Rule::DefaultLocalQueue => &[(12, 0)],
             Rule::StickyPreemptor => &[(13, 6), (14, 1)],
+            Rule::NamespaceSelectorAlwaysRespected => &[(15, 0)],
             Rule::UidTieBreak => &[(15, 5), (16, 2)],
             Rule::QuotaOnlyFlavors => &[(15, 6), (16, 3)],
             Rule::ZeroRequestsNeedNoQuota => &[(16, 0)],

@@ -1,0 +1,100 @@
+//! The kinds that Kueue queues.
+
+use serde_json::Value;
+
+use super::end::{self, End};
+use crate::model::api_group;
+
+#[derive(Debug)]
+pub struct JobKind {
+    /// The version that Kueue reads.
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub short_names: &'static [&'static str],
+    /// Its name in the Configuration's `integrations.frameworks`.
+    pub framework: &'static str,
+    pub(super) hold: Hold,
+    pub(super) end: fn(&Value) -> Option<End>,
+}
+
+/// How Kueue keeps a job from running until it is admitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Hold {
+    /// It sets the field at this JSON pointer.
+    Suspend(&'static str),
+    /// It gives the pod a scheduling gate.
+    Gate,
+    /// It gates the pods that the job's controller makes.
+    GatePods,
+}
+
+const SPEC: Hold = Hold::Suspend("/spec/suspend");
+const RUN_POLICY: Hold = Hold::Suspend("/spec/runPolicy/suspend");
+const RAY_CLUSTER: Hold = Hold::Suspend("/spec/rayClusterConfig/suspend");
+
+macro_rules! kinds {
+    ($($name:literal $short:tt: $version:literal, $framework:literal, $hold:expr, $end:ident;)*) => {
+        pub static KINDS: &[JobKind] = &[$(JobKind {
+            api_version: $version,
+            name: $name,
+            short_names: &$short,
+            framework: $framework,
+            hold: $hold,
+            end: end::$end,
+        },)*];
+    };
+}
+
+// A job comes before the kinds that it makes, which often have its name.
+kinds! {
+    "AppWrapper" ["aw"]: "workload.codeflare.dev/v1beta2", "workload.codeflare.dev/appwrapper", SPEC, of_app_wrapper;
+    "TrainJob" []: "trainer.kubeflow.org/v1alpha1", "trainer.kubeflow.org/trainjob", SPEC, by_conditions;
+    "JobSet" ["js"]: "jobset.x-k8s.io/v1alpha2", "jobset.x-k8s.io/jobset", SPEC, by_conditions;
+    "PyTorchJob" []: "kubeflow.org/v1", "kubeflow.org/pytorchjob", RUN_POLICY, by_conditions;
+    "TFJob" []: "kubeflow.org/v1", "kubeflow.org/tfjob", RUN_POLICY, by_conditions;
+    "XGBoostJob" []: "kubeflow.org/v1", "kubeflow.org/xgboostjob", RUN_POLICY, by_conditions;
+    "PaddleJob" []: "kubeflow.org/v1", "kubeflow.org/paddlejob", RUN_POLICY, by_conditions;
+    "JAXJob" []: "kubeflow.org/v1", "kubeflow.org/jaxjob", RUN_POLICY, by_conditions;
+    "MPIJob" []: "kubeflow.org/v2beta1", "kubeflow.org/mpijob", RUN_POLICY, by_conditions;
+    "RayJob" []: "ray.io/v1", "ray.io/rayjob", SPEC, of_ray_job;
+    "RayService" []: "ray.io/v1", "ray.io/rayservice", RAY_CLUSTER, never;
+    "RayCluster" []: "ray.io/v1", "ray.io/raycluster", SPEC, never;
+    "SparkApplication" ["sparkapp"]: "sparkoperator.k8s.io/v1beta2", "sparkoperator.k8s.io/sparkapplication", SPEC, of_spark_application;
+    "LeaderWorkerSet" ["lws"]: "leaderworkerset.x-k8s.io/v1", "leaderworkerset.x-k8s.io/leaderworkerset", Hold::GatePods, never;
+    "StatefulSet" ["sts"]: "apps/v1", "statefulset", Hold::GatePods, never;
+    "Deployment" ["deploy"]: "apps/v1", "deployment", Hold::GatePods, never;
+    "Job" []: "batch/v1", "batch/job", SPEC, by_conditions;
+    "Pod" ["po"]: "v1", "pod", Hold::Gate, of_pod;
+}
+
+impl JobKind {
+    /// The kind that an object's `apiVersion` and `kind` name, in any version.
+    pub fn of(api_version: &str, kind: &str) -> Option<&'static Self> {
+        let is_it = |it: &&Self| it.name == kind && it.group() == api_group(api_version);
+        KINDS.iter().find(is_it)
+    }
+
+    /// The kind that kubectl would take a word such as `jobs` or `sts` for.
+    pub fn named(word: &str) -> Option<&'static Self> {
+        let word = word.to_lowercase();
+        let is_it = |it: &&Self| {
+            it.name.eq_ignore_ascii_case(&word)
+                || it.plural() == word
+                || it.short_names.contains(&&*word)
+        };
+        KINDS.iter().find(is_it)
+    }
+
+    pub fn group(&self) -> &'static str {
+        api_group(self.api_version)
+    }
+
+    pub fn plural(&self) -> String {
+        self.name.to_lowercase() + "s"
+    }
+
+    /// Whether Kueue holds its pods one by one, rather than suspending it.
+    pub fn is_made_of_gated_pods(&self) -> bool {
+        self.hold == Hold::GatePods
+    }
+}
