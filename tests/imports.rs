@@ -3,10 +3,11 @@
 use std::{collections::BTreeSet, path::Path};
 
 /// Each top-level module, and those that it may import besides all that they may.
-const IMPORTS: [(&str, &[&str]); 17] = [
+const IMPORTS: [(&str, &[&str]); 18] = [
     ("model", &[]),
     ("apiserver", &[]),
     ("source", &["model"]),
+    ("jobs", &["model"]),
     ("queue", &["model"]),
     ("placement", &["model"]),
     ("admission", &["queue", "placement"]),
@@ -19,7 +20,7 @@ const IMPORTS: [(&str, &[&str]); 17] = [
     ("demo", &["store"]),
     ("api", &["store", "apiserver", "source"]),
     ("dashboard", &["api"]),
-    ("app", &["dashboard", "demo"]),
+    ("app", &["dashboard", "demo", "jobs"]),
     ("cli", &["app", "sql", "scheduler"]),
 ];
 

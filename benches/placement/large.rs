@@ -221,7 +221,7 @@ fn fits(mirror: &mut Mirror) {
 fn queries(mirror: &Mirror) {
     let contents = Contents {
         mirror,
-        workloads: Vec::new(),
+        queues: Default::default(),
         scheduler: DEFAULT_SCHEDULER,
         batch_size: DEFAULT_BATCH_SIZE,
     };

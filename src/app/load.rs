@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use prometheus_client::registry::Registry;
 
-use super::{Connection, Failure, Spinner};
+use super::{Connection, Failure, Spinner, omissions};
 use crate::{
     demo::Demo,
     model::{Change, ClusterQueue, Coverage, Health, Kind, Meta, Object},
@@ -59,29 +59,39 @@ impl Connection {
     /// the state's coverage and readiness tell.
     pub async fn read(&self, more: &[Kind]) -> anyhow::Result<Arc<Store>> {
         let _spinner = Spinner::start("reading objects");
-        let (changes, coverage, clock) = if self.demo {
+        if self.demo {
             let store = Store::new(Demo::start(self.overrides()?, !self.no_nodes).state());
             forecaster::refresh(&store);
             return Ok(store);
-        } else if self.is_cluster() {
-            let cluster = self.cluster().await?;
-            let plan = self.plan_as_user(&cluster, more).await?;
-            let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
-            let coverage = plan.coverage();
-            // In the order of kinds, so that workloads are filed once, into queues that exist.
-            let changes = plan.given.into_iter().chain(reads.into_iter().flatten());
-            (
-                changes.sorted_by_key(Change::kind).collect(),
-                coverage,
-                Clock::Running,
-            )
-        } else {
-            let saved = self.saved()?;
-            let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
-            let mut changes = saved.into_changes();
-            changes.retain(|it| !self.no_nodes || !matches!(it.kind(), Kind::Node | Kind::Pod));
-            (changes, Coverage::default(), clock)
-        };
+        }
+        if !self.is_cluster() {
+            let saved = Saved::read(&self.from)?;
+            omissions::warn(&self.from, &saved);
+            return self.load(&saved);
+        }
+        let cluster = self.cluster().await?;
+        let plan = self.plan_as_user(&cluster, more).await?;
+        let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
+        let coverage = plan.coverage();
+        // In the order of kinds, so that workloads are filed once, into queues that exist.
+        let changes = plan.given.into_iter().chain(reads.into_iter().flatten());
+        let changes = changes.sorted_by_key(Change::kind).collect();
+        self.store(changes, coverage, Clock::Running)
+    }
+
+    pub(super) fn load(&self, saved: &Saved) -> anyhow::Result<Arc<Store>> {
+        let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
+        let mut changes = saved.changes();
+        changes.retain(|it| !self.no_nodes || !matches!(it.kind(), Kind::Node | Kind::Pod));
+        self.store(changes, Coverage::default(), clock)
+    }
+
+    fn store(
+        &self,
+        changes: Vec<Change>,
+        coverage: Coverage,
+        clock: Clock,
+    ) -> anyhow::Result<Arc<Store>> {
         let mut writer = Writer::new(self.overrides()?, coverage, clock);
         writer.apply(changes);
         let store = Store::new(writer.state());
@@ -138,21 +148,6 @@ impl Connection {
 
     pub async fn cluster(&self) -> anyhow::Result<Cluster> {
         Ok(Cluster::new(self.kube_config().await?)?)
-    }
-
-    pub fn saved(&self) -> anyhow::Result<Saved> {
-        let saved = Saved::read(&self.from)?;
-        if saved.is_empty() {
-            let paths = self
-                .from
-                .iter()
-                .map(|path| crate::source::documents::name(path));
-            tracing::warn!(
-                "found no queues, workloads, nodes or pods in {}",
-                paths.format(", ")
-            );
-        }
-        Ok(saved)
     }
 
     /// Narrows the plan to one namespace for a user who may not list the others.

@@ -1,8 +1,14 @@
-//! Wiring: from the flags that name a source to a filled [`Store`](crate::store::Store).
+//! Wiring: from the flags that name a source to a filled [`Store`](crate::store::Store), to a
+//! client of the API, and to the job that someone asks about.
 
+pub mod client;
 mod connection;
+pub mod finder;
 mod load;
+mod omissions;
+pub mod queues;
 mod spinner;
+mod visibility;
 
 pub use self::{connection::Connection, load::require_queues, spinner::Spinner};
 
@@ -15,4 +21,12 @@ pub enum Failure {
     NotFound(String),
     #[error("{0}")]
     Forbidden(String),
+    /// The job that was being followed is gone.
+    #[error("{0}")]
+    Deleted(String),
+    /// Waiting alone will not start it.
+    #[error("{0}")]
+    CannotStart(String),
+    #[error("{0}")]
+    TimedOut(String),
 }

@@ -4,13 +4,10 @@ use std::{net::SocketAddr, process::ExitCode};
 
 use anyhow::ensure;
 
-use super::{
-    Connection, Failure,
-    client::{Client, JSON, Url, if_allowed},
-    output,
-};
+use super::{Connection, Failure, output};
 use crate::{
     apiserver::{self, Api, Mode, Options, Server},
+    app::client::{Client, JSON, Url, if_allowed},
     dashboard,
 };
 
@@ -31,7 +28,7 @@ pub async fn run(Args { listen }: Args, connection: &Connection) -> anyhow::Resu
         ))
     );
     let server = Server::bind(Options::listening_on(listen), Mode::Local).await?;
-    let client = Client::connect(connection, true).await?;
+    let client = Client::connect(connection, true, output::warning).await?;
     let page = first_page(&client, connection).await;
     let shutdown = apiserver::termination()?;
     output::print(&format!("The dashboard is at {}/{page}\n", server.url()))?;

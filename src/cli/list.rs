@@ -2,14 +2,22 @@
 
 use std::process::ExitCode;
 
+use serde_json::{Value, json};
+
 use super::{
     Connection,
-    client::{Client, Url},
-    output::{self, Screen},
+    output::{self, Screen, Table},
+};
+use crate::app::{
+    client::{Client, PENDING, RUNNING, Url},
+    queues::QueueKind,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Also list the workloads that run
+    #[arg(long)]
+    all: bool,
     /// Only workloads with these labels
     #[arg(short = 'l', long, value_name = "LABELS")]
     selector: Option<String>,
@@ -22,7 +30,7 @@ pub struct Args {
     /// Only workloads with these fields, such as status.reason=ExceedsMaxQuota
     #[arg(long, value_name = "FIELDS")]
     field_selector: Option<String>,
-    /// Only the first so many
+    /// Only the first so many, and with --all as many again that run
     #[arg(long, value_name = "COUNT")]
     limit: Option<std::num::NonZeroU32>,
     #[command(flatten)]
@@ -30,22 +38,120 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
-    let client = Client::connect(connection, args.output.watch).await?;
-    let url = Url::new(client.scope.as_deref(), "pendingworkloads")
-        .with("labelSelector", args.selector)
-        .with("limit", args.limit)
-        .field("status.clusterQueueName", args.clusterqueue.as_deref())
-        .field("status.localQueueName", args.localqueue.as_deref())
-        .selecting(args.field_selector);
-    output::show(args.output.watch, async || {
-        let text = output::listing(&client, &url, &args.output, client.scope.is_none()).await?;
+    let watch = args.output.watch;
+    let client = Client::connect(connection, watch, output::warning).await?;
+    args.require_queues(&client).await?;
+    output::show(watch, async || {
+        let text = match args.output.wants_document() {
+            true => args.document(&client).await?,
+            false => args.tables(&client).await?,
+        };
+        let what = if args.all {
+            "workloads"
+        } else {
+            "waiting workloads"
+        };
         Ok(Screen::or_nothing(
             text,
-            "waiting workloads",
+            what,
             client.scope.as_deref(),
-            args.output.watch,
+            watch,
         ))
     })
     .await?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn url(&self, client: &Client, plural: &str) -> Url {
+        Url::new(client.scope.as_deref(), plural)
+            .with("labelSelector", self.selector.as_ref())
+            .with("limit", self.limit)
+            .field("status.clusterQueueName", self.clusterqueue.as_deref())
+            .field("status.localQueueName", self.localqueue.as_deref())
+            .selecting(self.field_selector.clone())
+    }
+
+    /// A queue that does not exist is an error, unless workloads wait for it.
+    async fn require_queues(&self, client: &Client) -> anyhow::Result<()> {
+        let scope = client.scope.as_deref();
+        for (kind, field, name) in [
+            (
+                QueueKind::Cluster,
+                "status.clusterQueueName",
+                &self.clusterqueue,
+            ),
+            (
+                QueueKind::Local(scope),
+                "status.localQueueName",
+                &self.localqueue,
+            ),
+        ] {
+            let Some(name) = name else { continue };
+            let first = Url::new(scope, PENDING)
+                .field(field, Some(name))
+                .with("limit", Some(1));
+            if items(&mut client.get(&first).await?).is_empty() {
+                client.require(kind, name).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn tables(&self, client: &Client) -> anyhow::Result<String> {
+        let with_namespaces = client.scope.is_none();
+        let positions = client
+            .reported_positions(self.localqueue.as_deref())
+            .await?;
+        let with_keys = with_namespaces || !positions.is_empty();
+        let mut waiting = Table::fetch(client, &self.url(client, PENDING), with_keys).await?;
+        let position = |name: &str| positions.get(name);
+        waiting.amend("Position", |name| Some(position(name)?.in_cluster_queue));
+        waiting.amend("Local-Position", |name| {
+            Some(position(name)?.in_local_queue)
+        });
+        let mut tables = vec![waiting.render(&self.output, with_namespaces)];
+        if self.all {
+            let running = Table::fetch(client, &self.url(client, RUNNING), with_namespaces).await?;
+            tables.push(running.render(&self.output, with_namespaces));
+        }
+        tables.retain(|table| !table.is_empty());
+        Ok(tables.join("\n"))
+    }
+
+    async fn document(&self, client: &Client) -> anyhow::Result<String> {
+        let url = self.url(client, PENDING);
+        let positions = client
+            .reported_positions(self.localqueue.as_deref())
+            .await?;
+        if !self.all && positions.is_empty() {
+            return Ok(self
+                .output
+                .document(client, &url)
+                .await?
+                .unwrap_or_default());
+        }
+        let mut list: Value = client.get(&url).await?;
+        let mut all = items(&mut list);
+        for item in &mut all {
+            let name = item["metadata"]["name"].as_str().unwrap_or_default();
+            if let Some(position) = positions.get(name) {
+                item["status"]["positionInClusterQueue"] = position.in_cluster_queue.into();
+                item["status"]["positionInLocalQueue"] = position.in_local_queue.into();
+            }
+        }
+        if self.all {
+            all.extend(items(&mut client.get(&self.url(client, RUNNING)).await?));
+            list = json!({"apiVersion": "v1", "kind": "List"});
+        }
+        list["items"] = all.into();
+        Ok(self.output.encode(&list)?.unwrap_or_default())
+    }
+}
+
+fn items(list: &mut Value) -> Vec<Value> {
+    match list.get_mut("items").map(Value::take) {
+        Some(Value::Array(items)) => items,
+        _ => Vec::new(),
+    }
 }

@@ -1,7 +1,7 @@
 //! The command line: one file per command.
 
 mod check;
-mod client;
+mod cohorts;
 mod compare;
 mod completion;
 mod dashboard;
@@ -12,6 +12,7 @@ mod queues;
 mod schedule;
 mod serve;
 mod sql;
+mod wait;
 mod why;
 
 use std::{
@@ -34,16 +35,21 @@ struct Cli {
     connection: Connection,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 answered, 1 failed, 2 bad usage, 3 not found, 4 forbidden.";
+const EXIT_CODES: &str = "Exit codes: 0 answered, 1 failed, 2 bad usage, 3 not found, 4 forbidden.\n\
+                          While waiting: 5 deleted, 6 cannot start, 7 timed out.";
 
 #[derive(Subcommand)]
 enum Command {
     /// List the workloads that have not started, in queue order
     List(list::Args),
-    /// Show each queue's totals
+    /// Show each queue's totals, or one queue in full
     Queues(queues::Args),
-    /// Tell one job's position, why it waits and what would help
+    /// Show who borrows and who lends in each cohort
+    Cohorts(cohorts::Args),
+    /// Tell where one job stands, why, and what would help
     Why(why::Args),
+    /// Wait until a job has started
+    Wait(wait::Args),
     /// Give a TrainJob's admission verdict and queue preview, without submitting it
     Check(check::Args),
     /// Open the dashboard on loopback, with your own credentials
@@ -89,6 +95,8 @@ async fn run(
     match command {
         Command::List(args) => list::run(args, &connection).await,
         Command::Queues(args) => queues::run(args, &connection).await,
+        Command::Cohorts(args) => cohorts::run(args, &connection).await,
+        Command::Wait(args) => wait::run(args, &connection).await,
         Command::Why(args) => why::run(args, &connection).await,
         Command::Check(args) => check::run(args, &connection).await,
         Command::Dashboard(args) => dashboard::run(args, &connection).await,
@@ -115,6 +123,9 @@ fn report(error: &anyhow::Error) -> ExitCode {
         Some(Failure::Usage(_)) => 2,
         Some(Failure::NotFound(_)) => 3,
         Some(Failure::Forbidden(_)) => 4,
+        Some(Failure::Deleted(_)) => 5,
+        Some(Failure::CannotStart(_)) => 6,
+        Some(Failure::TimedOut(_)) => 7,
     })
 }
 

@@ -1,5 +1,6 @@
 //! `queuelens sql`
 
+mod queues;
 mod rows;
 
 use std::{
@@ -21,10 +22,9 @@ use super::{
 use crate::{
     apiserver::positive_duration,
     app::require_queues,
-    explain::{Detail, Explainer},
     model::Kind,
     placement::Mirror,
-    sql::{self, Contents, Database, Filled, PendingWorkload},
+    sql::{self, Contents, Database, Filled, Queues},
     store::State,
 };
 
@@ -112,10 +112,14 @@ async fn fill(database: Database, args: &Args, connection: &Connection) -> anyho
         .any(|kind| matches!(kind, Kind::Node | Kind::Pod));
     plan::require_whole_cluster(connection, needs_nodes)?;
     let view = plan::read(connection, &kinds).await?.view();
-    let mut workloads = Vec::new();
+    let mut queues = Queues::default();
     for kind in kinds {
         match require(&view.state, kind) {
-            Ok(()) if kind == Kind::Workload => workloads = pending_workloads(&view),
+            Ok(()) if kind == Kind::Workload => {
+                queues.pending = queues::pending_workloads(&view);
+                queues.running = queues::running_workloads(&view);
+            }
+            Ok(()) if kind == Kind::ClusterQueue => queues.quota = queues::quota(&view),
             Ok(()) => {}
             // An export is of use without Kueue, or without the rights to Services and claims.
             Err(error) if args.export.is_some() && !Mirror::KINDS.contains(&kind) => {
@@ -129,7 +133,7 @@ async fn fill(database: Database, args: &Args, connection: &Connection) -> anyho
     }
     Ok(database.fill(&Contents {
         mirror: &view.nodes,
-        workloads,
+        queues,
         scheduler: &args.batch.scheduler_name,
         batch_size: args.batch.size(),
     })?)
@@ -156,23 +160,6 @@ fn require(state: &State, kind: Kind) -> anyhow::Result<()> {
         ));
     }
     Ok(())
-}
-
-fn pending_workloads(explainer: &Explainer) -> Vec<PendingWorkload<'_>> {
-    let entries = (explainer.queues.namespaces.values()).flat_map(|it| it.workloads.values());
-    let pending = entries.filter_map(|entry| {
-        let status = explainer.status(entry, Detail::Brief)?;
-        Some(PendingWorkload {
-            workload: &entry.workload,
-            cluster_queue: status.cluster_queue_name,
-            position_in_cluster_queue: status.position_in_cluster_queue,
-            position_in_local_queue: status.position_in_local_queue,
-            requests: status.requests.0,
-            reason: status.reason.to_string(),
-            message: status.message,
-        })
-    });
-    pending.collect()
 }
 
 /// The file tells of every namespace, so only its owner may read it.

@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 
 use crate::model::{Change, Health, InvalidObject, KUEUE, Key, Kind, Object};
 
-const PAGE_SIZE: u32 = 500;
+pub(super) const PAGE_SIZE: u32 = 500;
 /// As many as client-go makes.
 const THROTTLED_RETRIES: u32 = 10;
 /// Just past the API server's own limit for a request.
@@ -257,7 +257,11 @@ impl Cluster {
     }
 
     /// A throttled page is asked for again, or a long list might never get to its end.
-    async fn page(&self, endpoint: &Request, params: &ListParams) -> Result<String, ClusterError> {
+    pub(super) async fn page(
+        &self,
+        endpoint: &Request,
+        params: &ListParams,
+    ) -> Result<String, ClusterError> {
         let mut retries = 0..THROTTLED_RETRIES;
         loop {
             match within(
@@ -299,10 +303,10 @@ impl Cluster {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
-    metadata: PageMeta,
+pub(super) struct Page<'a> {
+    pub metadata: PageMeta,
     #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
+    pub items: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -310,7 +314,7 @@ struct Page<'a> {
 pub(super) struct PageMeta {
     #[serde(default)]
     pub resource_version: String,
-    r#continue: Option<String>,
+    pub r#continue: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -329,7 +333,7 @@ pub(super) fn decode(kind: Kind, json: &RawValue) -> serde_json::Result<Result<O
     Ok(Err(key))
 }
 
-async fn within<T>(
+pub(super) async fn within<T>(
     limit: Duration,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, ClusterError> {

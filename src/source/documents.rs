@@ -3,7 +3,7 @@
 
 use std::{
     fmt,
-    fs::File,
+    fs::{File, Metadata},
     io::{self, BufRead, BufReader, Read},
     marker::PhantomData,
     path::{Path, PathBuf},
@@ -15,6 +15,8 @@ use serde::{
 };
 use serde_json::{Map, Value};
 use serde_saphyr::{Spanned, budget::BudgetBreach};
+
+use super::syntax::SyntaxError;
 
 /// Nesting allowed in a YAML file. `serde_json` has the same limit.
 const MAX_DEPTH: usize = 128;
@@ -110,30 +112,45 @@ fn parse<T: From<Value>>(
         let metadata = file.metadata()?;
         (Box::new(file), Some(metadata))
     };
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let mut text = BufReader::with_capacity(1 << 16, decoder.strip_bom(true).build(bytes));
+    let mut text = BufReader::with_capacity(1 << 16, decoded(bytes));
+    let length = metadata.filter(Metadata::is_file).map(|file| file.len());
+    // A pipe cannot be read again.
+    let reread = || length.and_then(|_| text_of(path).ok()).unwrap_or_default();
 
     // kubectl decides by the first character too.
     let starts_as_json = matches!(text.fill_buf()?.trim_ascii_start(), [b'{' | b'[', ..]);
     if starts_as_json && !has_extension(path, &["yaml", "yml"]) {
         let documents = serde_json::Deserializer::from_reader(text).into_iter::<Json<T>>();
-        return Ok(documents
-            .map(|json| json.map(|json| json.0))
-            .collect::<Result<_, _>>()?);
+        let documents: Result<_, _> = documents.map(|json| json.map(|json| json.0)).collect();
+        return Ok(documents.map_err(|error| SyntaxError::in_json(&error, &reread()))?);
     }
-    match metadata {
-        Some(file) if file.is_file() => parse_yaml(text, file.len().try_into()?),
-        _ => {
+    match length {
+        Some(length) => parse_yaml(text, length.try_into()?, reread),
+        None => {
             let mut whole = Vec::new();
             text.read_to_end(&mut whole)?;
-            parse_yaml(&whole[..], whole.len())
+            let reread = || String::from_utf8_lossy(&whole).into_owned();
+            parse_yaml(&whole[..], whole.len(), reread)
         }
     }
+}
+
+fn decoded(bytes: impl Read) -> impl Read {
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    decoder.strip_bom(true).build(bytes)
+}
+
+/// A whole file, to tell what is wrong with it.
+pub(super) fn text_of(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    decoded(File::open(path)?).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn parse_yaml<T: From<Value>>(
     mut text: impl Read,
     length: usize,
+    reread: impl Fn() -> String,
 ) -> Result<Vec<Document<T>>, Box<dyn std::error::Error + Send + Sync>> {
     // Escapes and UTF-16 can take less room than the text that they stand for.
     let max_text_bytes = 2 * length + MAX_ALIASED_BYTES;
@@ -154,7 +171,7 @@ fn parse_yaml<T: From<Value>>(
             ..
         } = match document {
             Err(error) if is_too_much_text(&error) => return Err(too_much().into()),
-            document => document?,
+            document => document.map_err(|error| SyntaxError::in_yaml(&error, &reread()))?,
         };
         let mut objects = Vec::with_capacity(document.0.len());
         for (line, measured) in document.0 {

@@ -1,76 +1,101 @@
 //! A cluster from saved dumps and hand-written manifests.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::documents::{self, FileError};
-use crate::model::{Change, Health, Key, Kind, Name, Object, Workload};
+use super::{
+    documents::{self, FileError, Position},
+    fields::{self, UnknownField},
+};
+use crate::model::{Change, Health, KUEUE, Key, Kind, Manifest, Name, Object, Workload};
 
 /// The objects of some files.
 #[derive(Default)]
 pub struct Saved {
     objects: BTreeMap<Kind, Vec<Object>>,
+    /// Whatever may be a job, and Events.
+    pub manifests: Vec<Manifest>,
     skipped: Vec<Change>,
     /// The newest creation or condition time.
     pub now: Option<Timestamp>,
 }
 
 impl Saved {
-    /// Reads files, folders and, for `-`, standard input. A file that does not parse is an error.
-    /// An object that does not decode is logged and left out.
+    /// Reads files, folders and, for `-`, standard input. A file that does not parse is an error,
+    /// unless it only lies in a folder and has nothing to do with us. An object that does not
+    /// decode is logged and left out.
     pub fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
         let mut saved = Self::default();
         for path in paths {
             for file in documents::files_in(path)? {
-                for (position, found) in documents::read(&file)? {
-                    match found {
-                        Found::Object(object, newest) => {
-                            saved.now = saved.now.max(newest);
-                            saved.objects.entry(object.kind()).or_default().push(object);
-                        }
-                        Found::Invalid(invalid) => {
-                            let Invalid { kind, key, cause } = *invalid;
-                            let (file, name) = (documents::name(&file), kind.name());
-                            let cause = cause.escape_debug().to_string().replace("\\\"", "\"");
-                            let object = key.to_string();
-                            tracing::warn!(
-                                "{file}, {position}: skipping {name} {object:?}: {cause}"
-                            );
-                            saved.skipped.push(Change::Skip(kind, key));
-                        }
-                        Found::Unrelated => {}
+                match documents::read(&file) {
+                    Ok(found) => found.into_iter().for_each(|it| saved.add(&file, it)),
+                    Err(error) if file != *path && is_unrelated(&file) => {
+                        tracing::warn!("skipping {}", printable(&error.to_string()));
                     }
+                    Err(error) => return Err(error),
                 }
             }
         }
+        for objects in saved.objects.values_mut() {
+            keep_last_copies(objects, |object| object.meta().key());
+        }
+        keep_last_copies(&mut saved.manifests, |it| (it.kind.clone(), it.meta.key()));
+        if let Some(mut workloads) = saved.objects.remove(&Kind::Workload) {
+            for (number, object) in workloads.iter_mut().enumerate() {
+                if let Object::Workload(workload) = object
+                    && workload.meta.uid.is_empty()
+                {
+                    saved.submit(Arc::make_mut(workload), number);
+                }
+            }
+            saved.objects.insert(Kind::Workload, workloads);
+        }
         Ok(saved)
+    }
+
+    fn add(&mut self, file: &Path, (position, found): (Position, Found)) {
+        self.now = self.now.max(found.newest);
+        self.manifests.extend(found.manifest.map(|it| *it));
+        let place = || format!("{}, {position}", printable(&documents::name(file)));
+        match found.object {
+            Some(Ok(object)) => {
+                for field in found.unknown_fields {
+                    let (kind, key) = (object.kind().name(), object.meta().key().to_string());
+                    tracing::warn!("{}: {kind} {key:?}: {field}", place());
+                }
+                self.objects.entry(object.kind()).or_default().push(object);
+            }
+            Some(Err(invalid)) => {
+                let Invalid { kind, key, cause } = *invalid;
+                let (name, object, cause) = (kind.name(), key.to_string(), printable(&cause));
+                tracing::warn!("{}: skipping {name} {object:?}: {cause}", place());
+                self.skipped.push(Change::Skip(kind, key));
+            }
+            None => {}
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.objects.is_empty()
     }
 
-    /// A `Replace` of every kind. Those of which the files hold nothing are `Absent`.
-    pub fn into_changes(mut self) -> Vec<Change> {
-        for objects in self.objects.values_mut() {
-            keep_last_copies(objects);
-        }
-        let mut workloads = self.objects.remove(&Kind::Workload).unwrap_or_default();
-        for (number, object) in workloads.iter_mut().enumerate() {
-            if let Object::Workload(workload) = object
-                && workload.meta.uid.is_empty()
-            {
-                self.submit(Arc::make_mut(workload), number);
-            }
-        }
-        self.objects.insert(Kind::Workload, workloads);
+    pub fn objects(&self, kind: Kind) -> &[Object] {
+        self.objects.get(&kind).map_or(&[], Vec::as_slice)
+    }
 
+    /// A `Replace` of every kind. Those of which the files hold nothing are `Absent`.
+    pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
         for &kind in Kind::ALL {
-            let objects = self.objects.remove(&kind).unwrap_or_default();
+            let objects = self.objects(kind).to_vec();
             let health = if objects.is_empty() {
                 Health::Absent
             } else {
@@ -78,7 +103,7 @@ impl Saved {
             };
             changes.extend([Change::Replace(kind, objects), Change::Health(kind, health)]);
         }
-        changes.append(&mut self.skipped);
+        changes.extend(self.skipped.iter().cloned());
         changes
     }
 
@@ -97,17 +122,12 @@ impl Saved {
         } else {
             Kind::WorkloadPriorityClass
         };
-        workload.priority = self
-            .objects
-            .get(&kind)
-            .into_iter()
-            .flatten()
-            .find_map(|object| match object {
-                Object::PriorityClass(found) | Object::WorkloadPriorityClass(found) => {
-                    (found.meta.name == class.name).then_some(found.value)
-                }
-                _ => None,
-            });
+        workload.priority = self.objects(kind).iter().find_map(|object| match object {
+            Object::PriorityClass(found) | Object::WorkloadPriorityClass(found) => {
+                (found.meta.name == class.name).then_some(found.value)
+            }
+            _ => None,
+        });
         if workload.priority.is_none() {
             tracing::warn!(
                 "Workload {:?} gets priority 0: the files hold no {} {:?}",
@@ -120,19 +140,36 @@ impl Saved {
 }
 
 /// As with `kubectl apply`, the last copy of an object wins.
-fn keep_last_copies(objects: &mut Vec<Object>) {
-    *objects = objects
-        .drain(..)
-        .rev()
-        .unique_by(|object| object.meta().key())
-        .collect();
+fn keep_last_copies<T, K: Eq + std::hash::Hash>(objects: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    *objects = objects.drain(..).rev().unique_by(key).collect();
     objects.reverse();
 }
 
-enum Found {
-    Object(Object, Option<Timestamp>),
-    Invalid(Box<Invalid>),
-    Unrelated,
+/// Whether a file that does not parse can be left out without falsifying an answer.
+fn is_unrelated(file: &Path) -> bool {
+    documents::text_of(file).is_ok_and(|text| {
+        let bare = text.replace(['"', '\'', ' ', '\r'], "").replace(',', "\n");
+        let signs = [KUEUE, "kind:Node\n", "kind:Pod\n"];
+        !signs.iter().any(|sign| bare.contains(sign))
+    })
+}
+
+fn printable(text: &str) -> String {
+    let spell = |c: char| match c {
+        '"' | '\'' | '\\' => c.to_string(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(spell).collect()
+}
+
+/// What one document gave.
+#[derive(Default)]
+struct Found {
+    /// Absent unless it is of a [`Kind`].
+    object: Option<Result<Object, Box<Invalid>>>,
+    manifest: Option<Box<Manifest>>,
+    unknown_fields: Box<[UnknownField]>,
+    newest: Option<Timestamp>,
 }
 
 struct Invalid {
@@ -144,27 +181,60 @@ struct Invalid {
 impl From<Value> for Found {
     fn from(mut value: Value) -> Self {
         let name = value["kind"].as_str().unwrap_or_default();
-        let (kind, decoded) = match value["apiVersion"].as_str() {
-            Some(api_version) => match Kind::of(api_version, name) {
-                Some(kind) => (kind, decode(kind, &mut value)),
-                None => return Self::Unrelated,
-            },
-            None => match Kind::ALL.iter().find(|kind| kind.name() == name) {
-                Some(&kind) => (kind, Err("it has no apiVersion".into())),
-                None => return Self::Unrelated,
-            },
+        let api_version = value["apiVersion"].as_str();
+        let kind = match api_version {
+            Some(api_version) => Kind::of(api_version, name),
+            None => Kind::ALL.iter().copied().find(|kind| kind.name() == name),
         };
-        match decoded {
-            Ok(object) => Self::Object(object, newest_time(&value)),
-            Err(cause) => {
-                let field = |name| Name::unique(value["metadata"][name].as_str().unwrap_or(""));
-                let key = Key {
-                    namespace: field("namespace"),
-                    name: field("name"),
-                };
-                Self::Invalid(Box::new(Invalid { kind, key, cause }))
+        let has_version = api_version.is_some();
+        let mut found = Self::default();
+        let decoded = kind.map(|kind| {
+            if !has_version {
+                return Err("it has no apiVersion".into());
             }
+            found.unknown_fields = fields::prune(kind, &mut value).into();
+            decode(kind, &mut value)
+        });
+        // After decoding, so that both copies of a pod have the same generated name.
+        if has_version && is_kept_whole(kind, &value) {
+            found.manifest = Some(Box::new(Manifest::from(&value)));
         }
+        if found.manifest.is_some() || matches!(decoded, Some(Ok(_))) {
+            found.newest = newest_time(&value);
+        }
+        let Some((kind, decoded)) = kind.zip(decoded) else {
+            return found;
+        };
+        found.object = Some(decoded.map_err(|cause| {
+            let field = |name| Name::unique(value["metadata"][name].as_str().unwrap_or(""));
+            let key = Key {
+                namespace: field("namespace"),
+                name: field("name"),
+            };
+            Box::new(Invalid { kind, key, cause })
+        }));
+        found
+    }
+}
+
+/// Jobs come in any kind. Pods are too many to keep, but for those that speak of a queue.
+fn is_kept_whole(kind: Option<Kind>, object: &Value) -> bool {
+    let has = |key: &str| {
+        let maps = ["labels", "annotations"].map(|map| &object["metadata"][map]);
+        maps.iter().any(|map| map.get(key).is_some())
+    };
+    match kind {
+        None if object["kind"] == "Event" => object["type"] == "Warning",
+        None => object["spec"].is_object(),
+        Some(Kind::JobSet | Kind::Deployment) => true,
+        Some(Kind::Pod) => [
+            "kueue.x-k8s.io/queue-name",
+            "kueue.x-k8s.io/pod-group-name",
+            "kueue.x-k8s.io/managed",
+        ]
+        .into_iter()
+        .any(has),
+        Some(_) => false,
     }
 }
 

@@ -2,10 +2,14 @@
 
 mod cluster;
 pub mod documents;
+mod fields;
 mod files;
 mod follow;
+mod records;
+mod syntax;
 
 pub use self::{
     cluster::{Cluster, ClusterError, Target, escape},
     files::Saved,
+    records::{Records, Search},
 };

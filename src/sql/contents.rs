@@ -5,29 +5,18 @@ use std::{cell::OnceCell, sync::Arc};
 use itertools::Itertools;
 use rusqlite::{Connection, Result, Statement, ToSql, params, types::Assign};
 
-use super::{nodes, pods, results};
+use super::{Queues, nodes, pods, queues, results};
 use crate::{
-    model::{Amounts, Kind, Name, Workload, pod::Pod},
+    model::{Kind, Name, pod::Pod},
     placement::Mirror,
 };
 
 /// One moment of a cluster. Parts that no wanted table is made of may be empty.
 pub struct Contents<'a> {
     pub mirror: &'a Mirror,
-    pub workloads: Vec<PendingWorkload<'a>>,
+    pub queues: Queues<'a>,
     pub scheduler: &'a str,
     pub batch_size: usize,
-}
-
-/// A workload that has not started, and its explanation.
-pub struct PendingWorkload<'a> {
-    pub workload: &'a Workload,
-    pub cluster_queue: Option<Name>,
-    pub position_in_cluster_queue: Option<usize>,
-    pub position_in_local_queue: Option<usize>,
-    pub requests: Amounts,
-    pub reason: String,
-    pub message: String,
 }
 
 pub(super) struct Table {
@@ -91,9 +80,24 @@ pub(super) const TABLES: &[Table] = &[
         TERMS,
         results::expression_matches,
     ),
-    table("pending_workloads", QUEUES, pending_workloads),
-    table("workload_resources", QUEUES, workload_resources),
-    table("workload_pods", &[Kind::Workload, Kind::Pod], workload_pods),
+    table("pending_workloads", QUEUES, queues::pending_workloads),
+    table("workload_resources", QUEUES, queues::workload_resources),
+    table(
+        "workload_pods",
+        &[Kind::Workload, Kind::Pod],
+        queues::workload_pods,
+    ),
+    table("running_workloads", QUEUES, queues::running_workloads),
+    table(
+        "running_workload_resources",
+        QUEUES,
+        queues::running_resources,
+    ),
+    table(
+        "queue_quota",
+        &[Kind::Workload, Kind::ClusterQueue],
+        queues::quota,
+    ),
 ];
 
 /// The contents, with what several tables share.
@@ -169,45 +173,4 @@ pub(super) fn null_if_empty(name: &Name) -> Option<&Name> {
 
 fn batch_size(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     rows.push(params![integer(filler.contents.batch_size)])
-}
-
-fn pending_workloads(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for pending in &filler.contents.workloads {
-        let (workload, meta) = (pending.workload, &pending.workload.meta);
-        rows.push(params![
-            meta.key().to_string(),
-            meta.namespace,
-            meta.name,
-            workload.owner().map(|owner| &owner.kind),
-            workload.owner().map(|owner| &owner.name),
-            workload.queue,
-            pending.cluster_queue,
-            workload.priority(),
-            pending.position_in_cluster_queue.map(integer),
-            pending.position_in_local_queue.map(integer),
-            meta.created.map(|time| time.to_string()),
-            pending.reason,
-            pending.message,
-        ])?;
-    }
-    Ok(())
-}
-
-fn workload_resources(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for pending in &filler.contents.workloads {
-        let name = pending.workload.meta.key().to_string();
-        for (resource, request) in pending.requests.iter() {
-            rows.push(params![name, resource, request])?;
-        }
-    }
-    Ok(())
-}
-
-fn workload_pods(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for PendingWorkload { workload, .. } in &filler.contents.workloads {
-        for pod in filler.mirror.waiting_pods_of(workload) {
-            rows.push(params![workload.meta.key().to_string(), pod_name(pod)])?;
-        }
-    }
-    Ok(())
 }

@@ -6,6 +6,7 @@
 mod contents;
 mod nodes;
 mod pods;
+mod queues;
 mod results;
 
 use std::{collections::BTreeSet, path::Path};
@@ -16,8 +17,11 @@ use rusqlite::{
     limits::Limit,
 };
 
-pub use self::contents::{Contents, PendingWorkload};
 use self::contents::{Filler, TABLES, Table};
+pub use self::{
+    contents::Contents,
+    queues::{PendingWorkload, Queues, Quota, RunningWorkload},
+};
 use crate::model::Kind;
 
 pub const SCHEMA: &str = concat!(include_str!("tables.sql"), include_str!("views.sql"));

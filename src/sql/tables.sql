@@ -232,6 +232,47 @@ create table workload_pods (
   pod_name text not null references pod_info on delete cascade
 );
 
+-- The admitted workloads. One whose pods do not run is in pending_workloads too.
+create table running_workloads (
+  workload_name text not null primary key,
+  namespace text not null,
+  name text not null,
+  owner_kind text,
+  owner_name text,
+  local_queue text not null,
+  cluster_queue text not null,
+  priority integer not null,
+  admission_timestamp text,
+  -- Whether its ClusterQueue is above its own quota of something that it holds.
+  borrowing boolean,
+  evictions integer not null
+);
+
+-- The quota that an admitted workload holds.
+create table running_workload_resources (
+  workload_name text not null references running_workloads on delete cascade,
+  flavor text not null,
+  resource text not null,
+  amount integer not null,
+  primary key (workload_name, flavor, resource)
+) without rowid;
+
+-- Each ClusterQueue's quota. `available` is what it can take now and `ceiling` what it could if
+-- nothing ran, both with borrowing. `idle` has been held for over five minutes without running.
+create table queue_quota (
+  cluster_queue text not null,
+  cohort text,
+  flavor text not null,
+  resource text not null,
+  nominal integer not null,
+  used integer not null,
+  borrowed integer not null,
+  lent integer not null,
+  idle integer not null,
+  available integer not null,
+  ceiling integer not null
+);
+
 -- The fit function's results, which the views below show
 
 -- Every pending, unbound pod. The count is null if some constraint was not checked.

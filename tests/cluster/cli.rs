@@ -129,7 +129,7 @@ fn watches_follow_a_job_until_it_starts(cluster: &Cluster) {
     eventually("the arrival", || list.stdout().contains("urgent"));
     eventually("the move", || why.stdout().contains("3 workloads (6 GPUs)"));
 
-    queue.admit("job-train");
+    queue.run("job-train", "train");
     why.wait().ok();
 }
 
@@ -141,6 +141,115 @@ fn watches_follow_a_job_through_the_server() {
 #[test]
 fn watches_follow_a_job_without_the_server() {
     watches_follow_a_job_until_it_starts(uninstalled());
+}
+
+fn scripts_learn_how_a_wait_ended(cluster: &Cluster) {
+    let queue = scene(cluster, "cli-wait");
+    cluster.create_all([queue.job("huge").gpus(9), queue.job("doomed")]);
+    let start = |arguments| start(&cluster.admin, &queue, arguments);
+    eventually("the jobs to be known", || {
+        start("why doomed").wait().result()
+    });
+    let waits = [
+        "wait job/train",
+        "wait huge",
+        "wait first --timeout=2s",
+        "wait doomed",
+    ];
+    let [started, never, timed_out, deleted] = waits.map(start);
+    let watch = start("why doomed --watch -o json");
+    eventually("the story", || watch.stdout().contains("doomed"));
+    // By now the others have found their jobs too.
+    assert_eq!(never.wait().status.code(), Some(6));
+    assert_eq!(timed_out.wait().status.code(), Some(7));
+
+    queue.delete("doomed");
+    for process in [deleted, watch] {
+        let output = process.wait();
+        assert_eq!(output.status.code(), Some(5), "{}", output.stderr);
+    }
+    queue.run("job-train", "train");
+    assert_contains(&started.wait().ok(), "job/train has started");
+}
+
+#[test]
+fn scripts_learn_how_a_wait_ended_through_the_server() {
+    scripts_learn_how_a_wait_ended(installed());
+}
+
+#[test]
+fn scripts_learn_how_a_wait_ended_without_the_server() {
+    scripts_learn_how_a_wait_ended(uninstalled());
+}
+
+#[test]
+fn a_tenant_is_told_what_they_may_not_read_and_offered_only_their_own_names() {
+    let queue = scene(installed(), "cli-names");
+    let tenant = queue.cluster.service_account(queue.name, "narrow");
+    let reads = rule(
+        LENS_GROUP,
+        &["pendingworkloads", "localqueuesummaries"],
+        &["get", "list"],
+    );
+    queue.cluster.grant(&tenant, Some(queue.name), &[reads]);
+    let cli = |arguments| queuelens(&tenant, &queue, arguments);
+
+    let error = cli("why job/trian").failure();
+    assert_contains(&error, "you may not read jobs or Workloads");
+    assert_contains(&error, "did you mean job/train?");
+    let error = cli("why secret-jo").failure();
+    assert!(!error.contains("secret-job"), "{error}");
+    assert_contains(
+        &cli("list -c cli-name").failure(),
+        "did you mean cli-names?",
+    );
+    assert_contains(
+        &tenant.queuelens(&["why", "cli-names/train"]).ok(),
+        "WaitingForQuota",
+    );
+
+    queue.run("job-train", "train");
+    eventually_eq("the start", "RunningWorkload", || {
+        let output = cli("why job/train -o json").result();
+        output.map_or(Value::Null, |it| {
+            serde_json::from_str::<Value>(&it).unwrap()["kind"].take()
+        })
+    });
+}
+
+#[test]
+fn why_reads_a_pod_group_and_its_events_from_the_cluster() {
+    let queue = Queue::new(installed(), "cli-group");
+    let container = serde_json::json!({"name": "main", "image": "example.com/train"});
+    let pod = object("v1", "Pod", "cli-ring-0")
+        .in_namespace(queue.name)
+        .label("kueue.x-k8s.io/queue-name", "main")
+        .label("kueue.x-k8s.io/managed", "true")
+        .label("kueue.x-k8s.io/pod-group-name", "cli-ring")
+        .annotation("kueue.x-k8s.io/pod-group-total-count", "2")
+        .with("/spec/containers", [container]);
+    let stored = queue.cluster.create(&pod);
+    let event = object("v1", "Event", "complaint")
+        .in_namespace(queue.name)
+        .with("/involvedObject", &stored["metadata"])
+        .with("/involvedObject/kind", "Pod")
+        .with("/type", "Warning")
+        .with("/message", "too few pods");
+    queue.cluster.create(&event);
+
+    for arguments in [
+        ["cli-ring", "-A"],
+        ["cli-ring-0", "-A"],
+        ["pod/cli-ring-0", "-ncli-group"],
+    ] {
+        let story = queue
+            .cluster
+            .admin
+            .queuelens(&[&["why"], &arguments[..]].concat())
+            .ok();
+        assert_contains(&story, "only 1 of the 2 pods");
+        assert_contains(&story, "too few pods");
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod install;
 mod kubectl;
 mod kueue;
 mod leaks;
+mod life;
 mod routing;
 mod scheduler;
 mod startup;

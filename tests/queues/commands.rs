@@ -1,4 +1,4 @@
-//! `list`, `queues` and `why`.
+//! `list`, `queues`, `cohorts` and `why`.
 
 use std::process::Command;
 
@@ -41,7 +41,7 @@ fn list_prints_a_table_in_queue_order() {
         "NAME JOB LOCALQUEUE CLUSTERQUEUE POSITION REASON START AGE"
     );
     assert!(
-        table[1].starts_with("job-train-42-1a2b3 job/train-42 main gpus 1 WaitingForQuota")
+        table[1].starts_with("job-train-42-1a2b3 job/train-42 main gpus 1 WaitingForQuota unknown")
             && table[1].ends_with(" 59m")
     );
     assert_eq!(table.len(), 2);
@@ -70,6 +70,87 @@ fn queues_prints_totals() {
 }
 
 #[test]
+fn list_all_adds_what_runs() {
+    let text = command(&["list", "--all", "-n", "b"]).ok();
+    let (waiting, running) = text.split_once("\n\n").unwrap();
+    assert!(
+        waiting.contains("first") && !waiting.contains("old"),
+        "{text}"
+    );
+    assert!(
+        running.contains("old") && !running.contains("first"),
+        "{text}"
+    );
+    let list = command(&["list", "--all", "-n", "b", "-o", "json"]).json();
+    assert_eq!(names(&list), ["first", "running"]);
+    assert_eq!(list["items"][1]["kind"], "RunningWorkload");
+}
+
+#[test]
+fn queues_tells_one_queue_in_full() {
+    for (name, lines) in [
+        ("gpus", ["ClusterQueue gpus: Active", "Pending 3 workloads"]),
+        (
+            "b/main",
+            ["LocalQueue b/main: Active", "Pending 1 workload"],
+        ),
+    ] {
+        let page = cells(&command(&["queues", name]).ok());
+        let shared = [
+            "h100 nvidia.com/gpu 8 6 0 0 0 2 8",
+            "b/running 0 h100 6 GPUs 1h",
+        ];
+        for line in lines.into_iter().chain(shared) {
+            assert!(
+                page.iter().any(|found| found == line),
+                "{line} in {page:#?}"
+            );
+        }
+    }
+    let document = command(&["queues", "main", "-n", "a", "-o", "json"]).json();
+    assert_eq!(document["status"]["pendingWorkloads"], 2);
+}
+
+#[test]
+fn cohorts_and_sql_tell_who_borrows_from_whom() {
+    let member = |name, gpus| cluster_queue(name, gpus).with("/spec/cohortName", "lab");
+    let objects = [
+        flavor(FLAVOR),
+        member("poor", 2),
+        member("rich", 8),
+        local_queue("a", "main", "poor"),
+        job("a", "big", 0).gpus(6).admitted("poor", 60),
+    ];
+    let folder = Scratch::new();
+    let dump = folder.write("dump.json", list(objects));
+    let rows = |args: &[&str]| {
+        cells(&run(queuelens().args(args).args(["--from", &dump])).ok()).split_off(1)
+    };
+    assert_eq!(
+        rows(&["cohorts", "lab"]),
+        [
+            "lab poor ClusterQueue 1 <none> h100 nvidia.com/gpu 2 6 4 0",
+            "lab rich ClusterQueue 1 <none> h100 nvidia.com/gpu 8 0 0 4",
+            "lab (total) h100 nvidia.com/gpu 10 6 0 0",
+        ]
+    );
+    assert_eq!(rows(&["cohorts"]), rows(&["cohorts", "lab"]));
+    assert_eq!(
+        rows(&[
+            "sql",
+            "select * from queue_quota where resource like '%gpu' order by 1"
+        ]),
+        [
+            "poor lab h100 nvidia.com/gpu 2 6 4 0 0 4 10",
+            "rich lab h100 nvidia.com/gpu 8 0 0 4 0 4 10",
+        ]
+    );
+    let query = "select workload_name, cluster_queue, borrowing, flavor, amount from running_workloads \
+                 join running_workload_resources using (workload_name) where resource = 'cpu'";
+    assert_eq!(rows(&["sql", query]), ["a/big poor 1 h100 8000"]);
+}
+
+#[test]
 fn why_tells_the_whole_story_by_any_name() {
     let story = command(&["why", "job/train-42"]).ok();
     for line in [
@@ -90,9 +171,13 @@ fn why_tells_the_whole_story_by_any_name() {
         "jobs.batch/train-42",
         "job-train-42-1a2b3",
         "workload/job-train-42-1a2b3",
+        "a/job-train-42-1a2b3",
+        "a/train-42",
+        "a/Job/train-42",
     ] {
         assert_eq!(command(&["why", name]).ok(), story);
     }
+    assert_eq!(command(&["why", "job", "train-42"]).ok(), story);
     assert_eq!(
         command(&["why", "third", "-o", "json"]).json()["status"]["positionInClusterQueue"],
         2
@@ -100,15 +185,36 @@ fn why_tells_the_whole_story_by_any_name() {
     assert!(
         command(&["why", "job/old"])
             .ok()
-            .starts_with("b/running has started")
+            .starts_with("b/running (job/old): Admitted")
     );
 }
 
 #[test]
 fn exit_codes_tell_failures_apart() {
     for (args, code, cause) in [
-        (&["why", "absent"][..], 3, "absent is not waiting"),
-        (&["why", "pod/train-42"], 3, "not waiting"),
+        (&["why", "absent"][..], 3, "the files hold no absent"),
+        (
+            &["why", "pod/train-42"],
+            3,
+            "did you mean job/train-42 -n a?",
+        ),
+        (
+            &["why", "trian-42", "-n", "a"],
+            3,
+            "did you mean job/train-42?",
+        ),
+        (&["why", "old", "-n", "a"], 3, "job/old -n b"),
+        (&["why", "a//b"], 2, "is not NAME"),
+        (&["list", "-c", "gpu"], 3, "did you mean ClusterQueue gpus?"),
+        (&["list", "-q", "mian"], 3, "did you mean LocalQueue main?"),
+        (
+            &["list", "--field-selector", "status.reason=Waiting"],
+            2,
+            "Waiting",
+        ),
+        (&["queues", "gpu"], 3, "did you mean ClusterQueue gpus?"),
+        (&["queues", "main"], 2, "b/main"),
+        (&["cohorts", "absent"], 3, "no cohort absent"),
         (&["why", "job/twin"], 2, "workload/third -n a"),
         (&["list", "-l", "a b"], 2, "label selector"),
         (&["list", "--demo"], 2, "only one source"),

@@ -161,6 +161,76 @@ fn a_broken_file_is_named_with_its_position_and_cause() {
 }
 
 #[test]
+fn in_a_folder_only_a_broken_file_of_ours_is_an_error() {
+    let folder = Scratch::new();
+    folder.write("queues.yaml", MANIFEST);
+    let chart = folder.write("chart.yaml", "name: {{ .Values.name }}\n{{- end }}\n");
+    let output = list_from(&folder.join(""));
+    assert!(
+        output.stderr.contains("skipping") && output.stderr.contains("chart.yaml"),
+        "{}",
+        output.stderr
+    );
+    assert_eq!(names(&output.json()).len(), 3);
+    assert!(list_from(&chart).failure().contains("chart.yaml"));
+
+    folder.write("more.yaml", format!("apiVersion: {KUEUE}\nkind: [\n"));
+    assert!(list_from(&folder.join("")).failure().contains("more.yaml"));
+}
+
+#[test]
+fn pasted_text_is_quoted_with_its_line() {
+    for (text, words) in [
+        (
+            "me@box:~$ kubectl get wl\nkind: List\n",
+            "line 1 is plain text: \"me@box:~$ kubectl get wl\"",
+        ),
+        (
+            "kind: List\nitems: []\n$ kubectl get lq\nkind: List\n",
+            "line 3 is plain text",
+        ),
+        ("```yaml\nkind: List\n```\n", "line 1 is plain text"),
+        (
+            "kind: List\nitems: []\nkind: List\n",
+            "line 3 repeats a key: \"kind: List\"",
+        ),
+    ] {
+        let error = list_piped(text).failure();
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn a_queues_unknown_fields_are_named() {
+    for (slip, words) in [
+        (
+            ("nominalQuota", "nominalQouta"),
+            "resources[0].nominalQouta: v1beta1 has nominalQuota, not",
+        ),
+        (
+            ("namespaceSelector: {}", "cohortName: lab"),
+            "v1beta1 has cohort, not cohortName",
+        ),
+        (
+            ("namespaceSelector: {}", "withinClusterQueue: Any"),
+            "belongs under preemption",
+        ),
+        (
+            ("{clusterQueue: gpus}", "{clusterQueue: gpus, colour: red}"),
+            "spec.colour: v1beta1 has no such field",
+        ),
+    ] {
+        let warnings = list_piped(MANIFEST.replace(slip.0, slip.1)).stderr;
+        assert!(warnings.contains(words), "{warnings}");
+    }
+    // An API server stored this one, so the field is a newer Kueue's.
+    let newer = cluster_queue("gpus", 8)
+        .with("/metadata/uid", "1")
+        .with("/spec/colour", "red");
+    assert_eq!(list_piped(newer.to_string()).stderr, "");
+}
+
+#[test]
 fn a_bad_object_is_named_and_the_rest_is_read() {
     let output = list_piped(MANIFEST.replace("cpu: 0.1", "cpu: 1 core"));
     for part in [

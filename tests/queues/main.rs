@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cases;
 mod commands;
 mod explanations;
 mod files;
@@ -13,5 +14,6 @@ mod order;
 mod replicas;
 mod rules;
 mod running;
+mod stages;
 mod visibility;
 mod watches;

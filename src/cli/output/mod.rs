@@ -1,6 +1,7 @@
 //! Printing for people: colour on a terminal only, and users' text made harmless.
 
 mod listing;
+mod page;
 
 use std::{
     borrow::Cow,
@@ -11,7 +12,10 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 
-pub use self::listing::{Format, Options, listing};
+pub use self::{
+    listing::{Format, Options, Table},
+    page::{Page, headed},
+};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -65,6 +69,15 @@ pub fn paint(style: Style, text: &str) -> String {
 
 /// Aligned columns, as kubectl prints them. The first row is the header.
 pub fn table(rows: &[Vec<String>], indent: &str, style: impl Fn(&str, &str) -> Style) -> String {
+    table_by_row(rows, indent, |_, column, cell| style(column, cell))
+}
+
+/// The same, where a cell's style also depends on the number of its row.
+fn table_by_row(
+    rows: &[Vec<String>],
+    indent: &str,
+    style: impl Fn(usize, &str, &str) -> Style,
+) -> String {
     let Some(header) = rows.first() else {
         return String::new();
     };
@@ -83,7 +96,7 @@ pub fn table(rows: &[Vec<String>], indent: &str, style: impl Fn(&str, &str) -> S
                 if number == 0 {
                     BOLD
                 } else {
-                    style(column, cell)
+                    style(number, column, cell)
                 },
                 clean(cell),
             );
@@ -101,17 +114,6 @@ pub fn table(rows: &[Vec<String>], indent: &str, style: impl Fn(&str, &str) -> S
 /// For a [`table`] without colours.
 pub fn plain(_column: &str, _cell: &str) -> Style {
     Style::new()
-}
-
-/// Red where someone must act, yellow where waiting helps, green where nothing is in the way.
-pub fn reason_style(reason: &str) -> Style {
-    match reason {
-        "Deactivated" | "Suspended" | "Misconfigured" | "NoMatchingFlavor" | "ExceedsMaxQuota" => {
-            RED
-        }
-        "PendingEvaluation" => GREEN,
-        _ => YELLOW,
-    }
 }
 
 /// Writes to standard output, without the styles unless it is a terminal.
@@ -186,7 +188,11 @@ pub async fn show(
             }
             Err(error) => return Err(error),
         }
-        // A long list is asked for less often, so that watching it is never most of the work.
-        tokio::time::sleep(REFRESH_EVERY.max(started.elapsed() * 4)).await;
+        tokio::time::sleep(pause_after(started.elapsed())).await;
     }
+}
+
+/// A long answer is asked for less often, so that watching it is never most of the work.
+pub fn pause_after(took: Duration) -> Duration {
+    REFRESH_EVERY.max(took * 4)
 }

@@ -1,148 +1,136 @@
 //! One waiting workload, told in full.
 
-use std::fmt;
-
+use anstyle::Style;
 use itertools::Itertools;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::{evicted, started::amounts};
 use crate::{
     api::lens::PendingWorkload,
-    cli::output::{BOLD, DIM, GREEN, RED, YELLOW, clean, paint, plain, reason_style, table},
+    cli::output::{GREEN, Page, RED, YELLOW, headed, plain},
     explain::{
-        report::{Backlog, Holder, Prediction, PredictionOutcome, ResourceFit},
+        report::{
+            Backlog, Holder, Prediction, PredictionOutcome, Reason, ReasonSource, ResourceFit,
+        },
         words::{self, Count},
     },
     model::Amount,
 };
 
-const INDENT: &str = "  ";
+pub struct Story<'a> {
+    pub workload: &'a PendingWorkload,
+    pub neighbours: Neighbours,
+    /// How many holders to name.
+    pub shown: usize,
+    pub now: Timestamp,
+}
 
-pub struct Story {
-    pub workload: PendingWorkload,
+#[derive(Default)]
+pub struct Neighbours {
     /// The workloads just ahead: in the ClusterQueue if `sees_all`, else in the LocalQueue.
     pub ahead: Vec<PendingWorkload>,
     pub sees_all: bool,
     /// Its ClusterQueue's, or empty without the right to read that.
     pub backlog: Backlog,
-    /// How many holders to name.
-    pub shown: usize,
 }
 
-pub fn started(holder: &Holder) -> String {
-    let since = holder
-        .since
-        .map(|since| format!(" since {since}"))
-        .unwrap_or_default();
-    let name = paint(BOLD, &format!("{}/{}", holder.namespace, holder.name));
-    let holds = format!(
-        "{} in flavor {}",
-        holder.requests.0,
-        holder.flavors.iter().format(" and ")
-    );
-    format!(
-        "{name} {}: it holds {}{since}.\n",
-        paint(GREEN, "has started"),
-        clean(&holds)
-    )
-}
-
-impl fmt::Display for Story {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let PendingWorkload {
-            metadata, status, ..
-        } = &self.workload;
-        let owner = status
-            .owner
-            .as_ref()
-            .map(|owner| format!(" ({owner})"))
-            .unwrap_or_default();
-        let name = paint(BOLD, &format!("{}/{}", metadata.namespace, metadata.name));
-        let reason = status.reason.to_string();
-        writeln!(
-            f,
-            "{name}{}: {}",
-            clean(&owner),
-            paint(reason_style(&reason).bold(), &reason)
-        )?;
-        writeln!(f, "{INDENT}{}\n", clean(&status.message))?;
-        for (label, value) in self.facts() {
-            writeln!(f, "{BOLD}{label:<10}{BOLD:#}{}", clean(&value))?;
-        }
-
+impl Story<'_> {
+    pub fn write(&self, page: &mut Page) {
+        let (status, neighbours) = (&self.workload.status, &self.neighbours);
+        page.facts(self.facts());
+        page.bullets("In its way", &status.details, Style::new());
         let quota_style = |column: &str, cell: &str| match (column, cell) {
             ("FITS", "now") => GREEN,
             ("FITS", _) if cell.starts_with("no") || cell == "never" => RED,
             ("FITS", _) => YELLOW,
             _ => plain(column, cell),
         };
-        section(f, "Quota", &table(&self.quota(), INDENT, quota_style))?;
+        page.styled_table("Quota", &self.quota(), quota_style);
         if let Some(nodes) = &status.nodes {
-            section(f, "Nodes", &table(&nodes.table(), INDENT, plain))?;
+            page.styled_table("Nodes", &nodes.table(), plain);
         }
-        section(f, "Preempts", &table(&self.victims(), INDENT, plain))?;
-        let title = if self.sees_all {
+        page.styled_table("Preempts", &self.victims(), plain);
+        let title = if neighbours.sees_all {
             "Just ahead"
         } else {
             "Just ahead in its LocalQueue"
         };
-        section(f, title, &table(&self.just_ahead(), INDENT, plain))?;
-        let title = format!(
-            "Holding the quota ({})",
-            Count(self.backlog.reserving_workloads, "workload")
-        );
-        section(f, &title, &table(&self.largest_holders(), INDENT, plain))?;
-
-        let bullets = |lines: &[String], style| -> String {
-            lines
-                .iter()
-                .map(|line| format!("{INDENT}- {}\n", paint(style, line)))
-                .collect()
-        };
-        section(
-            f,
-            "What would help",
-            &bullets(&status.advice, anstyle::Style::new()),
-        )?;
-        section(f, "Notes", &bullets(&status.notes, DIM))
-    }
-}
-
-fn section(f: &mut fmt::Formatter<'_>, title: &str, body: &str) -> fmt::Result {
-    if body.is_empty() {
-        Ok(())
-    } else {
-        write!(f, "\n{}\n{body}", paint(BOLD, title))
-    }
-}
-
-/// Rows under a header, or nothing if there are none.
-fn headed(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Vec<Vec<String>> {
-    let mut rows = rows.peekable();
-    let header = rows
-        .peek()
-        .map(|_| header.iter().map(|name| (*name).to_owned()).collect());
-    header.into_iter().chain(rows).collect()
-}
-
-impl Story {
-    fn now(&self) -> Timestamp {
-        self.workload.observed_at.unwrap_or_else(Timestamp::now)
+        page.styled_table(title, &self.just_ahead(), plain);
+        let holders = Count(neighbours.backlog.reserving_workloads, "workload");
+        let title = format!("Holding the quota ({holders})");
+        page.styled_table(&title, &self.largest_holders(), plain);
+        page.bullets("What would help", &status.advice, Style::new());
     }
 
-    fn facts(&self) -> Vec<(&'static str, String)> {
+    fn facts(&self) -> Vec<(&'static str, Option<String>)> {
         let PendingWorkload {
             metadata, status, ..
-        } = &self.workload;
+        } = self.workload;
+        let is_only_a_job = matches!(status.reason, Reason::NoWorkload | Reason::Unknown)
+            && status.cluster_queue_name.is_none()
+            && status.requests.0.is_empty();
+        if is_only_a_job {
+            let (queue, created) = (&status.local_queue_name, metadata.creation_timestamp);
+            return vec![
+                (
+                    "Queue",
+                    (!queue.is_empty()).then(|| format!("it names LocalQueue {queue}")),
+                ),
+                (
+                    "Created",
+                    created.map(|_| format!("{} ago", words::age(created, self.now))),
+                ),
+            ];
+        }
+        let ahead = status
+            .position_in_cluster_queue
+            .filter(|count| *count > 0)
+            .zip(status.ahead.as_ref())
+            .map(|(count, it)| format!("{} asking for {}", Count(count, "workload"), it.0));
+        let is_disputed = status.reason_source == ReasonSource::Reported
+            && status.reason != Reason::WaitingForPreemptedWorkloads;
+        vec![
+            ("Position", Some(self.position())),
+            ("Ahead", ahead),
+            ("Asks for", amounts(&status.requests)),
+            ("Priority", Some(status.priority.to_string())),
+            ("Waited", self.waited()),
+            (
+                "Evicted",
+                status
+                    .evictions
+                    .as_ref()
+                    .map(|it| evicted(it, &status.message, self.now)),
+            ),
+            (
+                "Kueue",
+                status
+                    .prediction
+                    .as_ref()
+                    .map(|it| predicted(it, is_disputed)),
+            ),
+            ("Starts", self.start()),
+            (
+                "Nodes",
+                status.nodes.as_ref().map(|nodes| nodes.message.clone()),
+            ),
+        ]
+    }
+
+    fn position(&self) -> String {
+        let status = &self.workload.status;
         let place = |position: Option<usize>, total: Option<usize>, kind, name: &str| {
-            Some(format!("{} of {} in {kind} {name}", position?, total?))
+            let total = total
+                .map(|total| format!(" of {total}"))
+                .unwrap_or_default();
+            Some(format!("{}{total} in {kind} {name}", position?))
         };
-        let queue = status.cluster_queue_name.as_deref().unwrap_or_default();
         let places = [
             place(
                 status.position_in_cluster_queue,
                 status.pending_in_cluster_queue,
                 "ClusterQueue",
-                queue,
+                status.cluster_queue_name.as_deref().unwrap_or_default(),
             ),
             place(
                 status.position_in_local_queue,
@@ -151,54 +139,55 @@ impl Story {
                 &status.local_queue_name,
             ),
         ];
-        let position = match places.into_iter().flatten().join(", ") {
-            places if places.is_empty() => "none: it is not queued".into(),
-            places => format!("{places} (counted from 0)"),
-        };
-        let ahead = status
-            .position_in_cluster_queue
-            .filter(|count| *count > 0)
-            .zip(status.ahead.as_ref());
-        let start = status.forecast.as_ref().map(|forecast| {
+        // Only Kueue's word is known of it, and not its queue.
+        let is_unplaced = status.cluster_queue_name.is_none()
+            && (status.reason_source == ReasonSource::Reported || status.reason == Reason::Unknown);
+        match places.into_iter().flatten().join(", ") {
+            places if !places.is_empty() => format!("{places} (counted from 0)"),
+            _ if is_unplaced => "unknown".into(),
+            _ => "none: it is not queued".into(),
+        }
+    }
+
+    fn waited(&self) -> Option<String> {
+        let PendingWorkload {
+            metadata, status, ..
+        } = self.workload;
+        let age = self.now.duration_since(metadata.creation_timestamp?);
+        let ran = status
+            .ran_seconds
+            .map(|it| SignedDuration::from_secs(it.into()));
+        match (ran, &status.evictions) {
+            (None, None) => Some(words::span(age)),
+            (Some(ran), _) => Some(format!(
+                "{}, besides {} of running",
+                words::span(age - ran),
+                words::span(ran)
+            )),
+            (None, Some(evictions)) => {
+                let since = self.now.duration_since(evictions.last_time?);
+                Some(format!("{} since it was last evicted", words::span(since)))
+            }
+        }
+    }
+
+    fn start(&self) -> Option<String> {
+        let status = &self.workload.status;
+        if let Some(forecast) = &status.forecast {
             let [median, p90] =
-                [forecast.median_start, forecast.p90_start].map(|at| words::wait(at, self.now()));
-            format!("{median}, and 9 times in 10 by {p90}; {}", forecast.basis)
-        });
-        let no_start = || {
-            status
-                .no_forecast
-                .as_ref()
-                .map(|why| format!("unknown: {why}"))
-        };
-        let facts = [
-            ("Position", Some(position)),
-            (
-                "Ahead",
-                ahead
-                    .map(|(count, it)| format!("{} asking for {}", Count(count, "workload"), it.0)),
-            ),
-            (
-                "Asks for",
-                (!status.requests.0.is_empty()).then(|| status.requests.0.to_string()),
-            ),
-            ("Priority", Some(status.priority.to_string())),
-            (
-                "Waited",
-                metadata
-                    .creation_timestamp
-                    .map(|since| words::age(Some(since), self.now())),
-            ),
-            ("Kueue", status.prediction.as_ref().map(predicted)),
-            ("Starts", start.or_else(no_start)),
-            (
-                "Nodes",
-                status.nodes.as_ref().map(|nodes| nodes.message.clone()),
-            ),
-        ];
-        facts
-            .into_iter()
-            .filter_map(|(label, value)| Some((label, value?)))
-            .collect()
+                [forecast.median_start, forecast.p90_start].map(|at| words::wait(at, self.now));
+            return Some(format!(
+                "{median}, and 9 times in 10 by {p90}; {}",
+                forecast.basis
+            ));
+        }
+        if status.needs_action {
+            return Some("never, unless someone acts".into());
+        }
+        status
+            .no_forecast
+            .as_ref()
+            .map(|why| format!("unknown: {why}"))
     }
 
     fn quota(&self) -> Vec<Vec<String>> {
@@ -246,7 +235,7 @@ impl Story {
     }
 
     fn just_ahead(&self) -> Vec<Vec<String>> {
-        let rows = self.ahead.iter().map(
+        let rows = self.neighbours.ahead.iter().map(
             |PendingWorkload {
                  metadata, status, ..
              }| {
@@ -276,6 +265,7 @@ impl Story {
         let size =
             |holder: &&Holder| std::cmp::Reverse(main.and_then(|name| holder.requests.0.get(name)));
         let rows = self
+            .neighbours
             .backlog
             .holders
             .iter()
@@ -286,14 +276,20 @@ impl Story {
                     format!("{}/{}", holder.namespace, holder.name),
                     holder.flavors.iter().join(","),
                     words::headline(&holder.requests.0).unwrap_or_default(),
-                    words::age(holder.since, self.now()),
+                    words::age(holder.since, self.now),
                 ]
             });
         headed(&["LARGEST", "FLAVOR", "SIZE", "HELD FOR"], rows)
     }
 }
 
-fn predicted(prediction: &Prediction) -> String {
+/// Where Kueue has said otherwise, the prediction is only what its rules call for.
+fn predicted(prediction: &Prediction, is_disputed: bool) -> String {
+    let will = if is_disputed {
+        "by its rules should"
+    } else {
+        "will"
+    };
     let flavors = match prediction.flavors.as_slice() {
         [] => String::new(),
         flavors => format!(" in flavor {}", flavors.iter().format(" and ")),
@@ -308,13 +304,13 @@ fn predicted(prediction: &Prediction) -> String {
         (PredictionOutcome::Wait, _) => {
             "will not admit it until something finishes or changes".into()
         }
-        (PredictionOutcome::Admit, _) => format!("will admit it{flavors}"),
+        (PredictionOutcome::Admit, _) => format!("{will} admit it{flavors}"),
         (PredictionOutcome::Preempt, 0) => {
-            format!("will admit it{flavors} after preempting {victims}")
+            format!("{will} admit it{flavors} after preempting {victims}")
         }
         (PredictionOutcome::Preempt, hidden) => {
             format!(
-                "will admit it{flavors} after preempting {victims}, {hidden} of other namespaces"
+                "{will} admit it{flavors} after preempting {victims}, {hidden} of other namespaces"
             )
         }
     }

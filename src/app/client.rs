@@ -12,22 +12,33 @@ use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Connection, Failure, output};
+use super::{Connection, Failure, Spinner, omissions, require_queues};
 use crate::{
     api::{self, lens::API_VERSION},
     apiserver::Caller,
-    app::require_queues,
+    source::{Records, Saved},
 };
 
+pub const PENDING: &str = "pendingworkloads";
+pub const RUNNING: &str = "runningworkloads";
 pub const JSON: &str = "application/json";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Just past kube-apiserver's own limit for a request.
-const TIMEOUT: Duration = Duration::from_secs(65);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(65);
+
+/// Shows a warning to the user.
+pub type Warn = fn(&str);
 
 pub struct Client {
     pub inner: kube::Client,
     /// The namespace to look in, or none for all.
     pub scope: Option<String>,
+    /// Whether the source is files, which never change and may leave anything out.
+    pub is_saved: bool,
+    pub(super) context_namespace: Option<String>,
+    /// The cluster and the one namespace that we could read of it, if we answer from that alone.
+    pub(super) narrowed: Option<(kube::Client, String)>,
+    warn: Warn,
     warned: Mutex<HashSet<String>>,
 }
 
@@ -46,33 +57,53 @@ pub struct List<T> {
 
 impl Client {
     /// With `live`, answers that we work out ourselves keep up with their source.
-    pub async fn connect(connection: &Connection, live: bool) -> anyhow::Result<Self> {
-        let mut context_namespace = None;
-        let mut installed = None;
-        if connection.is_cluster() {
-            let client = connection.cluster().await?.client().clone();
-            context_namespace = Some(client.default_namespace().to_owned());
-            installed = is_installed(&client).await?.then_some(client);
+    pub async fn connect(connection: &Connection, live: bool, warn: Warn) -> anyhow::Result<Self> {
+        let (client, records) = Self::with_records(connection, live, warn).await?;
+        if let (true, Records::Saved(saved)) = (client.is_saved, &records) {
+            omissions::warn(&connection.from, saved);
         }
-        let inner = match installed {
-            Some(client) => client,
-            None => {
-                let store = match live {
-                    true => connection.follow(&[]).await?,
-                    false => connection.read(&[]).await?,
+        Ok(client)
+    }
+
+    /// Also gives the source's objects, for what the API does not tell.
+    pub(super) async fn with_records(
+        connection: &Connection,
+        live: bool,
+        warn: Warn,
+    ) -> anyhow::Result<(Self, Records)> {
+        let is_saved = !connection.from.is_empty();
+        let (cluster, records) = if connection.is_cluster() {
+            let cluster = connection.cluster().await?;
+            (Some(cluster.client().clone()), Records::Cluster(cluster))
+        } else {
+            let _spinner = Spinner::start("reading objects");
+            (None, Records::Saved(Saved::read(&connection.from)?))
+        };
+        let (inner, only_namespace) = match &cluster {
+            Some(cluster) if is_installed(cluster, warn).await? => (cluster.clone(), None),
+            _ => {
+                let store = match &records {
+                    Records::Saved(saved) if is_saved => connection.load(saved)?,
+                    _ if live => connection.follow(&[]).await?,
+                    _ => connection.read(&[]).await?,
                 };
                 require_queues(&store.state())?;
-                kube::Client::new(
-                    api::routes(&store).layer(Extension(Caller::local())),
-                    "default",
-                )
+                let routes = api::routes(&store).layer(Extension(Caller::local()));
+                let only_namespace = store.state().coverage.only_namespace.clone();
+                (kube::Client::new(routes, "default"), only_namespace)
             }
         };
-        Ok(Self {
+        let context_namespace = cluster.as_ref().map(|it| it.default_namespace().to_owned());
+        let client = Self {
             inner,
             scope: connection.scope(context_namespace.as_deref()),
+            is_saved,
+            context_namespace,
+            narrowed: cluster.zip(only_namespace),
+            warn,
             warned: Mutex::default(),
-        })
+        };
+        Ok((client, records))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, url: &Url) -> anyhow::Result<T> {
@@ -97,7 +128,7 @@ impl Client {
             let text = String::from_utf8_lossy(warning.as_bytes());
             let text = text.trim_start_matches("299 - ").trim_matches('"');
             if self.warned.lock().insert(text.to_owned()) {
-                output::warning(text);
+                (self.warn)(text);
             }
         }
         if head.status.is_success() {
@@ -117,7 +148,7 @@ impl Client {
     }
 }
 
-async fn is_installed(client: &kube::Client) -> anyhow::Result<bool> {
+async fn is_installed(client: &kube::Client, warn: Warn) -> anyhow::Result<bool> {
     match tokio::time::timeout(PROBE_TIMEOUT, client.list_api_group_resources(API_VERSION)).await {
         Ok(Ok(_)) => return Ok(true),
         Ok(Err(kube::Error::Api(status))) if status.code == 404 => return Ok(false),
@@ -132,7 +163,7 @@ async fn is_installed(client: &kube::Client) -> anyhow::Result<bool> {
             crate::source::ClusterError::from(error)
         ),
     }
-    output::warning("the queuelens server is not answering, so Kueue's objects are read directly");
+    warn("the queuelens server is not answering, so Kueue's objects are read directly");
     Ok(false)
 }
 
