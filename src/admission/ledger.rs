@@ -180,7 +180,7 @@ impl Ledger {
     }
 
     /// What a head without victims keeps from later heads, if it needs `amount` of this account.
-    pub(super) fn to_reserve(&self, account: AccountId, amount: i64, borrows: bool) -> i64 {
+    pub fn to_reserve(&self, account: AccountId, amount: i64, borrows: bool) -> i64 {
         let limit = self.account(account).quota.borrowing_limit;
         let allowance = if borrows { limit } else { Some(0) };
         allowance.map_or(amount, |it| amount.min(narrow(it - self.excess(account))))

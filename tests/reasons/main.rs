@@ -12,6 +12,9 @@ mod world;
 mod advice;
 mod agreement;
 mod cases;
+mod cohorts;
+mod cycles;
+mod model;
 mod newcomers;
 mod scheduler;
 

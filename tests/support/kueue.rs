@@ -22,6 +22,8 @@ pub struct Kueue {
     pub process: Process,
     /// Straight to its visibility server, without credentials.
     pub http: Http,
+    /// The same, to its metrics.
+    pub metrics: Http,
     _files: Scratch,
 }
 
@@ -37,8 +39,8 @@ impl Kueue {
         env::var("KUEUE_CRDS").expect("KUEUE_CRDS should name the folder of Kueue's CRDs");
         await_discovery(cluster);
         let ca_pem = install_certificates();
-        let port = free_port();
-        let mut configuration = configuration(port);
+        let (port, metrics_port) = (free_port(), free_port());
+        let mut configuration = configuration(port, metrics_port);
         json_patch::merge(&mut configuration, settings);
         cluster.apply(&objects::namespace("kueue-system"));
         cluster.apply(&objects::kueue_config_map(&configuration));
@@ -55,6 +57,7 @@ impl Kueue {
         Self {
             process,
             http,
+            metrics: Http::tls(metrics_port, &ca_pem, None),
             _files: files,
         }
     }
@@ -95,13 +98,13 @@ fn await_discovery(cluster: &Cluster) {
     });
 }
 
-fn configuration(visibility_port: u16) -> Value {
-    let loopback = || format!("127.0.0.1:{}", free_port());
+fn configuration(visibility_port: u16, metrics_port: u16) -> Value {
+    let loopback = |port| format!("127.0.0.1:{port}");
     json!({
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",
-        "health": {"healthProbeBindAddress": loopback()},
-        "metrics": {"bindAddress": loopback()},
+        "health": {"healthProbeBindAddress": loopback(free_port())},
+        "metrics": {"bindAddress": loopback(metrics_port)},
         "webhook": {"host": "127.0.0.1", "port": free_port(), "certDir": VISIBILITY_CERTS},
         "visibilityServer": {"bindAddress": "127.0.0.1", "bindPort": visibility_port},
         "internalCertManagement": {"enable": false},

@@ -9,6 +9,7 @@ use crate::support::objects::*;
 use crate::support::{Cluster, Http, Kueue, Server, eventually, eventually_within};
 
 const CHECK: &str = "approval";
+const ACTIVE: &str = "status=\"active\"";
 
 /// Longer than Kueue's pauses: it batches status updates and retries by the second.
 const REST: Duration = Duration::from_secs(4);
@@ -48,6 +49,72 @@ pub fn wait_for_rest(cluster: &Cluster) {
         }
         since.elapsed() > REST
     });
+}
+
+/// Waits until Kueue has taken in every ClusterQueue and LocalQueue.
+pub fn wait_for_queues(cluster: &Cluster) {
+    eventually("the queues to be active", || {
+        std::thread::sleep(REST / 4);
+        let queues = ["ClusterQueue", "LocalQueue"].map(|kind| items(cluster, kind));
+        let mut queues = queues.iter().flatten();
+        queues.all(|queue| condition(queue, "Active").is_some())
+    });
+}
+
+/// Waits until Kueue admits and evicts no more. It counts cycles, which a busy machine slows down.
+pub fn wait_for_scheduler(cluster: &Cluster, kueue: &Kueue) {
+    // A queue's status follows a change by a second, and a wake-up follows that by another.
+    const LAST_WAKE_UP: Duration = Duration::from_millis(2300);
+    // Enough to get through a short line twice.
+    const CYCLES: f64 = 16.0;
+    let (mut activity, mut since, mut cycles_then) = (None, Instant::now(), None);
+    eventually("the scheduler to come to rest", || {
+        std::thread::sleep(Duration::from_millis(400));
+        let metrics = Metrics::read(cluster, kueue);
+        let latest = Some([
+            metrics.sum("kueue_quota_reserved_workloads_total", &[]),
+            metrics.sum("kueue_evicted_workloads_total", &[]),
+            metrics.sum("controller_runtime_reconcile_total", &["cohort"]),
+        ]);
+        if activity != latest {
+            (activity, since, cycles_then) = (latest, Instant::now(), None);
+        }
+        if since.elapsed() < LAST_WAKE_UP {
+            return false;
+        }
+        let cycles = metrics.sum("kueue_admission_attempts_total", &[]);
+        cycles >= *cycles_then.get_or_insert(cycles) + CYCLES
+            || metrics.sum("kueue_pending_workloads", &[ACTIVE]) == 0.0
+    });
+}
+
+/// Kueue's metrics, in Prometheus's text format.
+pub struct Metrics(String);
+
+impl Metrics {
+    pub fn read(cluster: &Cluster, kueue: &Kueue) -> Self {
+        let response = kueue.metrics.bearer(&cluster.admin.token).get("/metrics");
+        Self(response.result().unwrap().text())
+    }
+
+    /// How many of a ClusterQueue's pending workloads are not parked.
+    pub fn active_in(&self, queue: &str) -> usize {
+        let labels = [&format!("cluster_queue=\"{queue}\""), ACTIVE];
+        self.sum("kueue_pending_workloads", &labels) as usize
+    }
+
+    /// The sum of a metric's series whose labels contain all these texts.
+    fn sum(&self, name: &str, labels: &[&str]) -> f64 {
+        let series = self.0.lines().filter_map(|it| it.strip_prefix(name));
+        let series = series.filter(|it| it.starts_with('{'));
+        let series = series.filter(|it| labels.iter().all(|label| it.contains(label)));
+        let value = |line: &str| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap();
+        series.map(value).sum()
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
 }
 
 /// What `kubectl get` saves of the kinds that queuelens reads, less the API server's bookkeeping.

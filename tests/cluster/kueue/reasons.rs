@@ -11,7 +11,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{generate, peer};
-use crate::support::{Build, Kueue, Server};
+use crate::support::objects::{KUEUE, cluster_queue_page, object};
+use crate::support::{Build, Cluster, Kueue, Server};
 
 const WORKLOADS: usize = 200;
 
@@ -59,7 +60,7 @@ fn judged_by_kueue(seed: u64) -> Vec<Value> {
             cluster.patch(&queue, &json!({}).with("/spec/fairSharing/weight", weight));
         }
         peer::wait_for_rest(&cluster);
-        if holders() == before {
+        if !deactivate_repeating_heads(&cluster, &kueue) && holders() == before {
             break;
         }
     }
@@ -76,4 +77,31 @@ fn judged_by_kueue(seed: u64) -> Vec<Value> {
         object.as_object_mut().unwrap().remove("status");
     }
     objects
+}
+
+/// Kueue retries a head for ever when its pod sets swap flavors at each attempt, and its messages
+/// for those behind then grow stale. Tells whether there was such a head.
+fn deactivate_repeating_heads(cluster: &Cluster, kueue: &Kueue) -> bool {
+    let metrics = peer::Metrics::read(cluster, kueue);
+    let mut has_any = false;
+    for queue in peer::items(cluster, "ClusterQueue") {
+        let name = peer::text(&queue["metadata"]["name"]);
+        if queue["spec"]["queueingStrategy"] == "StrictFIFO" {
+            continue;
+        }
+        let active = metrics.active_in(name);
+        if active == 0 {
+            continue;
+        }
+        // After a wake-up, those before the head are parked again and those behind it are not.
+        let page = kueue.http.bearer(&cluster.admin.token);
+        let page = page.get(&cluster_queue_page(name)).ok();
+        let line = page["items"].as_array().unwrap();
+        let head = &line[line.len() - active]["metadata"];
+        let head = object(KUEUE, "Workload", peer::text(&head["name"]))
+            .in_namespace(peer::text(&head["namespace"]));
+        cluster.patch(&head, &json!({"spec": {"active": false}}));
+        has_any = true;
+    }
+    has_any
 }
