@@ -4,7 +4,8 @@
 //! `STEPS_RECORD=FOLDER` saves a tree there, before and after, wherever the two differ.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use queuelens::explain::report::{PendingWorkloadStatus, PredictionOutcome, Reason};
 use queuelens::explain::{Detail, Explainer};
@@ -22,6 +23,8 @@ use crate::support::{Build, Cluster, Kueue};
 
 const TREES: usize = 50;
 const ROUNDS: u64 = 40;
+/// Steps that come all at once make one cycle so long that their wake-ups overtake the next.
+const PAUSE: Duration = Duration::from_millis(40);
 
 #[test]
 #[ignore = "needs KUEUE_BIN"]
@@ -121,10 +124,7 @@ impl Trial {
                     .compare(step, &theirs, &Moves::of_model(&ours, step)),
             );
             if step.action == Action::Arrive {
-                findings.extend(
-                    self.tally
-                        .judge_prediction(&ours, after.last().unwrap(), after),
-                );
+                findings.extend(self.tally.judge_prediction(&ours, &theirs, after));
             }
             findings.extend(self.tally.judge_rest(&at_rest, after));
             if findings.is_empty() {
@@ -149,6 +149,7 @@ impl Trial {
 
     /// We learn of the step's own write, and of nothing that Kueue does about it.
     fn step(&mut self, tree: &mut Tree) -> Step {
+        thread::sleep(PAUSE);
         let workloads = self.workloads.get_mut(&tree.name).unwrap();
         let step = Step::take(&self.cluster, tree, workloads);
         let object = model::decode(&step.workload);
@@ -192,13 +193,14 @@ impl Tally {
         Some(format!("Kueue: {theirs:?}\n  model: {ours:?}"))
     }
 
-    /// What we served on an arrival, against what became of it.
+    /// What we served on the arrival of the last of these workloads, against what became of it.
     fn judge_prediction(
         &mut self,
         ours: &Explainer,
-        arrival: &Value,
+        theirs: &Moves,
         workloads: &[Value],
     ) -> Option<String> {
+        let arrival = workloads.last().unwrap();
         let status = status(ours, arrival);
         let prediction = status.prediction.unwrap();
         let sets = arrival["status"]["admission"]["podSetAssignments"].as_array();
@@ -222,7 +224,10 @@ impl Tally {
                     let mut stopping = workloads.iter().filter(|it| is_stopping(it));
                     stopping.any(|it| it["metadata"]["name"] == victim.name.as_str())
                 });
-                ("Preempt", conditions.contains(&count) && are_evicted)
+                // A head that goes round its flavors says so only at some of its attempts.
+                let is_all =
+                    conditions.contains(&count) || theirs.evicted.len() == prediction.victim_count;
+                ("Preempt", are_evicted && is_all)
             }
         };
         if is_right {
