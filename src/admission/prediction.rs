@@ -412,12 +412,13 @@ impl Scheduler {
         }
     }
 
-    /// Releases an evicted workload, which goes back to its queue if it was preempted.
+    /// Releases an evicted workload, which goes back to its queue if it was preempted or lost
+    /// a node.
     pub fn requeue_victim(&mut self, id: AdmittedId) {
         let (queue, workload) = (self.admitted[id].queue, self.admitted[id].workload.clone());
         // Other evictions end in a backoff, a deactivation or a stopped queue.
         let evicted = workload.entry.workload.status().evicted.as_ref();
-        let returns = evicted.is_none_or(|eviction| eviction.reason == "Preempted");
+        let returns = evicted.is_none_or(|it| matches!(&*it.reason, "Preempted" | "NodeFailures"));
         if self.release(id)
             && returns
             && let Some(class) = self.classify(queue, &workload)

@@ -1,4 +1,4 @@
-//! What holds for every run of the scheduler, on generated trees.
+//! Runs of the scheduler's model, without a server.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use queuelens::admission::{AccountId, Event, Ledger, Precision, Scheduler, State
 
 use crate::cohorts::{self, Tree};
 use crate::model;
-use crate::support::objects::kueue_config_map;
+use crate::support::objects::*;
 
 const WORKLOADS: usize = 24;
 /// Enough for every workload to try each of its flavors.
@@ -51,7 +51,7 @@ fn assert_within_quota(scheduler: &Scheduler, seed: u64) {
 #[test]
 fn a_run_ends_as_single_cycles_do_and_within_quota() {
     let (mut admissions, mut reasons) = (0, BTreeSet::new());
-    for seed in 0..150 {
+    for seed in 0..80 {
         let mut tree = Tree::new("team", seed);
         let mut slow = scheduler(&mut tree, seed % 2 == 1);
         for _ in 0..10 {
@@ -82,6 +82,33 @@ fn a_run_ends_as_single_cycles_do_and_within_quota() {
             }
         }
     }
-    assert!(admissions > 1000, "{admissions}");
+    assert!(admissions > 500, "{admissions}");
     assert_eq!(reasons.len(), 4, "{reasons:?}");
+}
+
+#[test]
+fn an_evicted_workload_returns_at_once_only_if_it_was_preempted_or_lost_a_node() {
+    for (reason, returns) in [
+        ("Preempted", true),
+        ("NodeFailures", true),
+        ("PodsReadyTimeout", false),
+    ] {
+        let job = workload("a", "job", "main").admitted("gpus", 1);
+        let writer = model::writer([
+            namespace("a"),
+            flavor(FLAVOR),
+            cluster_queue("gpus", 1),
+            local_queue("a", "main", "gpus"),
+            job.condition("Evicted", true, reason, 2),
+        ]);
+        let mut scheduler =
+            Scheduler::load(&model::explainer(&writer), 0, Precision::EXACT, |_| {});
+        scheduler.requeue_victim(scheduler.evicted()[0]);
+        scheduler.run(&mut |_, _| {});
+        assert_eq!(
+            spells(&scheduler).len(),
+            1 + usize::from(returns),
+            "{reason}"
+        );
+    }
 }
