@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use queuelens::admission::{
-    Assignment, Cluster, Event, NodeId, Precision, Request, Scheduler, State,
+    Admitted, Assignment, Cluster, Event, NodeId, Precision, Request, Scheduler, State,
 };
 use serde_json::Value;
 
@@ -46,22 +46,40 @@ impl Moves {
         moves
     }
 
-    /// From the cluster just after a step.
-    pub fn of_model(cluster: &Cluster, step: &Step) -> Self {
+    /// From the cluster as it was before a step, and just after its write.
+    pub fn of_model(before: &Cluster, after: &Cluster, step: &Step) -> Self {
         // Each generated LocalQueue has the name of its ClusterQueue.
         let queue = text(&step.workload["spec"]["queueName"]);
-        let (tree, queue) = cluster.hierarchy.place(queue).unwrap();
-        let mut scheduler = Scheduler::load(cluster, tree, Precision::EXACT, |_| {});
+        let (tree, queue) = after.hierarchy.place(queue).unwrap();
+        let load = |cluster| Scheduler::load(cluster, tree, Precision::EXACT, |_| {});
+        let mut moves = Self::default();
+        let mut now = after.now.as_second();
+
+        // Which heads Kueue keeps retrying shows only on the quota as it was, so what happens to a
+        // holder is played on that.
+        let mut scheduler = load(before);
+        scheduler.advance(now);
+        let name = text(&step.workload["metadata"]["name"]);
+        let is_subject = |it: &Admitted| it.workload.entry.workload.meta.name == name;
+        let holder = scheduler.admitted().iter().find(|(_, it)| is_subject(it));
+        if let Some(id) = holder.map(|(id, _)| id) {
+            moves.run(&mut scheduler);
+            match step.action {
+                Action::Evict => scheduler.evict(id),
+                Action::Release => scheduler.requeue_victim(id),
+                _ => assert!(scheduler.release(id)),
+            }
+        } else {
+            scheduler = load(after);
+        }
+
         // A change to a queue's status makes Kueue reconcile the cohorts above it, other than the
         // root, and that wakes the tree too. An eviction alone changes no queue's status.
-        let is_nested = |queue: &NodeId| cluster.tree(tree).ancestors(*queue).count() > 1;
-
-        let mut moves = Self::default();
+        let is_nested = |queue: &NodeId| after.tree(tree).ancestors(*queue).count() > 1;
         let mut changed = moves.run(&mut scheduler);
         if step.action != Action::Evict {
             changed.push(queue);
         }
-        let mut now = cluster.now.as_second();
         let mut wake = |scheduler: &mut Scheduler| {
             now += 1;
             scheduler.advance(now);

@@ -108,8 +108,9 @@ fn check(fair_sharing: bool) {
 impl Trial {
     /// Trees share nothing but the scheduler's cycles, so all take a step at once.
     fn round(&mut self, round: u64, trees: &mut [Tree], kueue: &Kueue) {
+        let earlier = model::explainer(&self.writer);
         let steps: Vec<_> = trees.iter_mut().map(|tree| self.step(tree)).collect();
-        let ours = model::explainer(&self.writer);
+        let written = model::explainer(&self.writer);
         let before = self.workloads.clone();
         peer::wait_for_scheduler(&self.cluster, kueue);
         self.read();
@@ -118,32 +119,27 @@ impl Trial {
         for (tree, step) in trees.iter().zip(&steps) {
             let (before, after) = (&before[&tree.name], &self.workloads[&tree.name]);
             let theirs = Moves::of_kueue(before, after);
-            let mut findings = Vec::new();
-            findings.extend(
-                self.tally
-                    .compare(step, &theirs, &Moves::of_model(&ours, step)),
-            );
+            let ours = Moves::of_model(&earlier, &written, step);
+            let mut findings = Vec::from_iter(self.tally.compare(step, &theirs, &ours));
             if step.action == Action::Arrive {
-                findings.extend(self.tally.judge_prediction(&ours, &theirs, after));
+                findings.extend(self.tally.judge_prediction(&written, &theirs, after));
             }
             findings.extend(self.tally.judge_rest(&at_rest, after));
-            if findings.is_empty() {
-                continue;
+            if !findings.is_empty() {
+                let label = format!("{}-round-{round}-{}", self.label, tree.name);
+                let (action, name) = (step.action, text(&step.workload["metadata"]["name"]));
+                println!("{label}: {action:?} {name}\n  {}", findings.join("\n  "));
+                self.record(&format!("{label}-before"), tree, before);
+                self.record(&format!("{label}-after"), tree, after);
             }
-            let label = format!("{}-round-{round}-{}", self.label, tree.name);
-            let name = text(&step.workload["metadata"]["name"]);
-            println!(
-                "{label}: {:?} {name}\n  {}",
-                step.action,
-                findings.join("\n  ")
-            );
-            if let Ok(folder) = env::var("STEPS_RECORD") {
-                fs::create_dir_all(&folder).unwrap();
-                for (moment, workloads) in [("before", before), ("after", after)] {
-                    let objects = [&self.common[..], &tree.objects, workloads].concat();
-                    fs::write(format!("{folder}/{label}-{moment}.json"), list(objects)).unwrap();
-                }
-            }
+        }
+    }
+
+    fn record(&self, label: &str, tree: &Tree, workloads: &[Value]) {
+        if let Ok(folder) = env::var("STEPS_RECORD") {
+            let objects = [&self.common[..], &tree.objects, workloads].concat();
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(format!("{folder}/{label}.json"), list(objects)).unwrap();
         }
     }
 
