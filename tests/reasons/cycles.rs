@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use queuelens::admission::{AccountId, Event, Ledger, Precision, Scheduler, State};
+use queuelens::admission::{Event, Ledger, Precision, Scheduler, State, Usage};
 
 use crate::cohorts::{self, Tree};
 use crate::model;
@@ -22,9 +22,9 @@ fn scheduler(tree: &mut Tree, fair_sharing: bool) -> Scheduler {
 }
 
 /// Every spell of holding quota so far.
-fn spells(scheduler: &Scheduler) -> Vec<(u32, State, Vec<(AccountId, i64)>)> {
+fn spells(scheduler: &Scheduler) -> Vec<(u32, State, &Usage)> {
     let all = scheduler.admitted().iter();
-    all.map(|(_, it)| (it.workload.id, it.state, it.usage.to_vec()))
+    all.map(|(_, it)| (it.workload.id, it.state, &*it.usage))
         .collect()
 }
 
@@ -34,11 +34,11 @@ fn assert_within_quota(scheduler: &Scheduler, seed: u64) {
     let (mut running, mut held) = (Ledger::idle(tree), Ledger::idle(tree));
     for (_, state, usage) in spells(scheduler) {
         if state == State::Running {
-            assert!(running.fits(&usage), "seed {seed}");
-            running.add(&usage);
+            assert!(running.fits(usage), "seed {seed}");
+            running.add(usage);
         }
         if state != State::Released {
-            held.add(&usage);
+            held.add(usage);
         }
     }
     let nodes = tree.queues().chain(tree.cohorts());
