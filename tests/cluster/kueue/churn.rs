@@ -18,6 +18,7 @@ const GATED_BY: &str = "kueue.x-k8s.io/admission-gated-by";
 const PRIORITY_CLASS: &str = "kueue.x-k8s.io/priority-class";
 const ROUNDS: usize = 8;
 const STEPS_PER_ROUND: usize = 25;
+const EVICTIONS: [&str; 3] = ["Preempted", "PodsReadyTimeout", "AdmissionCheck"];
 
 #[test]
 #[ignore = "needs KUEUE_BIN"]
@@ -38,8 +39,12 @@ fn the_order_holds_under_churn_with_kueue() {
         jobs: 0,
     };
     (0..40).for_each(|_| churn.submit());
-    let mut evictions = std::collections::BTreeSet::new();
-    for round in 0..ROUNDS {
+    let mut evictions = std::collections::BTreeSet::<String>::new();
+    // Which evictions happen depends on Kueue's timing, so it may take more rounds to see them all.
+    for round in 0..4 * ROUNDS {
+        if round >= ROUNDS && EVICTIONS.iter().all(|it| evictions.contains(*it)) {
+            break;
+        }
         let compare = (round % 4 == 1)
             .then(|| Process::spawn(cluster.admin.queuelens_command().arg("compare")));
         for _ in 0..STEPS_PER_ROUND {
@@ -61,7 +66,7 @@ fn the_order_holds_under_churn_with_kueue() {
         evictions.extend(reasons.map(|it| it["reason"].as_str().unwrap().to_owned()));
     }
     println!("evictions: {evictions:?}");
-    for reason in ["Preempted", "PodsReadyTimeout", "AdmissionCheck"] {
+    for reason in EVICTIONS {
         assert!(evictions.contains(reason), "only saw {evictions:?}");
     }
 }
