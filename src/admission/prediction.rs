@@ -297,6 +297,12 @@ fn run(scheduler: &mut Scheduler, outcomes: &mut HashMap<u32, Outcome>, phase: P
 }
 
 impl Admission {
+    /// Whether it has victims, and all are evicted already.
+    pub fn awaits_victims(&self) -> bool {
+        let is_evicted = |it: &Victim| it.entry.workload.status().evicted.is_some();
+        !self.victims.is_empty() && self.victims.iter().all(is_evicted)
+    }
+
     fn new(
         scheduler: &Scheduler,
         request: &Request,

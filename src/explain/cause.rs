@@ -59,6 +59,8 @@ pub(super) enum Cause<'a> {
     /// The model would admit it, but Kueue has tried since anything changed, and did not.
     Disputed(&'a Denial),
     PodsReady,
+    /// Its victims are evicted, and still hold the quota.
+    Preempting,
     BehindHead {
         head: Arc<Entry>,
         why: StalledHead,
@@ -146,6 +148,7 @@ impl Cause<'_> {
             Self::Excluded(E::AwaitsRequeue) | Self::BackingOff => Reason::BackingOff,
             Self::Reported(denial) => reason_of(denial),
             Self::Disputed(denial) => reason_of(denial),
+            Self::Preempting => Reason::WaitingForPreemptedWorkloads,
             Self::PodsReady => Reason::WaitingForPodsReady,
             Self::BehindHead { .. } => Reason::BlockedByHead,
             Self::Quota(verdict) => match verdict.fit {
@@ -366,6 +369,8 @@ impl<'a> Causes<'a> {
             DenialKind::Preempting { .. } if admission.is_some_and(|it| it.preempts) => {
                 Cause::Reported(Arc::clone(denial))
             }
+            // One that cycles through flavors says that it preempts only on some attempts.
+            _ if admission.is_some_and(Admission::awaits_victims) => Cause::Preempting,
             // Its victims have gone.
             DenialKind::Preempting { .. } => Cause::Next(verdict),
             DenialKind::WaitingForPodsReady => Cause::Reported(Arc::clone(denial)),

@@ -82,7 +82,39 @@ pub(super) fn details(explainer: &Explainer, subject: &Subject<'_>) -> Vec<Strin
         }
     }
     details.extend(dead_end);
+    if may_preempt {
+        details.extend(turn_by_share(subject, ledger, request.queue));
+    }
     details.into_iter().unique().collect()
+}
+
+/// Under fair sharing, how its queue stands against the others in which workloads wait.
+fn turn_by_share(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> Option<String> {
+    let (tree, own) = (ledger.tree(), quota::share(ledger, queue)?);
+    let waits = |it: &NodeId| {
+        *it != queue
+            && !subject
+                .cluster
+                .queues
+                .cluster_queue(tree.name(*it))
+                .line
+                .is_empty()
+    };
+    let rivals = tree
+        .queues()
+        .filter(waits)
+        .map(|it| tree.sides(queue, it))
+        .collect_vec();
+    let lower = rivals
+        .iter()
+        .filter(|[ours, theirs]| ledger.share(*theirs) < ledger.share(*ours));
+    (!rivals.is_empty()).then(|| {
+        format!(
+            "freed quota goes first to the lower share: its queue's is {own}, and {} of {} with waiting workloads stand lower",
+            lower.count(),
+            Count(rivals.len(), "other queue")
+        )
+    })
 }
 
 /// Kueue gives each pod set its flavor in turn, and does not go back on a choice.
@@ -319,10 +351,12 @@ impl Shortage<'_> {
 
     fn within_cohort(&self, has_quota_below_root: bool) -> Option<String> {
         let (ledger, tree) = (self.ledger, self.tree);
-        if self.sum(Ledger::borrowed) == 0 {
-            return None;
-        }
         let policies = &tree.spec(self.queue).preemption;
+        if self.sum(Ledger::borrowed) == 0 {
+            let could = policies.reclaim_within_cohort != PreemptionPolicy::Never
+                && self.sum(Ledger::used) > 0;
+            return could.then(|| "it does not preempt in other queues: they are within their nominal quota, which no priority can take".into());
+        }
         let borrowers = self.holders_in(|it| it != self.account && ledger.borrowed(it) > 0);
         let lowest = borrowers.iter().map(|(it, _)| it.workload.priority).min();
         let policy = policies.reclaim_within_cohort;

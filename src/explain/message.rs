@@ -85,6 +85,7 @@ fn cause(subject: &Subject<'_>, nodes: &Mirror) -> String {
             },
             denial.message
         ),
+        Cause::Preempting => preempting(subject),
         Cause::PodsReady => pods_ready(subject),
         Cause::BehindHead { head, why, verdict } => {
             behind_head(subject, head, why, verdict.as_deref()) + &ahead(subject)
@@ -165,27 +166,31 @@ fn reported(subject: &Subject<'_>, denial: &Denial) -> String {
     let is_own = subject.entry.workload.denial.as_deref() == Some(denial);
     let it = if is_own { "it" } else { "an equal workload" };
     match denial.kind {
-        DenialKind::Preempting { .. } => match &subject.admission {
-            Some(admission) if admission.preempts => {
-                let evicted = admission
-                    .victims
-                    .iter()
-                    .filter_map(|it| it.entry.workload.status().evicted.as_ref()?.at);
-                let sentence = format!(
-                    "Kueue is preempting {} for it, and waits for that quota",
-                    victims(admission)
-                );
-                match words::elapsed(evicted.min(), subject.cluster.now) {
-                    Some(time) => {
-                        format!("{sentence}: a victim was evicted {time} ago and still holds it")
-                    }
-                    None => sentence,
-                }
-            }
-            _ => "Kueue is preempting other workloads for it, and waits for them to stop".into(),
-        },
+        DenialKind::Preempting { .. } => preempting(subject),
         DenialKind::WaitingForPodsReady => pods_ready(subject),
         _ => format!("Kueue has tried {it} and says: {}", denial.message),
+    }
+}
+
+fn preempting(subject: &Subject<'_>) -> String {
+    match &subject.admission {
+        Some(admission) if admission.preempts => {
+            let evicted = admission
+                .victims
+                .iter()
+                .filter_map(|it| it.entry.workload.status().evicted.as_ref()?.at);
+            let sentence = format!(
+                "Kueue is preempting {} for it, and waits for that quota",
+                victims(admission)
+            );
+            match words::elapsed(evicted.min(), subject.cluster.now) {
+                Some(time) => {
+                    format!("{sentence}: a victim was evicted {time} ago and still holds it")
+                }
+                None => sentence,
+            }
+        }
+        _ => "Kueue is preempting other workloads for it, and waits for them to stop".into(),
     }
 }
 

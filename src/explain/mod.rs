@@ -15,6 +15,7 @@ mod quota;
 pub mod report;
 mod running;
 mod summary;
+mod supply;
 mod verdict;
 pub mod words;
 
@@ -179,6 +180,11 @@ impl Explainer {
         status.prediction = prediction::prediction(&subject);
         status.details = details::details(self, &subject);
         status.advice = advice::advice(self, &subject, fits_no_node);
+        if let Some(mismatch) = supply::mismatch(&subject, &self.nodes) {
+            status.details.push(mismatch.sentence);
+            status.advice.retain(|it| it != advice::ONLY_TIME);
+            status.advice.push(advice::ask(mismatch.remedy));
+        }
         status.notes.extend(cluster.queues.doubt_about_version());
         Some(status)
     }

@@ -32,7 +32,10 @@ pub(super) enum Stuck<'a> {
         count: usize,
         reason: &'a Name,
     },
-    Gated(usize),
+    Gated {
+        count: usize,
+        gate: &'a Name,
+    },
     Starting(usize),
     Missing,
 }
@@ -63,15 +66,19 @@ pub(super) fn of<'a>(cluster: &Cluster, nodes: &'a Mirror, workload: &Workload) 
     if has_running || status.pods_ready || nodes.has_just_lost_pod(workload, cluster.now) {
         return Pods::Running;
     }
-    let gated = pods.iter().filter(|pod| pod.gated).count();
+    let gates = pods
+        .iter()
+        .filter_map(|pod| pod.gate.as_ref())
+        .collect_vec();
+    let gated = gates.len();
     if gated < pods.len() {
         return Pods::Stuck(Stuck::Starting(pods.len() - gated));
     }
     // MultiKueue leaves a job here without pods, or with gated ones.
     if status.has_checks {
         Pods::Unknown
-    } else if gated > 0 {
-        Pods::Stuck(Stuck::Gated(gated))
+    } else if let Some(gate) = gates.first() {
+        Pods::Stuck(Stuck::Gated { count: gated, gate })
     } else if would_see_pods(cluster, nodes, workload) {
         Pods::Stuck(Stuck::Missing)
     } else {
@@ -151,7 +158,9 @@ impl Stuck<'_> {
                 };
                 format!("{} {what} ({reason})", pods(count))
             }
-            Self::Gated(count) => format!("a scheduling gate holds {}", pods(count)),
+            Self::Gated { count, gate } => {
+                format!("the scheduling gate {gate} holds {}", pods(count))
+            }
             Self::Starting(count) => format!("none of its pods runs yet ({count} starting)"),
             Self::Missing if cluster.coverage.has(Kind::Pod) => "it has no pods".into(),
             Self::Missing => {

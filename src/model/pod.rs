@@ -24,7 +24,8 @@ pub struct Pod {
     pub scheduler: Name,
     pub priority: i32,
     pub phase: Phase,
-    pub gated: bool,
+    /// One of its scheduling gates, by preference one that is not Kueue's.
+    pub gate: Option<Name>,
     pub terminating: bool,
     /// Its `PodScheduled` condition, while that is `False`.
     pub unscheduled: Option<Box<Unscheduled>>,
@@ -67,7 +68,10 @@ impl Pod {
 
     /// Whether its scheduler should be looking for a node for it.
     pub fn awaits_node(&self) -> bool {
-        self.node.is_none() && self.phase == Phase::Pending && !self.gated && !self.terminating
+        self.node.is_none()
+            && self.phase == Phase::Pending
+            && self.gate.is_none()
+            && !self.terminating
     }
 
     /// One that is shutting down may be left from before its job was evicted and admitted again.

@@ -111,7 +111,7 @@ impl Manager {
             .cloned();
         let queued = lane.map(|lane| {
             let order = Order::of(&workload, &self.snapshot.config);
-            let is_sticky = self.takes_the_head(&workload, earlier, &lane);
+            let is_sticky = self.takes_the_head(&workload, earlier, &lane, write);
             (lane, if is_sticky { order.sticky() } else { order })
         });
         let serial = earlier.map(|earlier| earlier.serial).unwrap_or_else(|| {
@@ -129,7 +129,13 @@ impl Manager {
     }
 
     /// In BestEffortFIFO the last workload to start a preemption stays first until it leaves.
-    fn takes_the_head(&self, workload: &Workload, earlier: Option<&Entry>, lane: &Lane) -> bool {
+    fn takes_the_head(
+        &self,
+        workload: &Workload,
+        earlier: Option<&Entry>,
+        lane: &Lane,
+        write: Write,
+    ) -> bool {
         if !self.snapshot.config.follows(Rule::StickyPreemptor) {
             return false;
         }
@@ -145,7 +151,8 @@ impl Manager {
         if !workload.is_preempting() || strategy != Some(Strategy::BestEffortFIFO) {
             return false;
         }
-        if let Some(earlier) = in_line {
+        // One that we see come back to the line has been forgotten by Kueue, whatever it still says.
+        if let Some(earlier) = in_line.or(earlier.filter(|_| matches!(write, Write::Seen(_)))) {
             return !earlier.workload.is_preempting();
         }
         // We did not see it start, so the conditions' times must tell who was last.

@@ -12,6 +12,9 @@ const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
 
 /// A file, a name and the headline's reason. Below each, what `why` must say (`+`) and must not (`-`).
 const REPORTS: &str = "
+admitted-on-wrong-flavor job/finetune WaitingForNodes
+  + Kueue ignored its example.org/gpu-model=large
+  + pool=shared
 admitted-job-suspended job/report WaitingForPods
   + the Job is still suspended, so it has no pods
 borrow-other-flavor job/next WaitingForQuota
@@ -32,6 +35,30 @@ flavor-name-typo job/report Misconfigured
   + ResourceFlavor std, which does not exist
 flavor-taint job/report NoMatchingFlavor
   + taint
+foreign-scheduling-gate pod/embed WaitingForPods
+  + example.org/dataset-staged, which is not Kueue
+framework-not-enabled sparkapplication/rollup NoWorkload
+  + not among the integrations.frameworks
+kube-scheduler-preempted job/study WaitingForNodes
+  + admitted 16 nvidia.com/gpu in flavor std, whose nodes have only 8
+  - only time helps
+  - Waited
+priority-label-ignored job/hotfix WaitingForQuota
+  + if it is resubmitted
+  + PriorityClass routine
+provreq-template-refused job/pretrain WaitingForAdmissionChecks
+  + must set a memory request
+requeue-limit-spot job/render Deactivated
+  + RequeuingLimitExceeded
+  - will not help
+sibling-within-quota job/release WaitingForQuota
+  + they are within their nominal quota
+  - priority class
+topology-bars-spare-flavor job/solve WaitingForQuota
+  + it has no topology, which the pods ask for
+topology-foreign-pods pod/ring-0 WaitingForTopology
+  + pods without quota hold at least 16 nvidia.com/gpu
+  - only time helps
 fungibility-starves job/starved WaitingForQuota
   + Kueue has tried it
   + insufficient unused quota for cpu in flavor one

@@ -153,6 +153,13 @@ impl Story<'_> {
         let PendingWorkload {
             metadata, status, ..
         } = self.workload;
+        // Nothing records for how long its pods may have run since it was admitted.
+        if matches!(
+            status.reason,
+            Reason::WaitingForNodes | Reason::WaitingForPods
+        ) {
+            return None;
+        }
         let age = self.now.duration_since(metadata.creation_timestamp?);
         let ran = status
             .ran_seconds

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     admission::{Admission, ClaimKind, Cluster, Inactive, StalledHead},
-    model::{DenialKind, Name, Workload},
+    model::{DenialKind, KUEUE, Name, Workload},
     placement::Mirror,
     queue::Exclusion,
 };
@@ -26,7 +26,9 @@ use crate::{
 /// A namespace may have thousands of LocalQueues.
 const MAX_SUGGESTED_QUEUES: usize = 5;
 
-fn ask(what: &str) -> String {
+pub(super) const ONLY_TIME: &str = "only time helps: it has to wait for running workloads to end";
+
+pub(super) fn ask(what: &str) -> String {
     format!("ask an administrator to {what}")
 }
 
@@ -89,7 +91,7 @@ pub(super) fn advice(
     }
     // Without all the workloads, the model has tried nothing.
     if advice.is_empty() && subject.cluster.sees_all_workloads() {
-        advice.push("only time helps: it has to wait for running workloads to end".into());
+        advice.push(ONLY_TIME.into());
     }
     advice
 }
@@ -123,10 +125,13 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror) -> Option<String> {
             OwnerReference::from(workload.owner()?),
             meta.namespace
         ),
+        Cause::Pods(Stuck::Gated { gate, .. }) if !gate.starts_with(KUEUE) => {
+            format!("see to the controller that lifts {gate}, which is not Kueue")
+        }
         Cause::Evicting if eviction::is_overdue(workload, now) => {
             "see why its pods do not stop or its job is not suspended: until then it keeps its quota".into()
         }
-        Cause::Reported(_) if subject.admission.as_ref().is_some_and(is_held_up) => {
+        Cause::Preempting | Cause::Reported(_) if subject.admission.as_ref().is_some_and(is_held_up) => {
             ask("see why the evicted workloads do not stop")
         }
         Cause::PodsReady => ask("fix or remove the admitted workloads whose pods are not ready"),
@@ -179,9 +184,7 @@ fn reactivate(workload: &Workload) -> String {
         "MaximumExecutionTimeExceeded" => {
             "if it needs longer, resubmit it with a higher kueue.x-k8s.io/max-exec-time-seconds; to run it again under the same limit,"
         }
-        "RequeuingLimitExceeded" => {
-            "reactivating alone will not help: fix what keeps its pods from becoming ready, then"
-        }
+        "RequeuingLimitExceeded" => "its pods were never ready in time; once they can be,",
         _ => return format!("reactivate it: {command}"),
     };
     format!("{first} reactivate it: {command}")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Trial, ask};
+use super::{ONLY_TIME, Trial, ask};
 use crate::{
     admission::{Mismatch, pods},
     explain::{
@@ -179,10 +179,8 @@ pub(super) fn for_pod(subject: &Subject<'_>, nodes: &Mirror, pod: &Pod) -> Optio
     if matches!(gang.outlook, Outlook::Later(_)) && fits_after_shutdowns(nodes, pod) {
         return Some("only time helps: pods that are shutting down will leave it room".into());
     }
-    for_profile(subject, nodes, &pod.profile, 1).or_else(|| {
-        matches!(gang.outlook, Outlook::Later(_))
-            .then(|| "only time helps: it is scheduled when other pods make room".into())
-    })
+    for_profile(subject, nodes, &pod.profile, 1)
+        .or_else(|| matches!(gang.outlook, Outlook::Later(_)).then(|| ONLY_TIME.into()))
 }
 
 /// As when the victims of a preemption use their grace period.
@@ -229,30 +227,32 @@ fn for_profile(
     if would_fit(&|spec| spec.tolerations.push((&cordon).into())) {
         return Some(ask("uncordon the nodes that could hold it"));
     }
-    for (key, stated) in profile.needs.spec.node_selector.iter().take(2 * MAX_VALUES) {
-        let others = || {
-            profile
-                .needs
-                .spec
-                .node_selector
-                .iter()
-                .filter(|it| it.0 != *key)
-                .cloned()
-        };
-        if !would_fit(&|spec| spec.node_selector = others().collect()) {
-            continue;
-        }
-        let is_own = subject
-            .entry
-            .demand
-            .pod_sets
+    let selector = &profile.needs.spec.node_selector;
+    let without = |key: &Name| {
+        selector
             .iter()
-            .any(|set| set.spec.node_selector.get(key).is_some());
-        if !is_own {
-            return Some(ask(&format!(
-                "check its flavor: no node that could hold it has the label {key}={stated}"
-            )));
-        }
+            .filter(|it| it.0 != *key)
+            .cloned()
+            .collect_vec()
+    };
+    let at_fault = selector.iter().take(2 * MAX_VALUES).filter(|(key, _)| {
+        would_fit(&|spec| spec.node_selector = without(key).into_iter().collect())
+    });
+    let (own, added): (Vec<_>, Vec<_>) = at_fault.partition(|(key, _)| {
+        let mut sets = subject.entry.demand.pod_sets.iter();
+        sets.any(|set| set.spec.node_selector.get(key).is_some())
+    });
+    if let Some((key, value)) = added.first() {
+        return Some(ask(&match own.first() {
+            None => {
+                format!("check its flavor: no node that could hold it has the label {key}={value}")
+            }
+            Some((own, stated)) => format!(
+                "put {own} in each flavor's nodeLabels: Kueue ignored its {own}={stated}, and chose a flavor whose {key}={value} rules those nodes out"
+            ),
+        }));
+    }
+    if let Some((key, stated)) = own.first() {
         // The values of nodes' labels may be other tenants' names.
         let values = nodes
             .label_values(key)
@@ -260,7 +260,10 @@ fn for_profile(
             .take(if subject.names_all { 4 * MAX_VALUES } else { 0 });
         let with = |value: &Name| {
             would_fit(&|spec| {
-                spec.node_selector = others().chain([(key.clone(), value.clone())]).collect()
+                spec.node_selector = without(key)
+                    .into_iter()
+                    .chain([(key.clone(), value.clone())])
+                    .collect()
             })
         };
         return Some(

@@ -41,7 +41,14 @@ impl Trial<'_> {
                 .filter(|(_, value)| self.could_start(entry, **value));
             for (name, value) in useful.take(MAX_TRIALS) {
                 if let Some(effect) = self.effect_of(&with(**value)) {
-                    return Some(format!("priority class {name} would {effect}"));
+                    let class = entry.workload.shape.priority_class.as_ref();
+                    return Some(match class.filter(|it| it.of_pods) {
+                        None => format!("priority class {name} would {effect}"),
+                        Some(class) => format!(
+                            "priority class {name} would {effect}, if it is resubmitted: its Workload took the pods' PriorityClass {}, and so ignores a label added later",
+                            class.name
+                        ),
+                    });
                 }
             }
             if let Some(priority) = self.least_useful_priority()

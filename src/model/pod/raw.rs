@@ -71,7 +71,13 @@ struct Spec<'a> {
     volumes: Vec<Volume>,
     scheduler_name: Name,
     priority: Option<i32>,
-    scheduling_gates: Vec<IgnoredAny>,
+    scheduling_gates: Vec<Gate>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Gate {
+    name: Name,
 }
 
 #[derive(Default, Deserialize)]
@@ -148,7 +154,11 @@ impl From<Pod<'_>> for super::Pod {
             std::mem::take(&mut spec.scheduler_name),
             "default-scheduler",
         );
-        let (priority, gated) = (spec.priority, !spec.scheduling_gates.is_empty());
+        let gates = spec.scheduling_gates.iter().map(|gate| gate.name.clone());
+        let (priority, gate) = (
+            spec.priority,
+            gates.min_by_key(|it| it.starts_with(model::KUEUE)),
+        );
         let namespace = or(metadata.namespace, "default");
         let profile = Profile::new(namespace, metadata.labels, spec.slim(&status));
         let owner = (metadata.owner_references.into_iter()).min_by_key(|owner| !owner.controller);
@@ -170,7 +180,7 @@ impl From<Pod<'_>> for super::Pod {
             priority: priority.unwrap_or(0),
             phase: status.phase.unwrap_or_default(),
             waiting: status.waiting(),
-            gated,
+            gate,
             terminating: metadata.deletion_timestamp.is_some(),
             unscheduled: unscheduled.map(|condition| {
                 Box::new(Unscheduled {
