@@ -16,7 +16,7 @@ pub const NOW: i64 = 10_800;
 
 /// With `preempts`, every queue has preemption policies, and its cohort has fair sharing.
 pub fn measure(shape: Shape, pending: usize, preempts: bool) {
-    let objects = shape.objects(pending).into_iter().map(|object| {
+    let objects = shape.objects(pending).map(|object| {
         if preempts && object["kind"] == "ClusterQueue" {
             return preempting(object);
         }

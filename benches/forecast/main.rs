@@ -141,8 +141,10 @@ fn main() -> csv::Result<()> {
     }
     if options.selects("prediction") {
         bench::heading("prediction");
-        prediction::measure(false);
-        prediction::measure(true);
+        for is_at_rest in [true, false] {
+            prediction::measure(false, is_at_rest);
+            prediction::measure(true, is_at_rest);
+        }
     }
     if options.selects("churn") {
         bench::heading("churn");

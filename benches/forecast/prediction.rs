@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use queuelens::{
-    explain::{Detail, Explainer, report::PredictionOutcome},
+    explain::{
+        Detail, Explainer,
+        report::{PendingWorkloadStatus, PredictionOutcome},
+    },
     model::{Change, Object},
     store::{Store, forecaster},
 };
 use serde_json::Value;
 
 use crate::{
-    backtest::{apply, fair_sharing, preempting, writer},
+    backtest::{apply, delete, fair_sharing, preempting, writer},
     bench::{Target, figure, millis, timed},
     support::objects::*,
 };
@@ -20,9 +23,26 @@ const RUNNING: u32 = 2000;
 const PENDING: u32 = 500;
 const GPUS: [u32; 4] = [1, 2, 4, 8];
 
-pub fn measure(has_fair_sharing: bool) {
+type Ask<'a> = &'a dyn Fn(&Explainer, u32) -> Option<PendingWorkloadStatus>;
+
+/// With `is_at_rest`, Kueue has done all that it can. Otherwise it has yet to see 500 workloads.
+pub fn measure(has_fair_sharing: bool, is_at_rest: bool) {
     let mut random = fastrand::Rng::with_seed(1);
-    let state = writer(cluster(has_fair_sharing, &mut random), 7200).state();
+    let mut writer = writer(cluster(has_fair_sharing, &mut random), 7200);
+    let mut pending = Vec::from_iter((0..PENDING).map(|index| format!("pending-{index}")));
+    loop {
+        let explainer = writer.state().explainer(Arc::default());
+        let starts = |name: &mut String| {
+            let status =
+                explainer.status(explainer.queues.workload("a", name).unwrap(), Detail::Full);
+            is_at_rest && status.unwrap().prediction.unwrap().outcome != PredictionOutcome::Wait
+        };
+        let gone: Vec<_> = pending.extract_if(.., starts).collect();
+        if !writer.apply(gone.iter().map(|name| delete("a", name))) {
+            break;
+        }
+    }
+    let state = writer.state();
     let store = Store::new(state.clone());
     forecaster::refresh(&store);
     let forecasts = Arc::clone(&store.view().forecasts);
@@ -33,7 +53,9 @@ pub fn measure(has_fair_sharing: bool) {
     };
 
     let predict = |explainer: &Explainer, index: u32| {
-        let entry = explainer.queues.workload("a", &format!("pending-{index}"));
+        let entry = explainer
+            .queues
+            .workload("a", &pending[index as usize % pending.len()]);
         explainer.status(entry.unwrap(), Detail::Full)
     };
     let preview = |explainer: &Explainer, index: u32| {
@@ -43,8 +65,7 @@ pub fn measure(has_fair_sharing: bool) {
         };
         explainer.preview(&workload)
     };
-    let asks: [(_, &dyn Fn(&Explainer, u32) -> _); 2] =
-        [("a prediction", &predict), ("a preview", &preview)];
+    let asks: [(_, Ask<'_>); 2] = [("a prediction", &predict), ("a preview", &preview)];
     for (name, ask) in asks {
         let mut preemptors = 0;
         let mut time = |explainer: &Explainer, index| {
@@ -62,7 +83,10 @@ pub fn measure(has_fair_sharing: bool) {
             preemptors / 2
         );
         figure(
-            &format!("{name}, {kind}"),
+            &format!(
+                "{name}, {kind}{}",
+                if is_at_rest { "" } else { ", in flux" }
+            ),
             warm,
             " ms",
             Target::AtMost(1.0),

@@ -146,6 +146,12 @@ impl AdmittedSet {
         tree.queues().for_each(|queue| self.sort(queue));
     }
 
+    /// From now on, nobody can be preempted.
+    pub(super) fn close(&mut self) {
+        self.borrowers.take();
+        self.candidates.fill(None);
+    }
+
     /// Also those that have been released.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AdmittedId, &Admitted)> {
         let all = self.all.iter().enumerate();

@@ -167,6 +167,11 @@ impl Scheduler {
         self.pods_ready = PodsReady::NotRequired;
     }
 
+    /// From now on, finds no victims.
+    pub fn assume_no_preemption(&mut self) {
+        self.admitted.close();
+    }
+
     /// Whether a head that fits has stopped the scheduler until others' pods are ready.
     pub fn is_blocked(&self) -> bool {
         self.pods_ready == PodsReady::Awaited

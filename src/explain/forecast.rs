@@ -145,6 +145,7 @@ fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
         Cause::Next(_)
         | Cause::Quota(_)
         | Cause::Taken
+        | Cause::Preempting
         | Cause::Topology {
             denial: Some(_), ..
         }
@@ -241,6 +242,10 @@ fn describe(basis: Basis) -> String {
         ),
         (basis.has_arrivals, " and the rate of recent arrivals"),
         (!basis.has_arrivals, ", barring new arrivals"),
+        (
+            basis.ignores_preemption,
+            "; preemption is left out, as there is too much to follow",
+        ),
         (basis.is_thin, "; with so few, the range is widened"),
         (
             basis.is_extrapolated,

@@ -51,11 +51,13 @@ impl Budget {
         let all_pending = all_pending.next_power_of_two();
         let all_queues = all_queues.next_power_of_two();
         let per_queue = 8192 / all_queues;
-        let by_length = WORK / all_pending as u64 * pending.next_power_of_two() as u64;
+        // Among hundreds of queues, each step waits for memory and takes several times as long.
+        let work = if all_queues > 256 { WORK / 4 } else { WORK };
+        let by_length = work / all_pending as u64 * pending.next_power_of_two() as u64;
         let exact = per_queue.clamp(8, 64);
         Self {
             // A short line beside a very long one still needs enough to get anywhere.
-            work: by_length.max(WORK / 2 / all_queues as u64),
+            work: by_length.max(work / 2 / all_queues as u64),
             deep_runs: ((1 << 18) / all_pending).clamp(4, RUNS),
             front: per_queue.clamp(8, 512),
             precision: Precision {

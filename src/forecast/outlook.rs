@@ -12,6 +12,8 @@ use crate::{admission::Cluster, model::Name, queue::Entry};
 
 /// Runtimes drift, whatever the history says: this share of a wait is added to its doubt.
 const DRIFT: f32 = 0.15;
+/// The runs replay only the arrivals that were seen, so their spread is widened by this.
+const UNSEEN: f32 = 1.15;
 /// The standard deviations below which nine tenths of a normal distribution lie.
 const NINE_IN_TEN: f32 = 1.28;
 /// Fewer finished workloads than this leave a mean runtime in doubt by a fifth or more.
@@ -47,6 +49,8 @@ pub struct Basis {
     pub has_cohort: bool,
     pub has_arrivals: bool,
     pub is_extrapolated: bool,
+    /// Whether searches for victims took all the work that there was, and were given up.
+    pub ignores_preemption: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,20 +82,25 @@ struct WaitByPosition {
 }
 
 impl Scenario {
-    pub fn outlooks(&self, budget: Budget) -> Vec<(Name, Outlook)> {
+    pub fn outlooks(mut self, budget: Budget) -> Vec<(Name, Outlook)> {
         // Without history nothing is drawn at random, so every run would be the same.
         let runs = if self.runtimes.is_some() { RUNS } else { 1 };
         let deep_runs = budget.deep_runs.min(runs);
-        let deep = (0..deep_runs).map(|run| {
-            let mut outcome = self.run(run, usize::MAX, budget.work / deep_runs as u64);
-            self.extend(&mut outcome);
-            outcome
-        });
-        let mut outcomes: Vec<_> = deep.collect();
+        let work = budget.work / deep_runs as u64;
+        let mut first = self.run(0, usize::MAX, work);
+        let is_stuck = first.cut_at.is_some() && first.later_starts() < MIN_STARTS_FOR_A_PACE;
+        if is_stuck && self.scheduler.ledger().tree().has_preemption {
+            self.scheduler.assume_no_preemption();
+            self.ignores_preemption = true;
+            first = self.run(0, usize::MAX, work);
+        }
+        let others = (1..deep_runs).map(|run| self.run(run, usize::MAX, work));
+        let mut outcomes: Vec<_> = std::iter::once(first).chain(others).collect();
+        outcomes.iter_mut().for_each(|outcome| self.extend(outcome));
         let is_cut = outcomes.iter().any(|it| it.cut_at.is_some());
         // Each run begins by looking at every queue and holder, which its budget must outweigh.
         let shallow = budget.work / 2 / runs as u64;
-        if shallow > 64 * self.queues.len() as u64 {
+        if shallow > 256 * self.queues.len() as u64 {
             outcomes.extend((deep_runs..runs).map(|run| self.run(run, budget.front, shallow)));
         }
 
@@ -101,7 +110,7 @@ impl Scenario {
                 .iter()
                 .map(|it| &it.starts[node.index()][..])
                 .collect();
-            let mut outlook = Outlook::empty(self, queue, tree.is_strict(node), is_cut);
+            let mut outlook = Outlook::empty(&self, queue, tree.is_strict(node), is_cut);
             let mut times = Vec::new();
             for job in 0..queue.pending.len() {
                 // Shallow runs that ended too soon for a job would make it look starved.
@@ -129,9 +138,7 @@ impl Scenario {
         let Some(end) = outcome.cut_at.filter(|end| *end > 0) else {
             return;
         };
-        let started =
-            |starts: &Vec<Seconds>| starts.iter().filter(|it| (1..NEVER).contains(*it)).count();
-        let all: usize = outcome.starts.iter().map(started).sum();
+        let all = outcome.later_starts();
         let busy = outcome
             .starts
             .iter()
@@ -143,7 +150,7 @@ impl Scenario {
         // A queue with few starts of its own leans on the mean of its cohort.
         let mean = all as f64 / busy.max(1) as f64;
         for (queue, starts) in self.queues.iter().zip(&mut outcome.starts) {
-            let own = started(starts) as f64;
+            let own = later_starts(starts) as f64;
             let weight = (own / MIN_STARTS_FOR_A_PACE as f64).min(1.0);
             let pace = f64::from(end)
                 / (weight * own + (1.0 - weight) * mean.min(MIN_STARTS_FOR_A_PACE as f64));
@@ -171,7 +178,7 @@ impl Scenario {
         };
         // Every run draws from the same curves, so none of them shows how wrong those may be.
         let doubt = NINE_IN_TEN * runtimes.doubt.hypot(DRIFT) * median as f32;
-        let widened = median.saturating_add(doubt.hypot((p90 - median) as f32) as Seconds);
+        let widened = median.saturating_add(doubt.hypot(UNSEEN * (p90 - median) as f32) as Seconds);
         // Runs agree on a time only where a limit sets it.
         let is_limit = count > 1 && starts[count - 2] == starts[count - 1];
         let exact = |time: Seconds| (is_limit && time == starts[count - 1]).then_some(time);
@@ -202,8 +209,20 @@ impl Scenario {
             has_cohort: self.queues.len() > 1,
             has_arrivals: !queue.samples.is_empty(),
             is_extrapolated,
+            ignores_preemption: self.ignores_preemption,
         }
     }
+}
+
+impl Outcome {
+    fn later_starts(&self) -> usize {
+        self.starts.iter().map(|it| later_starts(it)).sum()
+    }
+}
+
+/// How many start, but not at once.
+fn later_starts(starts: &[Seconds]) -> usize {
+    starts.iter().filter(|it| (1..NEVER).contains(*it)).count()
 }
 
 impl Wait {

@@ -44,6 +44,7 @@ pub(super) struct Scenario {
     pub queues: Vec<Queue>,
     /// The workloads that exist but are submitted later, and when.
     pub latecomers: Vec<(Seconds, Submission)>,
+    pub ignores_preemption: bool,
 }
 
 /// What decides how long a workload holds its quota.
@@ -251,6 +252,7 @@ impl Scenario {
             jobs,
             queues,
             latecomers,
+            ignores_preemption: false,
         };
         for (queue, name, state) in sources.queues(index) {
             scenario.mark_hopeless(queue, state.line.len());
@@ -331,7 +333,7 @@ impl Scenario {
         let count = arrivals
             .len()
             .min(MAX_SAMPLES)
-            .min(4 * budget.precision.exact);
+            .min(budget.precision.exact.pow(2) / 4);
         let samples = (0..count).filter_map(|sample| {
             let (_, past) = past[(2 * sample + 1) * past.len() / (2 * count)];
             let (workload, family) = past.again();

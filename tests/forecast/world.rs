@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 
 use crate::support::objects::*;
 
-/// Two days in, so that what happened at the outset is no recent arrival.
-pub const NOW: i64 = 48 * 3600;
+/// Four days in, so that what happened at the outset is no recent arrival.
+pub const NOW: i64 = 96 * 3600;
 pub const QUEUE: &str = "gpus";
 
 pub struct World {
