@@ -25,6 +25,7 @@ struct TreeState {
     ledger: OnceLock<Ledger>,
     admitted: OnceLock<AdmittedSet>,
     predictions: OnceLock<Box<Predictions>>,
+    of_front: OnceLock<Box<Predictions>>,
 }
 
 /// Why a ClusterQueue admits nothing.
@@ -38,6 +39,8 @@ pub enum Inactive {
 }
 
 impl Cluster {
+    pub const FRONT: usize = 512;
+
     /// The hierarchy must be of the snapshot's rules.
     pub fn new(
         queues: Snapshot,
@@ -95,8 +98,21 @@ impl Cluster {
 
     /// Costs a pass over all the tree's workloads, and a run of the scheduler.
     pub fn predictions(&self, tree: usize) -> &Predictions {
-        let new = || Box::new(Predictions::new(self, tree));
+        let new = || Box::new(Predictions::new(self, tree, usize::MAX));
         self.trees[tree].predictions.get_or_init(new)
+    }
+
+    /// The same for the first [`FRONT`](Self::FRONT) of each line, at a cost that does not grow
+    /// with the lines. It serves to try changes on: those behind have less claim to what one frees.
+    pub fn predictions_of_front(&self, index: usize) -> &Predictions {
+        let tree = self.tree(index);
+        let is_short =
+            |queue| self.queues.cluster_queue(tree.name(queue)).line.len() <= Self::FRONT;
+        let new = || Box::new(Predictions::new(self, index, Self::FRONT));
+        if tree.queues().all(is_short) {
+            return self.predictions(index);
+        }
+        self.trees[index].of_front.get_or_init(new)
     }
 
     /// What a workload asks of its ClusterQueue, and that queue's tree. Absent if it has no

@@ -27,6 +27,8 @@ pub struct Precision {
     pub exact: usize,
     /// Once those are used up, classes of nearly equal demands.
     pub similar: usize,
+    /// A line is cut after this many workloads in any case.
+    pub depth: usize,
 }
 
 impl Precision {
@@ -34,6 +36,7 @@ impl Precision {
     pub const EXACT: Self = Self {
         exact: 2048,
         similar: 0,
+        depth: usize::MAX,
     };
 }
 
@@ -161,7 +164,7 @@ impl Scheduler {
         if let Some(class) = find(key) {
             return Some(class);
         }
-        let Precision { exact, similar } = classifier.precision;
+        let Precision { exact, similar, .. } = classifier.precision;
         let is_inexact = count >= exact && similar > 0;
         let similar_key = || ClassKey::Similar(self.tree.similarity(&entry.demand), refusal);
         if is_inexact && let Some(class) = find(similar_key()) {
@@ -241,7 +244,7 @@ impl Scheduler {
         let line = &cluster.queues.cluster_queue(tree.name(queue)).line;
         let is_strict = tree.is_strict(queue);
         let (mut denied, mut preemptor) = (Vec::new(), None);
-        for entry in line.entries(0) {
+        for entry in line.entries(0).take(self.classifier.precision.depth) {
             let mut workload = self.describe(queue, entry);
             let Some(class) = self.classify(queue, &workload) else {
                 break;

@@ -90,11 +90,13 @@ pub enum StalledHead {
 }
 
 impl Predictions {
-    pub(super) fn new(cluster: &Cluster, tree: usize) -> Self {
+    pub(super) fn new(cluster: &Cluster, tree: usize, depth: usize) -> Self {
         let mut loaded = vec![0; cluster.tree(tree).queues().len()];
-        let mut scheduler = Scheduler::load(cluster, tree, Precision::EXACT, |it| {
-            loaded[it.queue.0] += 1
-        });
+        let precision = Precision {
+            depth,
+            ..Precision::EXACT
+        };
+        let mut scheduler = Scheduler::load(cluster, tree, precision, |it| loaded[it.queue.0] += 1);
         scheduler.budget = BUDGET;
         let mut outcomes = HashMap::default();
         // A wake-up may be due, and is harmless if it is not.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Trial, ask};
 use crate::{
-    admission::{Attempts, Info},
+    admission::{Attempts, Cluster, Info},
     explain::{
         nodes::{self, NodeVerdict},
         report::ResourceFit,
@@ -125,6 +125,10 @@ impl Trial<'_> {
         use PreemptionPolicy::{Any, LowerPriority, Never};
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let (tree, ledger) = (cluster.tree(self.tree), cluster.ledger(self.tree));
+        // The policy would serve those ahead of it first.
+        if self.subject.position?.in_cluster_queue >= Cluster::FRONT {
+            return None;
+        }
         let now = tree.spec(self.queue).preemption;
         let mut changes = Vec::new();
         let mut offer = |text: &'static str, change: &dyn Fn(&mut Preemption)| {
@@ -170,7 +174,7 @@ impl Trial<'_> {
         }
         changes.into_iter().find_map(|(text, policies)| {
             let admission = cluster
-                .predictions(self.tree)
+                .predictions_of_front(self.tree)
                 .with_preemption(self.queue, entry, policies)?;
             let effect = self.effect(entry, &admission)?;
             Some(ask(&format!(

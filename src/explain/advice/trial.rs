@@ -45,7 +45,7 @@ impl<'a> Trial<'a> {
         if !cluster.sees_all_workloads() {
             return None;
         }
-        let predictions = cluster.predictions(self.tree);
+        let predictions = cluster.predictions_of_front(self.tree);
         self.effect(
             changed,
             &predictions.if_resubmitted(self.queue, self.subject.entry, changed)?,
