@@ -24,19 +24,6 @@ fn only_reads_of_our_groups_are_forwarded_with_control_plane() {
     // The caller's own credentials are not passed on, or this would be a 401.
     assert_eq!(http.bearer("wrong").get(&pending).status, 200);
 
-    for path in [
-        "/api/v1/namespaces".to_owned(),
-        format!("/apis/{KUEUE}/workloads"),
-        format!("/apis/{LENS_GROUP}.example/v1/things"),
-        format!("/apis/{LENS}/../../../api/v1/namespaces"),
-        format!("/apis/{LENS}/%2e%2e/%2e%2e/%2e%2e/api/v1/namespaces"),
-        format!("/apis/{LENS}/..%2f..%2f..%2fapi/v1/namespaces"),
-    ] {
-        let response = http.get(&path);
-        assert_eq!(response.status, 404, "{path}");
-        let was_forwarded = response.header("content-security-policy").is_some();
-        assert!(!was_forwarded, "{path}");
-    }
     for method in ["POST", "PUT", "PATCH", "DELETE"] {
         let response = http.send(method, &pending, json!({}).to_string()).unwrap();
         assert_eq!(response.status, 405, "{method}");
@@ -57,6 +44,19 @@ fn only_reads_of_our_groups_are_forwarded_with_control_plane() {
     let response = http.get(&pending);
     assert_eq!(response.status, 502);
     assert!(response.text().contains("cannot reach the cluster"));
+    let policy = response.header("content-security-policy");
+    assert!(policy.is_some_and(|it| it.contains("sandbox")));
+    // These would get 502 too, if they were forwarded.
+    for path in [
+        "/api/v1/namespaces".to_owned(),
+        format!("/apis/{KUEUE}/workloads"),
+        format!("/apis/{LENS_GROUP}.example/v1/things"),
+        format!("/apis/{LENS}/../../../api/v1/namespaces"),
+        format!("/apis/{LENS}/%2e%2e/%2e%2e/%2e%2e/api/v1/namespaces"),
+        format!("/apis/{LENS}/..%2f..%2f..%2fapi/v1/namespaces"),
+    ] {
+        assert_eq!(http.get(&path).status, 404, "{path}");
+    }
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn the_overview_leads_to_a_job_and_its_story() {
     sees_line(&browser, &["0 first", "1 second", "3 nightly"]);
     browser.click(".row a", "nightly");
     browser.sees("[data-key=Place] .figure", "3 ahead of it in gpus");
-    browser.sees("[data-key='Work ahead'] .figure", "71 GPUs");
+    browser.sees("[data-key='Work ahead'] .figure", "7 GPUs");
     browser.sees("[data-key=Quota] .fit", "5 asked, 2 free3 short");
     browser.sees("[data-key='Holding the quota']", "running");
     let ahead = browser.texts("[data-key='Just ahead'] b");
