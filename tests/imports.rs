@@ -13,14 +13,14 @@ const IMPORTS: [(&str, &[&str]); 18] = [
     ("admission", &["queue", "placement"]),
     ("forecast", &["admission"]),
     ("explain", &["forecast"]),
-    ("trainjob", &["explain"]),
+    ("trainjob", &["explain", "jobs"]),
     ("sql", &["placement"]),
     ("scheduler", &["placement", "source"]),
     ("store", &["trainjob"]),
     ("demo", &["store"]),
     ("api", &["store", "apiserver", "source"]),
     ("dashboard", &["api"]),
-    ("app", &["dashboard", "demo", "jobs"]),
+    ("app", &["dashboard", "demo"]),
     ("cli", &["app", "sql", "scheduler"]),
 ];
 

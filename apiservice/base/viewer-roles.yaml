@@ -13,6 +13,10 @@ rules:
   - apiGroups: [queuelens.dev]
     resources: [pendingworkloads, runningworkloads, localqueuesummaries]
     verbs: [get, list, watch]
+  # A preview is a question, and stores nothing.
+  - apiGroups: [queuelens.dev]
+    resources: [workloadpreviews]
+    verbs: [create]
 ---
 # Whoever may see Kueue's ClusterQueues may see their summaries.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -17,6 +17,7 @@ mod load;
 mod local_usage;
 mod nomination;
 mod pending;
+mod playout;
 pub mod pods;
 mod prediction;
 mod preemption;
@@ -35,6 +36,7 @@ pub use self::{
     load::{Loaded, Precision},
     nomination::{Attempts, Nomination, Nominator},
     pending::{ClassId, Info, Refusal},
+    playout::{Eviction, Playout, Started, Stopped},
     prediction::{Admission, Outcome, Predictions, Stalled, StalledHead, Victim},
     preemption::{PreemptionReason, Preemptor, Target},
     request::{FlavorCandidate, GroupRequest, Mismatch, Request, Turn},

@@ -17,7 +17,7 @@ use crate::{
 /// Some tens of milliseconds, which admit about 50,000 workloads.
 const BUDGET: u64 = 1 << 19;
 /// Victims may preempt others in their turn. With fair sharing that can go on for ever.
-const MAX_ROUNDS_OF_EVICTIONS: usize = 16;
+pub(super) const MAX_ROUNDS_OF_EVICTIONS: usize = 16;
 
 pub struct Predictions {
     /// By serial.

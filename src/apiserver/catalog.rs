@@ -61,12 +61,13 @@ pub enum Scope {
     Namespaced,
 }
 
-/// An advertised way to read a resource. `List` documents the standard list and watch parameters.
+/// An advertised way to use a resource. `List` documents the standard list and watch parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verb {
     Get,
     List,
+    Create,
 }
 
 /// A query parameter.

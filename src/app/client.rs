@@ -10,13 +10,13 @@ use bytes::Bytes;
 use http::{StatusCode, header};
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Connection, Failure, Spinner, omissions, require_queues};
 use crate::{
     api::{self, lens::API_VERSION},
     apiserver::Caller,
-    source::{Records, Saved},
+    source::Records,
 };
 
 pub const PENDING: &str = "pendingworkloads";
@@ -77,7 +77,7 @@ impl Client {
             (Some(cluster.client().clone()), Records::Cluster(cluster))
         } else {
             let _spinner = Spinner::start("reading objects");
-            (None, Records::Saved(Saved::read(&connection.from)?))
+            (None, Records::Saved(connection.read_saved(&[])?))
         };
         let (inner, only_namespace) = match &cluster {
             Some(cluster) if is_installed(cluster, warn).await? => (cluster.clone(), None),
@@ -106,18 +106,50 @@ impl Client {
         Ok((client, records))
     }
 
+    /// Absent unless the source is a cluster in which our server answers.
+    pub async fn installed(connection: &Connection, warn: Warn) -> anyhow::Result<Option<Self>> {
+        if !connection.is_cluster() {
+            return Ok(None);
+        }
+        let inner = connection.cluster().await?.client().clone();
+        let namespace = inner.default_namespace().to_owned();
+        Ok(is_installed(&inner, warn).await?.then(|| Self {
+            inner,
+            scope: connection.scope(Some(&namespace)),
+            is_saved: false,
+            context_namespace: Some(namespace),
+            narrowed: None,
+            warn,
+            warned: Mutex::default(),
+        }))
+    }
+
+    pub async fn create<T: Serialize + DeserializeOwned>(
+        &self,
+        url: &Url,
+        object: &T,
+    ) -> anyhow::Result<T> {
+        let request = http::Request::post(url.to_string()).header(header::CONTENT_TYPE, JSON);
+        let reply = self.send(request, serde_json::to_vec(object)?).await?;
+        serde_json::from_slice(&reply).context("the server's reply is malformed")
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, url: &Url) -> anyhow::Result<T> {
         serde_json::from_slice(&self.fetch(url, JSON).await?)
             .context("the server's reply is malformed")
     }
 
-    /// A reply's body. Each warning that comes with replies is printed once.
     pub async fn fetch(&self, url: &Url, accept: &str) -> anyhow::Result<Bytes> {
         let request = http::Request::get(url.to_string()).header(header::ACCEPT, accept);
+        self.send(request, Vec::new()).await
+    }
+
+    /// A reply's body. Each warning that comes with replies is printed once.
+    async fn send(&self, request: http::request::Builder, body: Vec<u8>) -> anyhow::Result<Bytes> {
         let exchange = async {
             let (head, body) = self
                 .inner
-                .send(request.body(Vec::new().into())?)
+                .send(request.body(body.into())?)
                 .await?
                 .into_parts();
             anyhow::Ok((head, body.collect().await?.to_bytes()))
@@ -142,7 +174,9 @@ impl Client {
         match head.status {
             StatusCode::NOT_FOUND => bail!(Failure::NotFound(message)),
             StatusCode::FORBIDDEN | StatusCode::UNAUTHORIZED => bail!(Failure::Forbidden(message)),
-            StatusCode::BAD_REQUEST => bail!(Failure::Usage(message)),
+            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => {
+                bail!(Failure::Usage(message))
+            }
             _ => bail!(message),
         }
     }

@@ -8,13 +8,19 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use prometheus_client::registry::Registry;
 
-use super::{Connection, Failure, Spinner, omissions};
+use super::{
+    Connection, Failure, Spinner, omissions,
+    submit::{Owners, Submitter, leaders},
+};
 use crate::{
     demo::Demo,
-    model::{Change, ClusterQueue, Coverage, Health, Kind, Meta, Object},
+    explain::words::Count,
+    jobs::Job,
+    model::{Change, ClusterQueue, Coverage, Health, Kind, Manifest, Meta, Object},
     queue::Manager,
     source::{Cluster, Saved, Target},
     store::{Clock, State, Store, Writer, forecaster},
+    trainjob,
 };
 
 /// What to read from a cluster, and what is known before reading.
@@ -58,45 +64,85 @@ impl Connection {
     /// The objects as they are now, with forecasts. A kind that cannot be read is no error here:
     /// the state's coverage and readiness tell.
     pub async fn read(&self, more: &[Kind]) -> anyhow::Result<Arc<Store>> {
+        Ok(store(&self.write(more, &[], &[]).await?))
+    }
+
+    /// The objects that some jobs would be submitted to, but for a cluster's of the `unread` kinds.
+    pub async fn read_before(&self, jobs: &[Job], unread: &[Kind]) -> anyhow::Result<Writer> {
+        // JobSets matter only to updates.
+        let more = trainjob::Registry::KINDS
+            .iter()
+            .filter(|it| **it != Kind::JobSet);
+        self.write(&more.copied().collect_vec(), jobs, unread).await
+    }
+
+    async fn write(&self, more: &[Kind], jobs: &[Job], unread: &[Kind]) -> anyhow::Result<Writer> {
         let _spinner = Spinner::start("reading objects");
         if self.demo {
-            let store = Store::new(Demo::start(self.overrides()?, !self.no_nodes).state());
-            forecaster::refresh(&store);
-            return Ok(store);
+            return Ok(Demo::start(self.overrides()?, !self.no_nodes).into_writer());
         }
         if !self.is_cluster() {
-            let saved = Saved::read(&self.from)?;
+            let saved = self.read_saved(jobs)?;
             omissions::warn(&self.from, &saved);
-            return self.load(&saved);
+            return self.write_saved(&saved, &[]);
         }
         let cluster = self.cluster().await?;
-        let plan = self.plan_as_user(&cluster, more).await?;
+        let mut plan = self.plan_as_user(&cluster, more).await?;
+        plan.targets.retain(|it| !unread.contains(&it.kind));
         let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
-        let coverage = plan.coverage();
+        let mut writer = Writer::new(self.overrides()?, plan.coverage(), Clock::Running);
         // In the order of kinds, so that workloads are filed once, into queues that exist.
         let changes = plan.given.into_iter().chain(reads.into_iter().flatten());
-        let changes = changes.sorted_by_key(Change::kind).collect();
-        self.store(changes, coverage, Clock::Running)
+        writer.apply(changes.sorted_by_key(Change::kind));
+        Ok(writer)
+    }
+
+    /// The files, with the jobs that were never submitted taken as submitted now. Those that are
+    /// `asked_about` are left out, or each would wait behind itself.
+    pub(super) fn read_saved(&self, asked_about: &[Job]) -> anyhow::Result<Saved> {
+        let mut saved = Saved::read(&self.from)?;
+        let is_unsubmitted = |it: &Manifest| it.meta.uid.is_empty() && it.meta.created.is_none();
+        saved
+            .manifests
+            .retain(|it| !(is_unsubmitted(it) && asked_about.iter().any(|job| job.is_read_as(it))));
+        let manifests = saved.manifests.iter().filter(|it| is_unsubmitted(it));
+        let jobs = manifests.map(Job::from);
+        let mut jobs = jobs
+            .filter(|it| it.kind.is_some() && !it.is_submitted() && it.controller.is_none())
+            .collect_vec();
+        // Without queues there is no line to put them in.
+        if jobs.is_empty() || saved.objects(Kind::LocalQueue).is_empty() {
+            return Ok(saved);
+        }
+        let existing = Owners::of(saved.workloads());
+        jobs.retain(|job| !existing.has(job));
+        saved.now.get_or_insert_with(Timestamp::now);
+        let state = self.write_saved(&saved, &[Kind::Node, Kind::Pod])?.state();
+        let mut submitter = Submitter::new(&state, &jobs);
+        // Of the others, `omissions` warns and `why` tells the cause.
+        let workloads = leaders(&jobs).filter_map(|job| submitter.submit(job).ok());
+        saved.presumed = workloads.flatten().collect();
+        if !saved.presumed.is_empty() {
+            let workloads = Count(saved.presumed.len(), "Workload");
+            tracing::warn!(
+                "jobs that were never submitted are taken as submitted now: {workloads}"
+            );
+        }
+        Ok(saved)
     }
 
     pub(super) fn load(&self, saved: &Saved) -> anyhow::Result<Arc<Store>> {
-        let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
-        let mut changes = saved.changes();
-        changes.retain(|it| !self.no_nodes || !matches!(it.kind(), Kind::Node | Kind::Pod));
-        self.store(changes, Coverage::default(), clock)
+        Ok(store(&self.write_saved(saved, &[])?))
     }
 
-    fn store(
-        &self,
-        changes: Vec<Change>,
-        coverage: Coverage,
-        clock: Clock,
-    ) -> anyhow::Result<Arc<Store>> {
-        let mut writer = Writer::new(self.overrides()?, coverage, clock);
+    fn write_saved(&self, saved: &Saved, unread: &[Kind]) -> anyhow::Result<Writer> {
+        let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
+        let mut changes = saved.changes();
+        changes.retain(|it| !unread.contains(&it.kind()));
+        changes.retain(|it| !self.no_nodes || !matches!(it.kind(), Kind::Node | Kind::Pod));
+        let mut writer = Writer::new(self.overrides()?, Coverage::default(), clock);
         writer.apply(changes);
-        let store = Store::new(writer.state());
-        forecaster::refresh(&store);
-        Ok(store)
+        Ok(writer)
     }
 
     /// The objects as they change, once the first sync is complete.
@@ -186,6 +232,13 @@ impl Connection {
         }
         Ok(plan)
     }
+}
+
+/// With forecasts.
+pub(super) fn store(writer: &Writer) -> Arc<Store> {
+    let store = Store::new(writer.state());
+    forecaster::refresh(&store);
+    store
 }
 
 impl Plan {

@@ -1,13 +1,17 @@
 //! Wiring: from the flags that name a source to a filled [`Store`](crate::store::Store), to a
 //! client of the API, and to the job that someone asks about.
 
+pub mod checker;
 pub mod client;
 mod connection;
 pub mod finder;
 mod load;
+pub mod manifests;
 mod omissions;
 pub mod queues;
+pub mod simulate;
 mod spinner;
+pub mod submit;
 mod visibility;
 
 pub use self::{connection::Connection, load::require_queues, spinner::Spinner};

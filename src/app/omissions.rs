@@ -1,9 +1,10 @@
 //! Warnings of what is in the files, but in no answer about queues.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
+use super::submit::Owners;
 use crate::{
     explain::words::Count,
     jobs::{Job, JobKind, QUEUE_NAME},
@@ -43,17 +44,9 @@ fn warn_of_jobs(saved: &Saved) {
     if jobs.is_empty() {
         return;
     }
-    let mut owners = HashSet::new();
-    for object in saved.objects(Kind::Workload) {
-        if let Object::Workload(workload) = object {
-            let namespace = &workload.meta.namespace;
-            owners.extend((workload.owners.iter()).map(|it| (namespace, &it.kind, &it.name)));
-        }
-    }
-    let mut unlisted = (jobs.into_iter())
-        .filter(|it| !owners.contains(&(&it.meta.namespace, &it.kind, &it.meta.name)))
-        .map(Job::from)
-        .filter(|job| job.end().is_none());
+    let owners = Owners::of(saved.workloads());
+    let jobs = jobs.into_iter().map(Job::from);
+    let mut unlisted = jobs.filter(|job| !owners.has(job) && job.end().is_none());
     if let Some(first) = unlisted.next() {
         let command = format!("queuelens why {first} -n {}", first.meta.namespace);
         let jobs = Count(1 + unlisted.count(), "job");

@@ -11,6 +11,7 @@ mod plan;
 mod queues;
 mod schedule;
 mod serve;
+mod simulate;
 mod sql;
 mod wait;
 mod why;
@@ -50,8 +51,10 @@ enum Command {
     Why(why::Args),
     /// Wait until a job has started
     Wait(wait::Args),
-    /// Give a TrainJob's admission verdict and queue preview, without submitting it
+    /// Tell what would become of a job, without submitting it
     Check(check::Args),
+    /// Tell what a change to the queues would do, without applying it
+    Simulate(simulate::Args),
     /// Open the dashboard on loopback, with your own credentials
     Dashboard(dashboard::Args),
     /// Query nodes, pods and queues in SQL
@@ -99,6 +102,7 @@ async fn run(
         Command::Wait(args) => wait::run(args, &connection).await,
         Command::Why(args) => why::run(args, &connection).await,
         Command::Check(args) => check::run(args, &connection).await,
+        Command::Simulate(args) => simulate::run(args, &connection).await,
         Command::Dashboard(args) => dashboard::run(args, &connection).await,
         Command::Sql(args) => sql::run(args, &connection).await,
         Command::Plan(args) => plan::run(args, &connection).await,

@@ -6,6 +6,26 @@ data:
   controller_manager_config.yaml: |
     apiVersion: config.kueue.x-k8s.io/v1beta2
     kind: Configuration
+    integrations:
+      frameworks:
+        - batch/job
+        - pod
+        - deployment
+        - statefulset
+        - jobset.x-k8s.io/jobset
+        - leaderworkerset.x-k8s.io/leaderworkerset
+        - trainer.kubeflow.org/trainjob
+        - kubeflow.org/jaxjob
+        - kubeflow.org/mpijob
+        - kubeflow.org/paddlejob
+        - kubeflow.org/pytorchjob
+        - kubeflow.org/tfjob
+        - kubeflow.org/xgboostjob
+        - ray.io/raycluster
+        - ray.io/rayjob
+        - ray.io/rayservice
+        - sparkoperator.k8s.io/sparkapplication
+        - workload.codeflare.dev/appwrapper
     fairSharing:
       preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]
 ---

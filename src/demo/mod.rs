@@ -99,6 +99,11 @@ impl Demo {
         self.writer.state()
     }
 
+    /// Stops it where it is.
+    pub fn into_writer(self) -> Writer {
+        self.writer
+    }
+
     /// Goes on in real time, for as long as anyone holds the store.
     pub fn run(mut self) -> std::io::Result<Arc<Store>> {
         let store = Store::new(self.state());

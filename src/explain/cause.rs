@@ -229,6 +229,21 @@ impl<'a> Causes<'a> {
         self.verdict_in(&facts, entry)
     }
 
+    /// Why waiting would never start a workload, if that is so.
+    pub fn dead_end(self, entry: &'a Arc<Entry>) -> Option<Reason> {
+        let Screening::Found(cause) = self.screen(entry)? else {
+            return None;
+        };
+        let is_final = match &cause {
+            Cause::BehindHead { head, verdict, .. } => {
+                head.demand.violation.is_some()
+                    || verdict.as_ref().is_some_and(|it| it.fit > Fit::Later)
+            }
+            _ => cause.reason().needs_action(),
+        };
+        is_final.then(|| cause.reason())
+    }
+
     /// Finds any cause that does not depend on which other workloads wait.
     fn screen(self, entry: &'a Arc<Entry>) -> Option<Screening<'a>> {
         let (cluster, workload) = (self.cluster, &entry.workload);

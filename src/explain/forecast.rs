@@ -1,6 +1,6 @@
 //! `status.forecast`: a look-up in the latest forecasts, and the words for it.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -15,10 +15,12 @@ use super::{
 use crate::{
     forecast::{Basis, Missing, Outlook, Start},
     model::{DenialKind, Name},
-    queue::{DemandId, Exclusion},
+    queue::{DemandId, Entry, Exclusion},
 };
 
 const MAX_PREVIEWS: usize = 256;
+/// How far from a preview its neighbours are looked for.
+const MAX_REACH: usize = 32;
 
 /// The simulations made for previews, by ClusterQueue, position, priority and demand.
 pub(super) type Memo = super::Memo<(Name, usize, i32, DemandId), Option<Arc<Outlook>>>;
@@ -52,6 +54,8 @@ pub(super) enum NoForecast {
     TooFarBack,
     #[error("none has been worked out for it yet")]
     NotYet,
+    #[error("no workload near its place in the line is like it")]
+    Unlike,
 }
 
 impl From<Missing> for NoForecast {
@@ -94,13 +98,16 @@ pub(super) fn forecast(
             basis: basis.to_owned() + afterwards(subject),
         });
     }
-    let (start, basis) = look_up(explainer, subject)?;
+    let (start, basis) = match look_up(explainer, subject) {
+        Err(Missing::NotYet) if subject.entry.is_preview() => of_neighbour(explainer, subject)?,
+        found => found.map(|(start, basis)| (start, describe(basis)))?,
+    };
     // It cannot start now, so it must not read as if it could.
     let median_start = upcoming(explainer, subject, start.median, words::SOON)?;
     Ok(Forecast {
         median_start,
         p90_start: upcoming(explainer, subject, start.p90, words::SOON)?.max(median_start),
-        basis: describe(basis) + afterwards(subject),
+        basis: basis + afterwards(subject),
     })
 }
 
@@ -179,6 +186,51 @@ fn look_up(explainer: &Explainer, subject: &Subject<'_>) -> Result<(Start, Basis
         (Some(position), _) => outlook.start(subject.cluster, entry, position),
     };
     Ok((start?, outlook.basis))
+}
+
+/// A job that nobody has submitted yet often has no twin. It takes the wait of one beside it
+/// that needs as much of its main resource, and has no more flavors to choose from.
+fn of_neighbour(
+    explainer: &Explainer,
+    subject: &Subject<'_>,
+) -> Result<(Start, String), NoForecast> {
+    let (cluster, entry) = (subject.cluster, subject.entry);
+    let queue = cluster.queues.cluster_queue_of(entry);
+    let outlook = queue.and_then(|it| explainer.forecasts.outlook(it));
+    let (outlook, position) = outlook.zip(subject.position).ok_or(NoForecast::NotYet)?;
+    let asked = entry.demand.total.iter().filter(|(_, amount)| *amount > 0);
+    let main = asked.min_by_key(|(name, _)| words::prominence(name));
+    let (resource, amount) = main.ok_or(NoForecast::Unlike)?;
+    let flavors = |entry: &Entry| {
+        let (_, request) = cluster.request(entry)?;
+        let open = request.groups().flat_map(|it| &it.flavors);
+        let open = open.filter(|it| it.mismatch.is_none());
+        Some(open.map(|it| it.name.clone()).collect::<BTreeSet<_>>())
+    };
+    let own_flavors = flavors(entry).unwrap_or_default();
+
+    let position = position.in_cluster_queue;
+    let reach = (position / 8).clamp(2, MAX_REACH);
+    let first = position.saturating_sub(reach);
+    let line = &cluster.queues.cluster_queue(subject.cluster_queue()).line;
+    let near = (first..position + reach).zip(line.entries(first));
+    let alike = near.filter_map(|(at, other)| {
+        let size = other
+            .demand
+            .total
+            .get(resource)
+            .filter(|it| *it >= amount)?;
+        if other.workload.priority() > entry.workload.priority()
+            || !flavors(other)?.is_subset(&own_flavors)
+        {
+            return None;
+        }
+        let start = outlook.start(cluster, other, at).ok()?;
+        Some(((size, at.abs_diff(position)), start))
+    });
+    let (_, start) = alike.min_by_key(|it| it.0).ok_or(NoForecast::Unlike)?;
+    let basis = describe(outlook.basis) + "; it is that of a job beside it, as large or larger";
+    Ok((start, basis))
 }
 
 fn simulate_preview(

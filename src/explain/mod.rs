@@ -4,6 +4,7 @@ mod advice;
 mod ahead;
 mod cause;
 mod details;
+mod difference;
 mod eviction;
 mod forecast;
 mod message;
@@ -11,6 +12,7 @@ pub mod nodes;
 mod notes;
 mod pods;
 mod prediction;
+mod preview;
 mod quota;
 pub mod report;
 mod running;
@@ -23,17 +25,17 @@ use std::{ops::Deref, sync::Arc};
 
 use dashmap::DashMap;
 
-pub use self::cause::Reasons;
 use self::{
     ahead::Startable,
     cause::{Cause, Causes, Finding},
     pods::Stuck,
     report::{OwnerReference, PendingWorkloadStatus, Requests},
 };
+pub use self::{cause::Reasons, difference::Future};
 use crate::{
     admission::{Admission, Cluster},
     forecast::Forecasts,
-    model::{Amounts, Name, Workload},
+    model::{Amounts, Name},
     placement::Mirror,
     queue::{Entry, Position},
 };
@@ -58,7 +60,9 @@ pub enum Detail {
     /// For a row of a list. It asks the scheduler's model only of a workload that could start, and
     /// never fits pods to nodes unless they exist and wait for one.
     Brief,
-    /// With flavors, nodes, a prediction and advice. Other namespaces' workloads are only counted.
+    /// With flavors, nodes and a prediction.
+    Outcome,
+    /// With details and advice too. Other namespaces' workloads are only counted.
     Full,
     /// The same, for a reader who may see all namespaces.
     FullWithNames,
@@ -178,25 +182,16 @@ impl Explainer {
         }
         status.nodes = Some(nodes);
         status.prediction = prediction::prediction(&subject);
-        status.details = details::details(self, &subject);
-        status.advice = advice::advice(self, &subject, fits_no_node);
-        if let Some(mismatch) = supply::mismatch(&subject, &self.nodes) {
-            status.details.push(mismatch.sentence);
-            status.advice.retain(|it| it != advice::ONLY_TIME);
-            status.advice.push(advice::ask(mismatch.remedy));
+        if detail != Detail::Outcome {
+            status.details = details::details(self, &subject);
+            status.advice = advice::advice(self, &subject, fits_no_node);
+            if let Some(mismatch) = supply::mismatch(&subject, &self.nodes) {
+                status.details.push(mismatch.sentence);
+                status.advice.retain(|it| it != advice::ONLY_TIME);
+                status.advice.push(advice::ask(mismatch.remedy));
+            }
         }
         status.notes.extend(cluster.queues.doubt_about_version());
-        Some(status)
-    }
-
-    /// What a workload's status would be if it were created now.
-    pub fn preview(&self, workload: &Workload) -> Option<PendingWorkloadStatus> {
-        let mut status = self.status(&self.queues.preview(workload.as_new()), Detail::Full)?;
-        let totals = [
-            &mut status.pending_in_cluster_queue,
-            &mut status.pending_in_local_queue,
-        ];
-        totals.into_iter().flatten().for_each(|total| *total += 1);
         Some(status)
     }
 

@@ -70,9 +70,24 @@ impl Job {
             && (uids[0] == uids[1] || uids.iter().any(|uid| uid.is_empty()))
     }
 
+    /// Whether a saved manifest is this one, which may have been given a generated name since.
+    pub fn is_read_as(&self, saved: &Manifest) -> bool {
+        let is_unnamed = self.object["metadata"]["name"].is_null();
+        let suffix = saved.meta.name.strip_prefix(self.meta.name.as_str());
+        saved.kind == self.kind_name
+            && saved.meta.namespace == self.meta.namespace
+            && suffix.is_some_and(|it| it.is_empty() || is_unnamed && it.parse::<u32>().is_ok())
+    }
+
     /// Whether it came from an API server, rather than from someone's editor.
     pub fn is_submitted(&self) -> bool {
-        !self.meta.uid.is_empty() || self.meta.created.is_some() || self.status().is_object()
+        // `kubectl create --dry-run` writes an empty status.
+        let has_status = self.status().as_object().is_some_and(|it| !it.is_empty());
+        !self.meta.uid.is_empty() || self.meta.created.is_some() || has_status
+    }
+
+    pub fn to_value(&self) -> Value {
+        self.object.clone()
     }
 
     pub fn is_being_deleted(&self) -> bool {

@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::end::{self, End};
+use super::{
+    end::{self, End},
+    field::Field,
+    pod_sets::{self, PodSets},
+};
 use crate::model::api_group;
 
 #[derive(Debug)]
@@ -15,6 +19,7 @@ pub struct JobKind {
     pub framework: &'static str,
     pub(super) hold: Hold,
     pub(super) end: fn(&Value) -> Option<End>,
+    pub(super) pod_sets: fn(&Field<'_>) -> PodSets,
 }
 
 /// How Kueue keeps a job from running until it is admitted.
@@ -33,7 +38,7 @@ const RUN_POLICY: Hold = Hold::Suspend("/spec/runPolicy/suspend");
 const RAY_CLUSTER: Hold = Hold::Suspend("/spec/rayClusterConfig/suspend");
 
 macro_rules! kinds {
-    ($($name:literal $short:tt: $version:literal, $framework:literal, $hold:expr, $end:ident;)*) => {
+    ($($name:literal $short:tt: $version:literal, $framework:literal, $hold:expr, $end:ident, $($pod_sets:ident)::+;)*) => {
         pub static KINDS: &[JobKind] = &[$(JobKind {
             api_version: $version,
             name: $name,
@@ -41,30 +46,31 @@ macro_rules! kinds {
             framework: $framework,
             hold: $hold,
             end: end::$end,
+            pod_sets: pod_sets::$($pod_sets)::+,
         },)*];
     };
 }
 
 // A job comes before the kinds that it makes, which often have its name.
 kinds! {
-    "AppWrapper" ["aw"]: "workload.codeflare.dev/v1beta2", "workload.codeflare.dev/appwrapper", SPEC, of_app_wrapper;
-    "TrainJob" []: "trainer.kubeflow.org/v1alpha1", "trainer.kubeflow.org/trainjob", SPEC, by_conditions;
-    "JobSet" ["js"]: "jobset.x-k8s.io/v1alpha2", "jobset.x-k8s.io/jobset", SPEC, by_conditions;
-    "PyTorchJob" []: "kubeflow.org/v1", "kubeflow.org/pytorchjob", RUN_POLICY, by_conditions;
-    "TFJob" []: "kubeflow.org/v1", "kubeflow.org/tfjob", RUN_POLICY, by_conditions;
-    "XGBoostJob" []: "kubeflow.org/v1", "kubeflow.org/xgboostjob", RUN_POLICY, by_conditions;
-    "PaddleJob" []: "kubeflow.org/v1", "kubeflow.org/paddlejob", RUN_POLICY, by_conditions;
-    "JAXJob" []: "kubeflow.org/v1", "kubeflow.org/jaxjob", RUN_POLICY, by_conditions;
-    "MPIJob" []: "kubeflow.org/v2beta1", "kubeflow.org/mpijob", RUN_POLICY, by_conditions;
-    "RayJob" []: "ray.io/v1", "ray.io/rayjob", SPEC, of_ray_job;
-    "RayService" []: "ray.io/v1", "ray.io/rayservice", RAY_CLUSTER, never;
-    "RayCluster" []: "ray.io/v1", "ray.io/raycluster", SPEC, never;
-    "SparkApplication" ["sparkapp"]: "sparkoperator.k8s.io/v1beta2", "sparkoperator.k8s.io/sparkapplication", SPEC, of_spark_application;
-    "LeaderWorkerSet" ["lws"]: "leaderworkerset.x-k8s.io/v1", "leaderworkerset.x-k8s.io/leaderworkerset", Hold::GatePods, never;
-    "StatefulSet" ["sts"]: "apps/v1", "statefulset", Hold::GatePods, never;
-    "Deployment" ["deploy"]: "apps/v1", "deployment", Hold::GatePods, never;
-    "Job" []: "batch/v1", "batch/job", SPEC, by_conditions;
-    "Pod" ["po"]: "v1", "pod", Hold::Gate, of_pod;
+    "AppWrapper" ["aw"]: "workload.codeflare.dev/v1beta2", "workload.codeflare.dev/appwrapper", SPEC, of_app_wrapper, app_wrapper;
+    "TrainJob" []: "trainer.kubeflow.org/v1alpha1", "trainer.kubeflow.org/trainjob", SPEC, by_conditions, train_job;
+    "JobSet" ["js"]: "jobset.x-k8s.io/v1alpha2", "jobset.x-k8s.io/jobset", SPEC, by_conditions, job_set;
+    "PyTorchJob" []: "kubeflow.org/v1", "kubeflow.org/pytorchjob", RUN_POLICY, by_conditions, kubeflow::pytorch;
+    "TFJob" []: "kubeflow.org/v1", "kubeflow.org/tfjob", RUN_POLICY, by_conditions, kubeflow::tensorflow;
+    "XGBoostJob" []: "kubeflow.org/v1", "kubeflow.org/xgboostjob", RUN_POLICY, by_conditions, kubeflow::xgboost;
+    "PaddleJob" []: "kubeflow.org/v1", "kubeflow.org/paddlejob", RUN_POLICY, by_conditions, kubeflow::paddle;
+    "JAXJob" []: "kubeflow.org/v1", "kubeflow.org/jaxjob", RUN_POLICY, by_conditions, kubeflow::jax;
+    "MPIJob" []: "kubeflow.org/v2beta1", "kubeflow.org/mpijob", RUN_POLICY, by_conditions, kubeflow::mpi;
+    "RayJob" []: "ray.io/v1", "ray.io/rayjob", SPEC, of_ray_job, ray::job;
+    "RayService" []: "ray.io/v1", "ray.io/rayservice", RAY_CLUSTER, never, ray::service;
+    "RayCluster" []: "ray.io/v1", "ray.io/raycluster", SPEC, never, ray::cluster;
+    "SparkApplication" ["sparkapp"]: "sparkoperator.k8s.io/v1beta2", "sparkoperator.k8s.io/sparkapplication", SPEC, of_spark_application, spark::application;
+    "LeaderWorkerSet" ["lws"]: "leaderworkerset.x-k8s.io/v1", "leaderworkerset.x-k8s.io/leaderworkerset", Hold::GatePods, never, leader_worker_set;
+    "StatefulSet" ["sts"]: "apps/v1", "statefulset", Hold::GatePods, never, stateful_set;
+    "Deployment" ["deploy"]: "apps/v1", "deployment", Hold::GatePods, never, deployment;
+    "Job" []: "batch/v1", "batch/job", SPEC, by_conditions, job;
+    "Pod" ["po"]: "v1", "pod", Hold::Gate, of_pod, pods::single;
 }
 
 impl JobKind {

@@ -2,19 +2,26 @@
 //!
 //! Pure: whoever calls has read the objects.
 
+mod defaults;
 mod end;
 mod event;
+mod field;
 mod job;
 mod kind;
+mod pod_sets;
 mod skip;
 mod stall;
 mod words;
+mod workload;
 
 pub use self::{
+    defaults::{MissingClass, default_queue, set_priority},
     end::End,
     event::Warning,
+    field::InvalidField,
     job::{GROUP_NAME, Job, QUEUE_NAME},
     kind::{JobKind, KINDS},
-    skip::{Diagnosis, Doubt, Skip, Surroundings},
+    skip::{Diagnosis, Doubt, MAX_POD_SETS, Skip, Surroundings},
     stall::Stall,
+    workload::Draft,
 };

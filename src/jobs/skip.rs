@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use itertools::Itertools;
 
 use super::{
-    Job, JobKind, KINDS, QUEUE_NAME,
+    Job, JobKind, KINDS, QUEUE_NAME, default_queue,
     job::{GROUP_TOTAL_COUNT, first_text},
 };
 use crate::model::{
@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 /// Kueue's limit for the pod sets of a Workload.
-pub(super) const MAX_POD_SETS: usize = 18;
+pub const MAX_POD_SETS: usize = 18;
 
 /// What Kueue consults besides the job. Whatever could not be read is absent.
 #[derive(Default)]
@@ -188,9 +188,9 @@ impl Diagnosis {
         let queues = around.names.get(&Kind::LocalQueue);
         let queues = queues.cloned().unwrap_or_default();
         let config = around.config.as_deref();
+        let exists = |name: &str| queues.iter().any(|it| it == name);
         let gets_default = !job.is_submitted()
-            && queues.iter().any(|name| name == "default")
-            && config.is_none_or(|it| it.follows(Rule::DefaultLocalQueue));
+            && default_queue(config.unwrap_or(&Config::default()), exists).is_some();
         let is_taken = job.queue().is_some()
             || gets_default
             || config.is_some_and(|it| it.manage_jobs_without_queue_name);

@@ -14,6 +14,8 @@ pub struct Manifest {
     pub kind: Name,
     pub meta: Meta,
     pub controller: Option<Owner>,
+    /// Whether its name is only the prefix of one that an API server would generate.
+    pub is_unnamed: bool,
     json: Arc<str>,
 }
 
@@ -55,6 +57,7 @@ impl From<&Value> for Manifest {
                 labels: labels.collect(),
             },
             controller: owners.into_iter().find(|owner| owner.controller),
+            is_unnamed: text("name").is_none(),
             json: object.to_string().into(),
         }
     }
@@ -69,6 +72,7 @@ impl From<&Pod> for Manifest {
             kind: "Pod".into(),
             meta: pod.meta.clone(),
             controller: pod.owner.as_deref().filter(|it| it.controller).cloned(),
+            is_unnamed: false,
             json: body.to_string().into(),
         }
     }

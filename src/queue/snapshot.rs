@@ -115,6 +115,11 @@ impl Snapshot {
             .map_or_else(|| &*EMPTY, Arc::as_ref)
     }
 
+    /// Absent if Kueue's defaults only stand in for it.
+    pub fn known_config(&self) -> Option<&Arc<Config>> {
+        (!self.is_config_assumed).then_some(&self.config)
+    }
+
     pub fn workload(&self, namespace: &str, name: &str) -> Option<&Arc<Entry>> {
         self.namespace(namespace).workloads.get(name)
     }

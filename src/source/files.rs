@@ -22,6 +22,8 @@ pub struct Saved {
     objects: BTreeMap<Kind, Vec<Object>>,
     /// Whatever may be a job, and Events.
     pub manifests: Vec<Manifest>,
+    /// The Workloads of the jobs that were never submitted, once someone has worked them out.
+    pub presumed: Vec<Object>,
     skipped: Vec<Change>,
     /// The newest creation or condition time.
     pub now: Option<Timestamp>,
@@ -47,7 +49,11 @@ impl Saved {
         for objects in saved.objects.values_mut() {
             keep_last_copies(objects, |object| object.meta().key());
         }
-        keep_last_copies(&mut saved.manifests, |it| (it.kind.clone(), it.meta.key()));
+        let mut unnamed = 0..;
+        keep_last_copies(&mut saved.manifests, |it| {
+            let number = unnamed.next().filter(|_| it.is_unnamed);
+            (it.kind.clone(), it.meta.key(), number)
+        });
         if let Some(mut workloads) = saved.objects.remove(&Kind::Workload) {
             for (number, object) in workloads.iter_mut().enumerate() {
                 if let Object::Workload(workload) = object
@@ -91,11 +97,22 @@ impl Saved {
         self.objects.get(&kind).map_or(&[], Vec::as_slice)
     }
 
+    /// With the presumed ones.
+    pub fn workloads(&self) -> impl Iterator<Item = &Workload> {
+        let objects = self.objects(Kind::Workload).iter().chain(&self.presumed);
+        objects.filter_map(|object| match object {
+            Object::Workload(workload) => Some(&**workload),
+            _ => None,
+        })
+    }
+
     /// A `Replace` of every kind. Those of which the files hold nothing are `Absent`.
     pub fn changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
         for &kind in Kind::ALL {
-            let objects = self.objects(kind).to_vec();
+            let presumed = self.presumed.iter().filter(|it| it.kind() == kind);
+            let objects = self.objects(kind).iter().chain(presumed);
+            let objects = objects.cloned().collect_vec();
             let health = if objects.is_empty() {
                 Health::Absent
             } else {
@@ -140,7 +157,7 @@ impl Saved {
 }
 
 /// As with `kubectl apply`, the last copy of an object wins.
-fn keep_last_copies<T, K: Eq + std::hash::Hash>(objects: &mut Vec<T>, key: impl Fn(&T) -> K) {
+fn keep_last_copies<T, K: Eq + std::hash::Hash>(objects: &mut Vec<T>, key: impl FnMut(&T) -> K) {
     *objects = objects.drain(..).rev().unique_by(key).collect();
     objects.reverse();
 }

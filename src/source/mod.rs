@@ -2,7 +2,7 @@
 
 mod cluster;
 pub mod documents;
-mod fields;
+pub mod fields;
 mod files;
 mod follow;
 mod records;

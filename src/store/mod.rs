@@ -3,6 +3,7 @@
 pub mod forecaster;
 mod journal;
 mod readiness;
+mod simulation;
 mod view;
 mod writer;
 
@@ -16,6 +17,7 @@ use tokio::sync::watch;
 pub use self::{
     journal::{Journal, Journals},
     readiness::Readiness,
+    simulation::{Action, Simulation},
     view::View,
     writer::Writer,
 };

@@ -140,7 +140,7 @@ impl TrainJob {
     }
 
     /// The controllers that hold it out of its queue.
-    pub(super) fn gated_by(&self) -> Option<&str> {
+    pub fn gated_by(&self) -> Option<&str> {
         non_empty(&self.metadata.annotations.gated_by)
     }
 

@@ -62,13 +62,13 @@ impl Registry {
         as_priority_class(self.get(kind, key)?)
     }
 
-    /// The class of pods that name none. If a race left several, the lowest counts.
-    pub(super) fn default_priority_class(&self) -> Option<&PriorityClass> {
-        let classes = self.stores[slot(Kind::PriorityClass)?].values();
-        classes
-            .filter_map(as_priority_class)
-            .filter(|class| class.global_default)
-            .min_by_key(|class| class.value)
+    /// Those of both kinds.
+    pub fn priority_classes(&self) -> impl Iterator<Item = (Kind, &PriorityClass)> {
+        let kinds = [Kind::PriorityClass, Kind::WorkloadPriorityClass].into_iter();
+        let objects = kinds
+            .filter_map(slot)
+            .flat_map(|it| self.stores[it].values());
+        objects.filter_map(|object| Some((object.kind(), as_priority_class(object)?)))
     }
 
     fn get(&self, kind: Kind, key: &Key) -> Option<&Object> {

@@ -2,20 +2,18 @@
 
 use super::{
     Registry, TrainJob,
-    job::{Trainer, cluster_key, non_empty},
+    job::{Trainer, non_empty},
     merge,
 };
 use crate::{
+    jobs::{self, MissingClass},
     model::{
-        Config, Gate, Kind, Meta, Name, PodSet, PriorityClass, PriorityClassRef,
-        ResourceRequirements, Rule, Shape, TopologyLevel, Workload,
+        Coverage, Kind, Meta, Name, PodSet, PriorityClassRef, ResourceRequirements, Rule, Shape,
+        TopologyLevel, Workload,
         training::{JobSetSpec, MlPolicy, ReplicatedJob},
     },
     queue::Snapshot,
 };
-
-/// The name of the LocalQueue and of the WorkloadPriorityClass for jobs that name none.
-const DEFAULT: &str = "default";
 
 const TOPOLOGY_REQUESTS: [&str; 4] = [
     "kueue.x-k8s.io/podset-required-topology",
@@ -49,12 +47,7 @@ pub fn workload(
 ) -> Result<Workload, Unqueued> {
     let labels = &job.metadata.labels;
     let config = &queues.config;
-    let has_default = config.follows(Rule::DefaultLocalQueue)
-        && queues
-            .namespace(job.namespace())
-            .local_queues
-            .contains_key(DEFAULT);
-    let queue = job.queue().or(has_default.then_some(DEFAULT));
+    let queue = job.queue().or(default_queue(job.namespace(), queues));
     let queue = queue.ok_or(Unqueued::NoQueue)?;
     if non_empty(&labels.prebuilt_workload).is_some() {
         return Err(Unqueued::Prebuilt);
@@ -68,7 +61,6 @@ pub fn workload(
         .filter(|_| resource_names(&job.spec.trainer) <= 2 * Shape::MAX_RESOURCE_NAMES)
         .ok_or(Unqueued::TooLarge)?;
 
-    let class = priority_class(job, &template.spec, registry, config)?;
     let max_seconds = labels.max_execution_seconds.as_ref();
     let shape = Shape {
         pod_sets: pod_sets(
@@ -77,10 +69,7 @@ pub fn workload(
             &job.spec.trainer,
             config.follows(Rule::MergedTrainJobResources),
         ),
-        priority_class: class.map(|(kind, class)| PriorityClassRef {
-            name: class.meta.name.clone(),
-            of_pods: kind == Kind::PriorityClass,
-        }),
+        priority_class: priority_class(job, &template.spec),
         max_execution_seconds: max_seconds
             .and_then(|seconds| seconds.parse().ok())
             .filter(|seconds| *seconds > 0),
@@ -91,8 +80,46 @@ pub fn workload(
         name: Name::unique(&format!("trainjob-{}", job.metadata.name)),
         ..Meta::default()
     };
-    let priority = class.map_or(0, |(_, class)| class.value);
-    Ok(Workload::new(meta, Name::unique(queue), priority, shape))
+    let mut workload = Workload::new(meta, Name::unique(queue), 0, shape);
+    workload.priority = None;
+    registry.fill_defaults(&mut workload, queues)?;
+    Ok(workload)
+}
+
+impl Registry {
+    /// Gives a job's new Workload the queue and the priority that it lacks.
+    pub fn fill_defaults(
+        &self,
+        workload: &mut Workload,
+        queues: &Snapshot,
+    ) -> Result<(), Unqueued> {
+        if workload.queue.is_empty()
+            && let Some(queue) = default_queue(&workload.meta.namespace, queues)
+        {
+            workload.queue = queue.into();
+        }
+        if workload.priority.is_some() {
+            return Ok(());
+        }
+        let classes: Vec<_> = self.priority_classes().collect();
+        jobs::set_priority(workload, &classes, &queues.config)
+            .map_err(|MissingClass(kind, name)| Unqueued::NoPriorityClass(kind, name))
+    }
+}
+
+impl Unqueued {
+    /// A class is not missing just because its kind was not read.
+    pub fn given(self, coverage: &Coverage) -> Self {
+        match self {
+            Self::NoPriorityClass(kind, _) if !coverage.has(kind) => Self::UnknownPriority(kind),
+            why => why,
+        }
+    }
+}
+
+fn default_queue(namespace: &str, queues: &Snapshot) -> Option<&'static str> {
+    let local_queues = &queues.namespace(namespace).local_queues;
+    jobs::default_queue(&queues.config, |name| local_queues.contains_key(name))
 }
 
 fn resource_names(trainer: &Trainer) -> usize {
@@ -101,34 +128,18 @@ fn resource_names(trainer: &Trainer) -> usize {
     names.count()
 }
 
-/// The job's WorkloadPriorityClass or the default one, else its pods' first PriorityClass or the
-/// default one.
-fn priority_class<'a>(
-    job: &TrainJob,
-    template: &JobSetSpec,
-    registry: &'a Registry,
-    config: &Config,
-) -> Result<Option<(Kind, &'a PriorityClass)>, Unqueued> {
+/// The job's WorkloadPriorityClass, or else its pods' first PriorityClass.
+fn priority_class(job: &TrainJob, template: &JobSetSpec) -> Option<PriorityClassRef> {
+    let own = non_empty(&job.metadata.labels.priority_class);
     let mut of_pods = template
         .jobs
         .iter()
-        .map(|job| &job.pod().priority_class_name);
-    let default = registry.priority_class(Kind::WorkloadPriorityClass, &cluster_key(DEFAULT));
-    let (kind, name) = if let Some(name) = non_empty(&job.metadata.labels.priority_class) {
-        (Kind::WorkloadPriorityClass, name)
-    } else if default.is_some() && config.enabled(Gate::WorkloadPriorityClassDefaulting) {
-        (Kind::WorkloadPriorityClass, DEFAULT)
-    } else if let Some(name) = of_pods.find(|name| !name.is_empty()) {
-        (Kind::PriorityClass, name.as_str())
-    } else {
-        let default = registry.default_priority_class();
-        return Ok(default.map(|class| (Kind::PriorityClass, class)));
-    };
-    let key = cluster_key(name);
-    match registry.priority_class(kind, &key) {
-        Some(class) => Ok(Some((kind, class))),
-        None => Err(Unqueued::NoPriorityClass(kind, key.name)),
-    }
+        .map(|it| &*it.pod().priority_class_name);
+    let name = own.or(of_pods.find(|name| !name.is_empty()))?;
+    Some(PriorityClassRef {
+        name: Name::unique(name),
+        of_pods: own.is_none(),
+    })
 }
 
 /// One pod set for each replicated job.

@@ -146,8 +146,9 @@ fair-sharing bnext WaitingForQuota
 fragmented gang WaitingForQuota
   + at most 6 on one node
   - - asking for
-full-cohort job/train NoWorkload
-  + has not been submitted
+full-cohort,job job/train PendingEvaluation
+  + taken as submitted now
+  + team-b/job-big2
 image-pull-and-pod-group job/pull WaitingForPods
   + cannot pull
 image-pull-and-pod-group pod/ddp-3 WaitingForQuota
@@ -208,15 +209,16 @@ fn check(folder: &str, extension: &str, shared: &[&str], answers: &str) {
         } else if let Some(words) = line.strip_prefix("  - ") {
             !story.contains(words)
         } else {
-            let [file, name, reason] = line.split(' ').collect::<Vec<_>>()[..] else {
+            let [files, name, reason] = line.split(' ').collect::<Vec<_>>()[..] else {
                 panic!("{line}");
             };
-            let file = format!("{file}.{extension}");
-            let mut args = vec!["why", name, "--from", &file];
+            let files = Vec::from_iter(files.split(',').map(|it| format!("{it}.{extension}")));
+            let mut args = vec!["why", name];
+            args.extend(files.iter().flat_map(|file| ["--from", file]));
             args.extend(shared.iter().flat_map(|file| ["--from", file]));
             let output = command(folder, &args);
             story = format!("{}{}", output.stdout, output.stderr);
-            used.insert(file.clone());
+            used.extend(files.iter().cloned());
             let headline = output.stdout.lines().next().unwrap_or_default();
             match output.status.code() {
                 Some(0) => headline.ends_with(&format!(": {reason}")),
@@ -240,7 +242,7 @@ fn public_reports_get_the_right_answer() {
 
 #[test]
 fn saves_of_a_live_cohort_tell_what_was_true() {
-    check("live", "json", &["kueue-config.json", "job.json"], LIVE);
+    check("live", "json", &["kueue-config.json"], LIVE);
 }
 
 #[test]

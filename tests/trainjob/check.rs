@@ -104,7 +104,7 @@ fn bad_input_is_an_error_that_names_the_cause() {
             torch_runtime().to_string(),
             &[][..],
             3,
-            "found no TrainJob in standard input",
+            "found no job in standard input",
         ),
         ("kind: [".into(), &[], 1, "standard input"),
         (

@@ -6,6 +6,7 @@ mod filter;
 mod list;
 mod object;
 mod order;
+pub mod previews;
 mod progress;
 mod queues;
 mod render;
@@ -17,7 +18,12 @@ mod workloads;
 
 use std::sync::Arc;
 
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    response::Response,
+    routing::{get, post},
+};
 use serde::Deserialize;
 
 pub use self::object::{
@@ -69,6 +75,7 @@ pub(super) fn group() -> Group {
         resource::<LocalQueues>("localqueuesummary", &["lqs"]),
         resource::<Workloads>("pendingworkload", &["pw"]),
         resource::<Running>("runningworkload", &["rw"]),
+        previews::resource(),
     ];
     let versions = vec![Version {
         name: "v1alpha1",
@@ -104,11 +111,16 @@ pub(super) fn routes(store: &Arc<Store>) -> Router {
         store: Arc::clone(store),
         pacer: Pacer::default(),
     };
+    let previews = format!(
+        "/apis/{API_VERSION}/namespaces/{{namespace}}/{}",
+        previews::PLURAL
+    );
     (routes_of::<Workloads>()
         .merge(routes_of::<Running>())
         .merge(routes_of::<Cohorts>())
         .merge(routes_of::<LocalQueues>())
         .merge(routes_of::<ClusterQueues>()))
+    .route(&previews, post(previews::create))
     .with_state(Arc::new(shared))
 }
 

@@ -36,7 +36,6 @@ pub struct Builder {
     definitions: Map<String, Value>,
 }
 
-/// One GET operation.
 struct Operation<'a> {
     path: String,
     verb: Verb,
@@ -58,17 +57,43 @@ impl Builder {
             let path = format!("/apis/{}/{}/{}", group.name, version.name, operation.path);
             let gvk = group_version_kind(group, version, operation.kind);
             let response = self.response(group, version, &operation);
-            let mut get = json!({
+            let mut described = json!({
                 "operationId": operation_id(operation.verb, &path),
                 "parameters": self.parameters(&operation),
-                "responses": {"200": response, "401": {"description": "Unauthorized"}},
+                "responses": {"401": {"description": "Unauthorized"}},
                 "x-kubernetes-action": operation.verb,
                 GVK: gvk,
             });
             if let Dialect::V2 = self.dialect {
-                get["produces"] = json!(["application/json", "application/yaml"]);
+                described["produces"] = json!(["application/json", "application/yaml"]);
             }
-            self.paths.insert(path, json!({"get": get}));
+            let (mut method, mut code) = ("get", "200");
+            if operation.verb == Verb::Create {
+                (method, code) = ("post", "201");
+                self.take_body(&mut described, &response);
+            }
+            described["responses"][code] = response;
+            self.paths.entry(path).or_insert(json!({}))[method] = described;
+        }
+    }
+
+    /// Makes an operation a POST of the same kind as its response.
+    fn take_body(&self, operation: &mut Value, response: &Value) {
+        operation["x-kubernetes-action"] = "post".into();
+        match self.dialect {
+            Dialect::V2 => {
+                let schema = &response["schema"];
+                let body =
+                    json!({"name": "body", "in": "body", "required": true, "schema": schema});
+                operation["consumes"] = json!(["application/json"]);
+                if let Value::Array(parameters) = &mut operation["parameters"] {
+                    parameters.push(body);
+                }
+            }
+            Dialect::V3 => {
+                let content = json!({"application/json": response["content"]["application/json"]});
+                operation["requestBody"] = json!({"required": true, "content": content});
+            }
         }
     }
 
@@ -187,6 +212,9 @@ fn operations(resource: &Resource) -> Vec<Operation<'_>> {
             operations.push(operation(everywhere, Verb::List, kind, LIST_PARAMETERS));
         }
     }
+    if resource.verbs.contains(&Verb::Create) {
+        operations.push(operation(collection.clone(), Verb::Create, kind, &[]));
+    }
     for subresource in &resource.subresources {
         let path = format!("{collection}/{{name}}/{}", subresource.name);
         operations.push(operation(
@@ -204,6 +232,7 @@ fn operation_id(verb: Verb, path: &str) -> String {
     let mut id = String::from(match verb {
         Verb::Get => "read",
         Verb::List => "list",
+        Verb::Create => "create",
     });
     let words = path.split(['/', '.', '-']).skip(2);
     for word in words.filter(|word| !word.starts_with('{')) {

@@ -62,6 +62,25 @@ pub fn clean_json(json: &str) -> Cow<'_, str> {
     json.chars().map(spell).collect()
 }
 
+/// For the commands that print text or JSON.
+#[derive(clap::Args)]
+pub struct JsonOption {
+    /// The output format
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", value_parser = ["json"])]
+    format: Option<String>,
+}
+
+impl JsonOption {
+    /// Absent if text was asked for.
+    pub fn encode(&self, value: &impl serde::Serialize) -> serde_json::Result<Option<String>> {
+        let json = self
+            .format
+            .as_ref()
+            .map(|_| serde_json::to_string_pretty(value));
+        Ok(json.transpose()?.map(|it| format!("{}\n", clean_json(&it))))
+    }
+}
+
 /// Cleaned text in a style.
 pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", clean(text))

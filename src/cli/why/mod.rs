@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use itertools::Itertools;
 
-use self::story::{Neighbours, Story};
+pub(super) use self::story::{Neighbours, Story};
 use super::{
     Connection,
     output::{self, BOLD, Format, GREEN, Page, RED, Screen, YELLOW, clean, paint},
@@ -71,7 +71,8 @@ async fn tell(client: &Client, answer: &Answer, shown: usize) -> anyhow::Result<
         Stage::Pending(workload) => {
             let neighbours = gather(client, workload, shown).await?;
             Story {
-                workload,
+                status: &workload.status,
+                created: workload.metadata.creation_timestamp,
                 neighbours,
                 shown,
                 now,

@@ -10,7 +10,8 @@ use crate::{
     cli::output::{GREEN, Page, RED, YELLOW, headed, plain},
     explain::{
         report::{
-            Backlog, Holder, Prediction, PredictionOutcome, Reason, ReasonSource, ResourceFit,
+            Backlog, Holder, PendingWorkloadStatus, Prediction, PredictionOutcome, Reason,
+            ReasonSource, ResourceFit,
         },
         words::{self, Count},
     },
@@ -18,7 +19,8 @@ use crate::{
 };
 
 pub struct Story<'a> {
-    pub workload: &'a PendingWorkload,
+    pub status: &'a PendingWorkloadStatus,
+    pub created: Option<Timestamp>,
     pub neighbours: Neighbours,
     /// How many holders to name.
     pub shown: usize,
@@ -36,8 +38,12 @@ pub struct Neighbours {
 
 impl Story<'_> {
     pub fn write(&self, page: &mut Page) {
-        let (status, neighbours) = (&self.workload.status, &self.neighbours);
         page.facts(self.facts());
+        self.write_sections(page);
+    }
+
+    pub fn write_sections(&self, page: &mut Page) {
+        let (status, neighbours) = (self.status, &self.neighbours);
         page.bullets("In its way", &status.details, Style::new());
         let quota_style = |column: &str, cell: &str| match (column, cell) {
             ("FITS", "now") => GREEN,
@@ -63,14 +69,12 @@ impl Story<'_> {
     }
 
     fn facts(&self) -> Vec<(&'static str, Option<String>)> {
-        let PendingWorkload {
-            metadata, status, ..
-        } = self.workload;
+        let status = self.status;
         let is_only_a_job = matches!(status.reason, Reason::NoWorkload | Reason::Unknown)
             && status.cluster_queue_name.is_none()
             && status.requests.0.is_empty();
         if is_only_a_job {
-            let (queue, created) = (&status.local_queue_name, metadata.creation_timestamp);
+            let (queue, created) = (&status.local_queue_name, self.created);
             return vec![
                 (
                     "Queue",
@@ -86,7 +90,10 @@ impl Story<'_> {
             .position_in_cluster_queue
             .filter(|count| *count > 0)
             .zip(status.ahead.as_ref())
-            .map(|(count, it)| format!("{} asking for {}", Count(count, "workload"), it.0));
+            .map(|(count, it)| match amounts(it) {
+                Some(amounts) => format!("{} asking for {amounts}", Count(count, "workload")),
+                None => Count(count, "workload").to_string(),
+            });
         let is_disputed = status.reason_source == ReasonSource::Reported
             && status.reason != Reason::WaitingForPreemptedWorkloads;
         vec![
@@ -118,7 +125,7 @@ impl Story<'_> {
     }
 
     fn position(&self) -> String {
-        let status = &self.workload.status;
+        let status = self.status;
         let place = |position: Option<usize>, total: Option<usize>, kind, name: &str| {
             let total = total
                 .map(|total| format!(" of {total}"))
@@ -150,9 +157,7 @@ impl Story<'_> {
     }
 
     fn waited(&self) -> Option<String> {
-        let PendingWorkload {
-            metadata, status, ..
-        } = self.workload;
+        let status = self.status;
         // Nothing records for how long its pods may have run since it was admitted.
         if matches!(
             status.reason,
@@ -160,7 +165,7 @@ impl Story<'_> {
         ) {
             return None;
         }
-        let age = self.now.duration_since(metadata.creation_timestamp?);
+        let age = self.now.duration_since(self.created?);
         let ran = status
             .ran_seconds
             .map(|it| SignedDuration::from_secs(it.into()));
@@ -179,7 +184,7 @@ impl Story<'_> {
     }
 
     fn start(&self) -> Option<String> {
-        let status = &self.workload.status;
+        let status = self.status;
         if let Some(forecast) = &status.forecast {
             let [median, p90] =
                 [forecast.median_start, forecast.p90_start].map(|at| words::wait(at, self.now));
@@ -198,7 +203,7 @@ impl Story<'_> {
     }
 
     fn quota(&self) -> Vec<Vec<String>> {
-        let flavors = &self.workload.status.flavors;
+        let flavors = &self.status.flavors;
         let rows = flavors.iter().flat_map(|flavor| {
             flavor
                 .resources
@@ -230,12 +235,7 @@ impl Story<'_> {
     }
 
     fn victims(&self) -> Vec<Vec<String>> {
-        let victims = self
-            .workload
-            .status
-            .prediction
-            .iter()
-            .flat_map(|it| &it.victims);
+        let victims = self.status.prediction.iter().flat_map(|it| &it.victims);
         let rows =
             victims.map(|it| vec![format!("{}/{}", it.namespace, it.name), it.reason.clone()]);
         headed(&["WORKLOAD", "REASON"], rows)
@@ -265,7 +265,7 @@ impl Story<'_> {
     }
 
     fn largest_holders(&self) -> Vec<Vec<String>> {
-        let requests = self.workload.status.requests.0.iter();
+        let requests = self.status.requests.0.iter();
         let main = requests
             .min_by_key(|(name, _)| words::prominence(name))
             .map(|(name, _)| name);

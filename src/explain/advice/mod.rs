@@ -6,6 +6,7 @@ mod trial;
 
 use itertools::Itertools;
 
+pub(super) use self::quota::resize;
 use self::trial::Trial;
 use super::{
     Explainer, Subject,

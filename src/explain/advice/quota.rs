@@ -281,7 +281,7 @@ impl Trial<'_> {
     }
 }
 
-fn resize(workload: &mut Workload, at: usize, count: u32) {
+pub fn resize(workload: &mut Workload, at: usize, count: u32) {
     let set = &mut Arc::make_mut(&mut workload.shape).pod_sets[at];
     let before = i64::from(set.count.max(1));
     let recorded = set.recorded_requests.take();

@@ -1,6 +1,8 @@
 //! What explanations say. These types are also the `status` of the `queuelens.dev` resources, and
 //! their comments are what `kubectl explain` prints.
 
+mod difference;
+mod preview;
 mod queues;
 mod running;
 
@@ -10,7 +12,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-pub use self::{queues::*, running::*};
+pub use self::{difference::*, preview::*, queues::*, running::*};
 use super::nodes::NodeFit;
 use crate::model::{self, Amount, Amounts, Name, Owner, Quantities, Quantity};
 

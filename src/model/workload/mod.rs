@@ -176,17 +176,18 @@ impl Workload {
 
     /// As it would be if its job were created now.
     pub fn as_new(&self) -> Self {
-        Self {
-            // Without a time it sorts after all of its priority, even those of this very second.
-            meta: Meta {
-                created: None,
-                uid: "~".into(),
-                ..self.meta.clone()
-            },
+        let new = Self {
             denial: None,
             status: None,
             ..self.clone()
-        }
+        };
+        new.into_newest()
+    }
+
+    /// Without a time it sorts after all of its priority, even those of this very second.
+    pub fn into_newest(mut self) -> Self {
+        (self.meta.created, self.meta.uid) = (None, "~".into());
+        self
     }
 
     pub fn status(&self) -> &Status {
