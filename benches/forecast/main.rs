@@ -14,6 +14,7 @@ mod churn;
 mod cluster;
 mod cost;
 mod prediction;
+mod simulate;
 
 use std::path::PathBuf;
 
@@ -64,7 +65,7 @@ struct Options {
     /// Take the trace's jobs in their order, not at random
     #[arg(long)]
     in_order: bool,
-    /// The size of the clusters in `cost` and `churn`
+    /// The size of the clusters in `cost`, `simulate` and `churn`
     #[arg(long, default_value_t = 100_000)]
     pending: usize,
     /// Passed by `cargo bench`
@@ -145,6 +146,14 @@ fn main() -> csv::Result<()> {
             prediction::measure(false, is_at_rest);
             prediction::measure(true, is_at_rest);
         }
+    }
+    let shapes = data::Shape::ALL.into_iter();
+    let shapes = shapes.filter(|it| options.selects(&format!("simulate/{}", it.name())));
+    for (index, shape) in shapes.enumerate() {
+        if index == 0 {
+            bench::heading("simulate");
+        }
+        simulate::measure(shape, options.pending);
     }
     if options.selects("churn") {
         bench::heading("churn");

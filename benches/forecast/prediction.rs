@@ -58,14 +58,23 @@ pub fn measure(has_fair_sharing: bool, is_at_rest: bool) {
             .workload("a", &pending[index as usize % pending.len()]);
         explainer.status(entry.unwrap(), Detail::Full)
     };
-    let preview = |explainer: &Explainer, index: u32| {
+    let new = |index: u32| {
         let job = job("new", &mut fastrand::Rng::with_seed(index.into()));
         let Change::Apply(Object::Workload(workload)) = apply(&job) else {
             unreachable!("a job is a Workload");
         };
-        explainer.preview(&workload)
+        workload
     };
-    let asks: [(_, Ask<'_>); 2] = [("a prediction", &predict), ("a preview", &preview)];
+    let preview = |explainer: &Explainer, index| explainer.preview(&new(index));
+    let in_full = |explainer: &Explainer, index| {
+        let status = explainer.preview_in_full(&new(index), Detail::Full, &|| false);
+        status.map(|it| it.pending)
+    };
+    let asks: [(_, Ask<'_>); 3] = [
+        ("a prediction", &predict),
+        ("a preview", &preview),
+        ("a preview that also tries 8 other queues", &in_full),
+    ];
     for (name, ask) in asks {
         let mut preemptors = 0;
         let mut time = |explainer: &Explainer, index| {

@@ -13,3 +13,4 @@ mod peer;
 mod reasons;
 mod step;
 mod steps;
+mod what_if;
