@@ -37,7 +37,7 @@ pub fn against_peers(rig: &Rig) {
 
     let name = format!("{} pending", site.pending);
     let sides = direct(&|http| site.pages(http));
-    sides.compare(rig, &name, AtLeast(600.0), AtLeast(40.0));
+    sides.compare(rig, &name, AtLeast(600.0), AtLeast(90.0));
 
     let sides = direct(&|http| default_pages(&site, http));
     sides.compare(rig, "default 1,000 rows", AtLeast(40.0), Target::None);

@@ -110,7 +110,7 @@ fn turn_by_share(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> Optio
         .filter(|[ours, theirs]| ledger.share(*theirs) < ledger.share(*ours));
     (!rivals.is_empty()).then(|| {
         format!(
-            "freed quota goes first to the lower share: its queue's is {own}, and {} of {} with waiting workloads stand lower",
+            "freed quota goes first to the lower share: its queue's is {own}, which puts it behind {} of {} with waiting workloads",
             lower.count(),
             Count(rivals.len(), "other queue")
         )

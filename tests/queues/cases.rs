@@ -143,6 +143,7 @@ fair-sharing cnext WaitingForQuota
   + Starts    ~1m
 fair-sharing bnext WaitingForQuota
   + Starts    ~3h
+  + puts it behind 1 of 1 other queue
 fragmented gang WaitingForQuota
   + at most 6 on one node
   - - asking for
