@@ -99,7 +99,7 @@ impl Predictions {
         let mut scheduler = Scheduler::load(cluster, tree, precision, |it| loaded[it.queue.0] += 1);
         scheduler.budget = BUDGET;
         let mut outcomes = HashMap::default();
-        // A wake-up may be due, and is harmless if it is not.
+        // No object shows whether a wake-up is due, so one is assumed.
         run(&mut scheduler, &mut outcomes, Phase::Now);
         scheduler.wake();
         run(&mut scheduler, &mut outcomes, Phase::Now);

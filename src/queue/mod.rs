@@ -24,5 +24,5 @@ pub use self::{
     membership::Exclusion,
     settings::Overrides,
     snapshot::{ClusterQueueState, Lane, NamespaceState, Snapshot},
-    weigh::{AllRequests, Weigh},
+    weigh::Weigh,
 };

@@ -10,16 +10,3 @@ pub trait Weigh<T = Entry> {
 
     fn add(&self, item: &T, total: &mut Amounts);
 }
-
-/// Counts all that every workload requests. Its revision is 0.
-pub struct AllRequests;
-
-impl Weigh for AllRequests {
-    fn revision(&self) -> u64 {
-        0
-    }
-
-    fn add(&self, entry: &Entry, total: &mut Amounts) {
-        total.add(&entry.demand.total);
-    }
-}

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use proptest::{prelude::*, test_runner::RngSeed};
 use queuelens::{
     model::{Change, Kind},
-    queue::{AllRequests, Manager, Overrides, Position},
+    queue::{Manager, Overrides, Position, Weigh},
 };
 use serde_json::{Value, json};
 
@@ -288,5 +288,18 @@ proptest! {
             }
         }
         check(&plain, &manager, 0);
+    }
+}
+
+/// Counts all that every workload requests.
+struct AllRequests;
+
+impl Weigh for AllRequests {
+    fn revision(&self) -> u64 {
+        0
+    }
+
+    fn add(&self, entry: &queuelens::queue::Entry, total: &mut queuelens::model::Amounts) {
+        total.add(&entry.demand.total);
     }
 }
