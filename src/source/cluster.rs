@@ -3,17 +3,21 @@
 //! Replies are split into raw objects and decoded one by one, so that a bad object costs only
 //! itself.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use base64::prelude::*;
 use futures::{AsyncBufReadExt, Stream};
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+};
 use kube::{
-    Client,
-    api::{GetParams, ListParams, WatchParams},
+    Api, Client,
+    api::{GetParams, ListParams, PostParams, WatchParams},
     core::Request,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::Notify;
 
 use crate::model::{Change, Health, InvalidObject, KUEUE, Key, Kind, Object};
 
@@ -28,6 +32,9 @@ pub struct Cluster {
     client: Client,
     /// How long each watch request runs. A connection silent for longer than this has stalled.
     pub(super) watch_timeout: Duration,
+    /// Notified when a kind that was absent or forbidden can be read. CRDs and rights come in
+    /// sets, so the other kinds are then worth another try.
+    pub(super) unblocked: Arc<Notify>,
 }
 
 /// The objects to read: one kind, everywhere or in one namespace.
@@ -41,6 +48,8 @@ pub struct Target {
 pub enum ClusterError {
     #[error("the cluster does not serve it")]
     Absent,
+    #[error("an access review says that it is not permitted")]
+    NotPermitted,
     #[error("the API server did not answer in time")]
     Timeout,
     #[error("{}", .0.message)]
@@ -96,6 +105,9 @@ impl Target {
         let kind = self.kind;
         match error {
             ClusterError::Absent => Health::Absent,
+            ClusterError::NotPermitted => Health::Forbidden(format!(
+                "not following {kind}, which only TrainJob admission needs and grants"
+            )),
             ClusterError::Refused(status) if status.code == 403 => {
                 let scope = match &self.namespace {
                     Some(namespace) => format!("in namespace {namespace} with a Role"),
@@ -123,6 +135,7 @@ impl Cluster {
         Ok(Self {
             client: config.try_into()?,
             watch_timeout: Self::DEFAULT_WATCH_TIMEOUT,
+            unblocked: Arc::default(),
         })
     }
 
@@ -157,6 +170,31 @@ impl Cluster {
             Err(ClusterError::Refused(status)) if status.code == 403 => Ok(false),
             Err(error) => Err(error),
         }
+    }
+
+    /// Asks whether we may follow a target. Unlike an attempt, this leaves no 403 in the audit log.
+    pub(super) async fn review_access(&self, target: &Target) -> Result<(), ClusterError> {
+        let (reviews, params) = (Api::all(self.client.clone()), PostParams::default());
+        for verb in ["list", "watch"] {
+            let review = SelfSubjectAccessReview {
+                spec: SelfSubjectAccessReviewSpec {
+                    resource_attributes: Some(ResourceAttributes {
+                        verb: Some(verb.into()),
+                        group: Some(target.kind.group().into()),
+                        resource: Some(target.kind.plural().into()),
+                        namespace: target.namespace.clone(),
+                        ..ResourceAttributes::default()
+                    }),
+                    non_resource_attributes: None,
+                },
+                ..SelfSubjectAccessReview::default()
+            };
+            let review = within(self.patience(), reviews.create(&params, &review)).await?;
+            if !review.status.is_some_and(|status| status.allowed) {
+                return Err(ClusterError::NotPermitted);
+            }
+        }
+        Ok(())
     }
 
     /// Reads one object, or finds that there is none.

@@ -18,10 +18,12 @@ use super::{
     Cluster, ClusterError, Target,
     cluster::{Metadata, PageMeta, decode},
 };
-use crate::model::{Change, Health, Key};
+use crate::model::{Change, Health, Key, Kind};
 
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 const LONGEST_DELAY: Duration = Duration::from_secs(8);
+/// A kind that is absent or forbidden stays so until an admin acts.
+const LONGEST_BLOCKED_DELAY: Duration = Duration::from_secs(120);
 /// A watch that has not failed after this long is taken to work.
 const SETTLED: Duration = Duration::from_secs(1);
 
@@ -94,12 +96,41 @@ impl Follower {
             if let Err(error) = outcome {
                 self.fail(&error).await;
             }
-            sleep(delay.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
-            delay = (delay * 2).min(LONGEST_DELAY);
+            delay = delay.min(self.longest_delay());
+            tokio::select! {
+                () = sleep(delay.mul_f64(0.75 + fastrand::f64() / 2.0)) => delay *= 2,
+                () = self.cluster.unblocked.notified(), if self.is_blocked() => delay = FIRST_DELAY,
+            }
         }
     }
 
+    fn is_blocked(&self) -> bool {
+        matches!(self.health, Some(Health::Absent | Health::Forbidden(_)))
+    }
+
+    fn longest_delay(&self) -> Duration {
+        // One kind looks out for Kueue's installation, and wakes the others.
+        let awaits_kueue =
+            self.target.kind == Kind::Workload && self.health == Some(Health::Absent);
+        if self.is_blocked() && !awaits_kueue {
+            LONGEST_BLOCKED_DELAY
+        } else {
+            LONGEST_DELAY
+        }
+    }
+
+    /// Whether it is normal to have no right to the kind.
+    fn is_opt_in(&self) -> bool {
+        matches!(
+            self.target.kind,
+            Kind::ClusterTrainingRuntime | Kind::TrainingRuntime | Kind::JobSet
+        )
+    }
+
     async fn list(&mut self) -> Result<(), ClusterError> {
+        if self.is_opt_in() {
+            self.cluster.review_access(&self.target).await?;
+        }
         let endpoint = self.cluster.locate(&self.target).await?;
         let listing = self.cluster.list(&endpoint, &self.target).await?;
         self.resume = Some((endpoint, listing.resource_version));
@@ -153,6 +184,8 @@ impl Follower {
 
     async fn fail(&mut self, error: &ClusterError) {
         let can_resume = match error {
+            // The right has been taken away, so go back to asking first.
+            ClusterError::Refused(status) if status.code == 403 => !self.is_opt_in(),
             // 410: our version is too old. 504: too new, as after a restore of etcd. 500: the
             // server cannot produce the next event, as when a conversion fails.
             ClusterError::Refused(status) => !matches!(status.code, 410 | 500 | 504),
@@ -160,7 +193,9 @@ impl Follower {
             _ => true,
         };
         let was_watching = self.resume.is_some();
-        self.resume = self.resume.take().filter(|_| can_resume);
+        if !can_resume {
+            self.resume = None;
+        }
         let health = match self.target.health(error) {
             // Perhaps only this version is gone: the list that follows will tell.
             Health::Absent if was_watching => {
@@ -175,11 +210,15 @@ impl Follower {
         if self.health.as_ref() == Some(&health) {
             return;
         }
+        if health == Health::Live && self.is_blocked() {
+            self.cluster.unblocked.notify_waiters();
+        }
         let kind = self.target.kind;
         match &health {
             Health::Live if self.health.is_some() => tracing::info!("following {kind} again"),
             Health::Live => {}
             Health::Absent => tracing::info!("the cluster does not serve {kind}; waiting for it"),
+            Health::Forbidden(message) if self.is_opt_in() => tracing::info!("{message}"),
             Health::Forbidden(message) | Health::Broken(message) => tracing::warn!("{message}"),
         }
         let emptied = (health == Health::Absent).then(|| Change::Replace(kind, Vec::new()));

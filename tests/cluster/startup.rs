@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{
-    Queue, as_master, assert_contains, delegate_account, grant_reading, uninstalled,
+    Queue, as_master, assert_contains, audited, delegate_account, grant_reading, requests_by,
+    uninstalled,
 };
 use crate::support::objects::*;
 use crate::support::{Cluster, Crds, Server, eventually, eventually_eq, run};
@@ -53,6 +54,43 @@ fn missing_rights_are_named_and_can_be_granted_later() {
     grant_reading(queue.cluster, &account);
     let _server = server.ready();
     assert_eq!(queue.served_by(&http), ["a", "b"]);
+}
+
+#[test]
+fn trainers_kinds_are_read_only_once_they_are_granted() {
+    let cluster = audited(Crds::V1beta2);
+    crate::webhooks::install_crds(&cluster);
+    let account = delegate_account(&cluster, "base");
+    let reads = |group| rule(group, &["*"], &["list", "watch"]);
+    let base = [
+        KUEUE_GROUP,
+        "",
+        "apps",
+        "node.k8s.io",
+        "resource.k8s.io",
+        "scheduling.k8s.io",
+    ];
+    cluster.grant(&account, None, &base.map(reads));
+    let server = Server::starting(&cluster, &account, &[]).ready();
+    let count = |pointer, value: Value| {
+        let requests = requests_by(&cluster, "base");
+        let matches = |event: &&Value| event.pointer(pointer) == Some(&value);
+        requests.iter().filter(matches).count()
+    };
+
+    let asked_about = "/requestObject/spec/resourceAttributes/resource";
+    eventually("it to ask again", || {
+        count(asked_about, json!("jobsets")) > 2
+    });
+    assert!(!server.process.stderr().contains("grant list and watch"));
+
+    cluster.grant(&account, None, &[reads("trainer.kubeflow.org")]);
+    for runtimes in ["trainingruntimes", "clustertrainingruntimes"] {
+        eventually(runtimes, || {
+            count("/objectRef/resource", json!(runtimes)) > 0
+        });
+    }
+    assert_eq!(count("/responseStatus/code", json!(403)), 0);
 }
 
 #[test]
