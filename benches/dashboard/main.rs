@@ -50,12 +50,12 @@ fn main() {
     let pending = options.pending as usize;
 
     bench::heading(&format!("{pending} pending in one ClusterQueue"));
-    serve(&options, Shape::Plain.objects(pending), |url| {
-        let page = format!("{url}/#/queues/{QUEUE}");
-        let first_rows = loads(&page, "#row-0 a");
+    serve(&options, Shape::Plain.objects(pending), |dashboard| {
+        let page = format!("/queues/{QUEUE}");
+        let first_rows = loads(dashboard, &page, "#row-0 a");
         report("first rows", &first_rows, Target::AtMost(1000.0));
         let browser = Browser::start();
-        browser.visit(&page);
+        browser.visit(&address(dashboard, &page));
         browser.sees("#row-0 .position", "0");
         let jumps = jumps(&browser, pending);
         report("a jump to any depth", &jumps, Target::AtMost(200.0));
@@ -63,23 +63,31 @@ fn main() {
         report("a search", &searches(&browser, pending), Target::None);
 
         let job = Shape::Plain.place(pending / 2, pending);
-        let page = format!("{url}/#/jobs/{}/{}", job.namespace, job.name);
-        report("a job's page", &loads(&page, ".verdict"), Target::None);
+        let page = format!("/jobs/{}/{}", job.namespace, job.name);
+        report(
+            "a job's page",
+            &loads(dashboard, &page, ".verdict"),
+            Target::None,
+        );
     });
 
     bench::heading("1000 ClusterQueues");
-    serve(&options, Shape::Cohorts.objects(pending / 10), |url| {
-        let overview = loads(&format!("{url}/"), ".queue");
-        report("the overview", &overview, Target::None);
-    });
+    serve(
+        &options,
+        Shape::Cohorts.objects(pending / 10),
+        |dashboard| {
+            let overview = loads(dashboard, "/", ".queue");
+            report("the overview", &overview, Target::None);
+        },
+    );
     bench::summary();
 }
 
-/// Calls `measure` with the address of a dashboard for these objects.
-fn serve(options: &Options, objects: impl Iterator<Item = Value>, measure: impl FnOnce(&str)) {
+/// Calls `measure` with a dashboard for these objects.
+fn serve(options: &Options, objects: impl Iterator<Item = Value>, measure: impl FnOnce(&Server)) {
     let run = |command: &mut Command| {
         let dashboard = Server::spawn(command.args(["dashboard", "--listen=127.0.0.1:0"]), None);
-        measure(&dashboard.http.url());
+        measure(&dashboard);
     };
     if options.cluster {
         let cluster = Cluster::builder().seed(objects).start();
@@ -93,13 +101,17 @@ fn serve(options: &Options, objects: impl Iterator<Item = Value>, measure: impl 
     }
 }
 
+fn address(dashboard: &Server, page: &str) -> String {
+    format!("{}#{page}", dashboard.printed_address())
+}
+
 /// From the start of navigation, each time in a new browser with nothing cached.
-fn loads(url: &str, selector: &str) -> Samples {
+fn loads(dashboard: &Server, page: &str, selector: &str) -> Samples {
     let load = |_| {
         let browser = Browser::start();
         // A user's browser has finished starting.
         sleep(Duration::from_secs(1));
-        browser.visit(url);
+        browser.visit(&address(dashboard, page));
         duration(&browser.run(&format!(
             "({PAINTED})(() => document.querySelector('{selector}'))"
         )))

@@ -24,7 +24,7 @@ mod transcode;
 pub mod watch;
 mod workers;
 
-pub use auth::{Caller, User};
+pub use auth::{Caller, Secret, User, bearer_authorization};
 pub use catalog::Catalog;
 pub use negotiation::{Accept, MetaVersion, Offer, View};
 pub use options::{Options, positive_duration};

@@ -38,6 +38,19 @@ impl Status {
         Self::new(StatusCode::UNAUTHORIZED, "Unauthorized", "Unauthorized")
     }
 
+    /// 502, for a request that a proxy made for its caller, or 401 if their token was refused.
+    pub fn from_upstream(error: kube::Error) -> Self {
+        let message = match error {
+            kube::Error::Api(status) if status.code == 401 => return Self::unauthorized(),
+            kube::Error::Api(status) => format!("the cluster answered: {}", status.message),
+            error => {
+                let error = anyhow::Error::from(error);
+                format!("cannot reach the cluster: {}", error.root_cause())
+            }
+        };
+        Self::new(StatusCode::BAD_GATEWAY, "ServiceUnavailable", message)
+    }
+
     /// 403.
     pub fn forbidden(message: impl Display) -> Self {
         Self::new(StatusCode::FORBIDDEN, "Forbidden", message)

@@ -1,45 +1,101 @@
 //! `queuelens dashboard`
 
-use std::{net::SocketAddr, process::ExitCode};
+use std::{net::SocketAddr, process::ExitCode, time::Duration};
 
 use anyhow::ensure;
 
 use super::{Connection, Failure, output};
 use crate::{
-    apiserver::{self, Api, Mode, Options, Server},
+    apiserver::{self, Api, Mode, Options, Secret, Server},
     app::client::{Client, JSON, Url, if_allowed},
-    dashboard,
+    dashboard::{
+        self, Invitation, SignIn,
+        proxy::{self, Upstream},
+        session, shared,
+    },
 };
 
-/// It forwards only reads of queuelens.dev and visibility.kueue.x-k8s.io. While it runs, anyone
-/// who can log in to this machine can make those reads as you.
+/// It forwards only reads of queuelens.dev and visibility.kueue.x-k8s.io, and previews. The
+/// address that it prints lets one browser in, and nobody else on this machine.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The loopback address to listen on
+    /// The address to listen on, which must be loopback without --shared
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8083")]
     listen: SocketAddr,
+    /// Serve everyone, each with their own bearer token and never with credentials of ours
+    #[arg(long)]
+    pub shared: bool,
 }
 
-pub async fn run(Args { listen }: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
+    if args.shared {
+        serve_everyone(args.listen, connection).await?;
+    } else {
+        serve_user(args.listen, connection).await?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve_user(listen: SocketAddr, connection: &Connection) -> anyhow::Result<()> {
     ensure!(
         listen.ip().is_loopback(),
         Failure::Usage(format!(
-            "{listen} is not a loopback address, and the dashboard acts with your credentials"
+            "{listen} is not a loopback address, and without --shared the dashboard acts with \
+             your credentials"
         ))
     );
-    let server = Server::bind(Options::listening_on(listen), Mode::Local).await?;
+    let (key, secret) = (Secret::random()?, Secret::random()?);
+    let server = Server::bind(Options::listening_on(listen), Mode::Private(key.clone())).await?;
     let client = Client::connect(connection, true, output::warning).await?;
-    let page = first_page(&client, connection).await;
+    let (url, page) = (server.url(), first_page(&client, connection).await);
+    let address = move |secret: &Secret| format!("{url}/?token={}{page}", secret.expose());
     let shutdown = apiserver::termination()?;
-    output::print(&format!("The dashboard is at {}/{page}\n", server.url()))?;
+    output::print(&format!("The dashboard is at {}\n", address(&secret)))?;
 
+    let invitation = Invitation::new(key, secret, move |next| {
+        // The browser that has come in is served even if nobody reads our output any more.
+        let _ = output::print(&format!("For another browser, use {}\n", address(next)));
+    });
     let api = Api {
-        protected: dashboard::proxy::routes(client.inner),
-        local: dashboard::routes(),
+        protected: proxy::routes(Upstream::AsUser(client.inner)),
+        local: dashboard::routes(SignIn::Address(invitation)),
         ..Api::default()
     };
     server.serve(api, shutdown).await;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
+}
+
+async fn serve_everyone(listen: SocketAddr, connection: &Connection) -> anyhow::Result<()> {
+    ensure!(
+        connection.is_cluster(),
+        Failure::Usage("--shared needs a cluster, to check each caller's token".into())
+    );
+    let is_named = connection.kubeconfig.is_some() || connection.context.is_some();
+    let config = match connection.kube_config().await {
+        Err(error) if !is_named => shared::pod_config().ok_or(error)?,
+        config => config?,
+    };
+    let client = shared::client_without_credentials(config)?;
+    let options = Options {
+        // All come from the Ingress's address, which may take half: more than fill every seat.
+        max_connections: 8192,
+        max_watches: 1024,
+        // Time for an Ingress to stop sending requests here.
+        shutdown_delay_duration: Duration::from_secs(5),
+        ..Options::listening_on(listen)
+    };
+    let server = Server::bind(options, Mode::Proxy(client.clone())).await?;
+    let shutdown = apiserver::termination()?;
+    output::print(&format!("The shared dashboard is at {}/\n", server.url()))?;
+
+    let forwarded = proxy::routes(Upstream::AsCaller(client.clone()));
+    let api = Api {
+        protected: forwarded.merge(session::routes(client)),
+        local: dashboard::routes(SignIn::Token),
+        ..Api::default()
+    };
+    server.serve(api, shutdown).await;
+    Ok(())
 }
 
 /// The whole cluster, unless the user named a namespace or may see no more than their context's.

@@ -55,7 +55,7 @@ enum Command {
     Check(check::Args),
     /// Tell what a change to the queues would do, without applying it
     Simulate(simulate::Args),
-    /// Open the dashboard on loopback, with your own credentials
+    /// Serve the dashboard: on loopback with your own credentials, or for everyone
     Dashboard(dashboard::Args),
     /// Query nodes, pods and queues in SQL
     Sql(sql::Args),
@@ -150,7 +150,9 @@ fn start_logging(command: &Command) {
                 .flatten_event(true)
                 .init();
         }
-        Command::Serve(_) | Command::Schedule(_) => {
+        Command::Serve(_)
+        | Command::Schedule(_)
+        | Command::Dashboard(dashboard::Args { shared: true, .. }) => {
             log.with_env_filter(filter(SERVER_LOG))
                 .with_target(false)
                 .init();

@@ -69,7 +69,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         catalog: api::catalog(),
         protected: api::routes(&store).merge(hooks.aggregated),
         webhooks: hooks.webhooks,
-        local: dashboard::routes(),
+        local: dashboard::routes(dashboard::SignIn::None),
         ready: Box::new(move || store.state().readiness.syncing.clone().map_or(Ok(()), Err)),
         metrics,
     };

@@ -3,10 +3,15 @@
 //! The page's files are served as they are written, so building queuelens needs no Node.js.
 
 pub mod proxy;
+pub mod session;
+pub mod shared;
+mod sign_in;
 
 use axum::{Router, routing::get};
 use http::{HeaderValue, header};
 use tower_http::set_header::SetResponseHeaderLayer;
+
+pub use self::sign_in::{Invitation, SignIn};
 
 /// Only our own files may load, and no string may become markup or code.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -37,14 +42,16 @@ const ASSETS: &[(&str, &str)] = assets![
     "queue.js",
     "reasons.js",
     "route.js",
+    "session.css",
+    "session.js",
     "states.js",
     "summary.js",
     "trend.js",
     "views.css",
 ];
 
-/// The page at `/`, and its files under `/assets`.
-pub fn routes() -> Router {
+/// The page at `/`, its files under `/assets`, and `/sign-in`.
+pub fn routes(sign_in: SignIn) -> Router {
     let files = ASSETS.iter().chain([&PAGE]);
     let router = files.fold(Router::new(), |router, &(path, body)| {
         router.route(
@@ -52,7 +59,12 @@ pub fn routes() -> Router {
             get(([(header::CONTENT_TYPE, content_type(path))], body)),
         )
     });
-    with_policy(router, POLICY)
+    with_policy(router, POLICY).merge(as_data(sign_in.routes()))
+}
+
+/// Whatever these routes send is data, even if someone opens it in a tab.
+fn as_data(router: Router) -> Router {
+    with_policy(router, "default-src 'none'; sandbox")
 }
 
 /// Gives each route's responses a content security policy, and has browsers believe their type.

@@ -124,7 +124,7 @@ impl Browser {
     pub fn visit(&self, url: &str) {
         for url in ["about:blank", url] {
             self.call("Page.navigate", json!({"url": url}));
-            let page = url.split('#').next().unwrap();
+            let page = url.split(['?', '#']).next().unwrap();
             let loaded = format!(
                 "location.href.startsWith({}) && document.readyState === 'complete'",
                 json!(page)

@@ -37,8 +37,7 @@ fn open(browser: &Browser, user: &User, args: &[&str]) -> Server {
     let mut command = user.queuelens_command();
     command.args(["dashboard", "--listen=127.0.0.1:0"]);
     let dashboard = Server::spawn(command.args(args), None);
-    let printed = dashboard.process.stdout();
-    browser.visit(printed.split_whitespace().last().unwrap());
+    browser.visit(&dashboard.printed_address());
     dashboard
 }
 
@@ -107,7 +106,7 @@ fn a_tenant_sees_true_positions_and_no_other_names_with_control_plane() {
     keeps_secrets();
     for query in ["", "?watch=true"] {
         let theirs = format!("/apis/{LENS}/namespaces/b/pendingworkloads{query}");
-        assert_eq!(dashboard.http.get(&theirs).status, 403);
+        assert_eq!(dashboard.signed_in().get(&theirs).status, 403);
     }
 
     // The printed address leads to the namespace that was named, or else to the context's.

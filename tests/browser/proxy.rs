@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Cluster, Server, eventually, objects::*, queuelens, run};
 
 #[test]
-fn only_reads_of_our_groups_are_forwarded_with_control_plane() {
+fn only_reads_and_previews_are_forwarded_with_control_plane() {
     let cluster = Cluster::builder()
         .seed([namespace("a"), flavor(FLAVOR), cluster_queue("gpus", 0)])
         .seed([local_queue("a", "main", "gpus"), workload("a", "x", "main")])
@@ -14,15 +14,27 @@ fn only_reads_of_our_groups_are_forwarded_with_control_plane() {
     server.register(&cluster);
     let mut command = cluster.admin.queuelens_command();
     let dashboard = Server::spawn(command.args(["dashboard", "--listen=127.0.0.1:0"]), None);
-    let http = &dashboard.http;
+    let http = &dashboard.signed_in();
     let pending = format!("/apis/{LENS}/namespaces/a/pendingworkloads");
 
     assert_eq!(names(&http.get(&pending).ok()), ["x"]);
     assert_eq!(names(&http.get(&cluster_queue_page("gpus")).ok()), ["x"]);
     let watch = http.watch(&format!("{pending}?watch=true"));
     eventually("a watch's first event", || !watch.events().is_empty());
-    // The caller's own credentials are not passed on, or this would be a 401.
-    assert_eq!(http.bearer("wrong").get(&pending).status, 200);
+
+    let previews = format!("/apis/{LENS}/namespaces/a/workloadpreviews");
+    let preview = json!({"spec": workload("a", "y", "main")["spec"]});
+    let previewed = http.post(&previews, &preview).ok();
+    assert_eq!(previewed["status"]["clusterQueueName"], "gpus");
+    let from_elsewhere = http.header("sec-fetch-site", "same-site");
+    assert_eq!(from_elsewhere.post(&previews, &preview).status, 403);
+    let form = http.header("content-type", "text/plain");
+    let posted = form.send("POST", &previews, preview.to_string());
+    assert_eq!(posted.unwrap().status, 415);
+    let large = json!({"spec": "x".repeat(256 << 10)});
+    // The server may close a connection on which it has refused a body.
+    let once = http.header("connection", "close");
+    assert_eq!(once.post(&previews, &large).status, 413);
 
     for method in ["POST", "PUT", "PATCH", "DELETE"] {
         let response = http.send(method, &pending, json!({}).to_string()).unwrap();

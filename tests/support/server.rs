@@ -82,6 +82,20 @@ impl Server {
         self
     }
 
+    /// The newest address that `queuelens dashboard` has printed. It lets one browser in.
+    pub fn printed_address(&self) -> String {
+        let printed = self.process.stdout();
+        printed.split_whitespace().last().unwrap().to_owned()
+    }
+
+    /// Comes into `queuelens dashboard` as its page does, which uses up the printed address.
+    pub fn signed_in(&self) -> Http {
+        let address = self.printed_address();
+        let secret = address.split(['=', '#']).nth(1).unwrap();
+        let answer = self.http.bearer(secret).post("/sign-in", &Value::Null).ok();
+        self.http.bearer(answer["token"].as_str().unwrap())
+    }
+
     pub fn port(&self) -> u16 {
         self.http.address.port()
     }

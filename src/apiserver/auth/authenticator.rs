@@ -108,18 +108,12 @@ impl Authenticator {
             let error = status.error.filter(|error| !error.is_empty());
             return error.map_or(Ok(None), |error| Err(ReviewError::Undecided(error)));
         }
-        let owner = status.user.unwrap_or_default();
-        let user = User {
-            name: owner.username.unwrap_or_default(),
-            uid: owner.uid.unwrap_or_default(),
-            groups: owner.groups.unwrap_or_default(),
-            extra: owner.extra.unwrap_or_default(),
-        };
+        let user = User::from(status.user.unwrap_or_default());
         Ok(Some(Arc::new(user.authenticated())))
     }
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
     let header = headers.get(AUTHORIZATION)?.as_bytes();
     let (scheme, token) = header.split_at_checked("bearer ".len())?;
     (scheme.eq_ignore_ascii_case(b"bearer ") && !token.is_empty()).then_some(token)

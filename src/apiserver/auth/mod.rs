@@ -3,8 +3,10 @@
 
 mod authenticator;
 mod authorizer;
+mod owners;
 mod peer;
 mod review;
+mod secret;
 mod trust;
 mod user;
 
@@ -14,7 +16,13 @@ use axum::extract::FromRequestParts;
 use http::request::Parts;
 
 pub use self::{
-    authenticator::Authenticator, authorizer::Authorizer, peer::Peer, trust::TrustError, user::User,
+    authenticator::Authenticator,
+    authorizer::Authorizer,
+    owners::{TokenOwners, bearer_authorization},
+    peer::Peer,
+    secret::Secret,
+    trust::TrustError,
+    user::User,
 };
 use super::{Attributes, Cancellation, Status, shares::Seat, target::Action, workers::Workers};
 

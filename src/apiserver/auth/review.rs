@@ -25,7 +25,7 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter();
 
 /// Each review under way takes a connection to kube-apiserver.
-const CONCURRENT_REVIEWS: u32 = 64;
+pub const CONCURRENT_REVIEWS: u32 = 64;
 
 pub type Cache<V> = moka::future::Cache<Key, V, foldhash::fast::RandomState>;
 
@@ -58,9 +58,13 @@ pub enum ReviewError {
 }
 
 pub fn cache<V: Clone + Send + Sync + 'static>() -> Cache<V> {
+    cache_for(TIME_TO_LIVE)
+}
+
+pub fn cache_for<V: Clone + Send + Sync + 'static>(time_to_live: Duration) -> Cache<V> {
     moka::future::Cache::builder()
         .max_capacity(CACHE_ENTRIES)
-        .time_to_live(TIME_TO_LIVE)
+        .time_to_live(time_to_live)
         .build_with_hasher(Default::default())
 }
 

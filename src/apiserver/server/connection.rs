@@ -128,7 +128,7 @@ impl Acceptor {
             begun: AtomicU64::new(0),
             ended: AtomicU64::new(0),
         };
-        let Some(cluster) = &self.pipeline.cluster else {
+        let Some(cluster) = self.pipeline.gate.cluster() else {
             let protocol = self.protocol(&DIRECT).http1_only();
             return Box::pin(self.serve(socket, protocol, connection(Vec::new()))).await;
         };

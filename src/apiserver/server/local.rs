@@ -1,18 +1,18 @@
 //! The guard of local mode.
 //!
-//! Local mode has no authentication, and any web page can make the user's browser call loopback.
-//! A page that rebinds its own DNS name there gives itself away by `Host`, and one that calls
-//! across origins by `Origin`.
+//! Any web page can make the user's browser call loopback. A page that rebinds its own DNS name
+//! there gives itself away by `Host`, and one that calls across origins by `Origin`. Other users
+//! of the machine are kept out only by a secret.
 
 use std::net::IpAddr;
 
 use http::{
-    HeaderMap, Uri,
+    HeaderMap, StatusCode, Uri,
     header::{HOST, ORIGIN},
     uri::Authority,
 };
 
-use crate::apiserver::Status;
+use crate::apiserver::{Secret, Status};
 
 pub fn guard(uri: &Uri, headers: &HeaderMap) -> Result<(), Status> {
     let host = headers.get(HOST).map_or(&b""[..], |host| host.as_bytes());
@@ -28,6 +28,18 @@ pub fn guard(uri: &Uri, headers: &HeaderMap) -> Result<(), Status> {
         ),
         _ => Ok(()),
     }
+}
+
+/// The reason tells a page that it is not the cluster that refuses the user's credentials.
+pub fn require(secret: &Secret, headers: &HeaderMap) -> Result<(), Status> {
+    if secret.is_in(headers) {
+        return Ok(());
+    }
+    Err(Status::new(
+        StatusCode::UNAUTHORIZED,
+        "SecretRequired",
+        "only a browser that has opened the printed address may read this",
+    ))
 }
 
 fn is_loopback(authority: &Authority) -> bool {

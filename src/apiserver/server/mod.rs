@@ -29,7 +29,7 @@ pub use self::throttle::Throttle;
 use self::{connection::Acceptor, pipeline::Pipeline};
 use super::{
     Catalog, Options,
-    auth::{Authenticator, Authorizer, TrustError},
+    auth::{Authenticator, Authorizer, Secret, TokenOwners, TrustError},
     tls::{Tls, TlsError},
 };
 
@@ -40,6 +40,11 @@ const BACKLOG: u32 = 4096;
 pub enum Mode {
     /// The person at this machine: plain HTTP on loopback, with no authentication.
     Local,
+    /// The same, but everything except health and the open routes needs this bearer token.
+    Private(Secret),
+    /// A cluster's users, over plain HTTP, for routes that send their bearer tokens on. It
+    /// authorizes nothing. The client has no credentials.
+    Proxy(kube::Client),
     /// A cluster's users: always TLS, with authentication and authorization delegated to it.
     Cluster(Box<kube::Config>),
 }
@@ -52,7 +57,7 @@ pub struct Api {
     /// Routes that anyone who can reach the port may call. A caller whose credentials are missing
     /// or do not hold is anonymous.
     pub webhooks: Router,
-    /// Routes that exist only in local mode.
+    /// Open routes that exist in every mode but [`Mode::Cluster`].
     pub local: Router,
     /// Whether to take traffic, or why not yet.
     pub ready: Box<dyn Fn() -> Result<(), String> + Send + Sync>,
@@ -65,7 +70,7 @@ pub struct Server {
     options: Options,
     listener: TcpListener,
     address: SocketAddr,
-    cluster: Option<Cluster>,
+    gate: Gate,
 }
 
 /// Why the server could not start.
@@ -83,6 +88,13 @@ pub enum StartError {
     Trust(#[from] TrustError),
     #[error(transparent)]
     Tls(#[from] TlsError),
+}
+
+/// How callers are identified, for each [`Mode`].
+enum Gate {
+    Local(Option<Secret>),
+    Proxy(TokenOwners),
+    Cluster(Cluster),
 }
 
 /// What only cluster mode has.
@@ -113,22 +125,24 @@ impl Server {
             tracing::warn!(%error, "cannot raise the limit on open files");
         }
         let (listener, address) = match mode {
-            Mode::Local => listen_locally(&options)?,
-            Mode::Cluster(_) => match options.listen {
+            Mode::Local | Mode::Private(_) => listen_locally(&options)?,
+            Mode::Proxy(_) | Mode::Cluster(_) => match options.listen {
                 Some(address) => listen(address)?,
                 None => listen((Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into())
                     .or_else(|_| listen((Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into()))?,
             },
         };
-        let cluster = match mode {
-            Mode::Local => None,
-            Mode::Cluster(config) => Some(Cluster::join(*config, &options).await?),
+        let gate = match mode {
+            Mode::Local => Gate::Local(None),
+            Mode::Private(secret) => Gate::Local(Some(secret)),
+            Mode::Proxy(client) => Gate::Proxy(TokenOwners::new(client)),
+            Mode::Cluster(config) => Gate::Cluster(Cluster::join(*config, &options).await?),
         };
         Ok(Self {
             options,
             listener,
             address,
-            cluster,
+            gate,
         })
     }
 
@@ -139,7 +153,7 @@ impl Server {
 
     /// The address with its scheme.
     pub fn url(&self) -> String {
-        match self.cluster {
+        match self.gate.cluster() {
             Some(_) => format!("https://{}", self.address),
             None => format!("http://{}", self.address),
         }
@@ -148,7 +162,7 @@ impl Server {
     /// Serves until `shutdown` completes. Then it fails `/readyz`, keeps serving for the shutdown
     /// delay, ends watches and lets other requests finish.
     pub async fn serve(self, api: Api, shutdown: impl Future<Output = ()>) {
-        let pipeline = Arc::new(Pipeline::new(api, &self.options, self.cluster));
+        let pipeline = Arc::new(Pipeline::new(api, &self.options, self.gate));
         let connections = TaskTracker::new();
         let acceptor = Arc::new(Acceptor::new(pipeline.clone(), &self.options));
         let accept = async {
@@ -181,6 +195,15 @@ impl Server {
                 connections = connections.len(),
                 "gave up waiting for clients"
             );
+        }
+    }
+}
+
+impl Gate {
+    fn cluster(&self) -> Option<&Cluster> {
+        match self {
+            Self::Cluster(cluster) => Some(cluster),
+            Self::Local(_) | Self::Proxy(_) => None,
         }
     }
 }

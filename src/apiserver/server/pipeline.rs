@@ -24,7 +24,7 @@ use tower::ServiceExt;
 use tower_http::catch_panic::{CatchPanic, ResponseForPanic};
 
 use super::{
-    Api, Cluster,
+    Api, Cluster, Gate,
     body::Metered,
     connection::{Activity, Connection},
     health::{self, Health},
@@ -45,7 +45,7 @@ const LARGE_REQUEST_BODY: u64 = 128 * 1024;
 const LARGE_REQUESTS: u32 = 8;
 
 pub struct Pipeline {
-    pub cluster: Option<Cluster>,
+    pub gate: Gate,
     pub health: Health,
     /// Ends watches and closes connections.
     pub stopping: CancellationToken,
@@ -100,8 +100,8 @@ impl Area {
 }
 
 impl Pipeline {
-    pub fn new(api: Api, options: &Options, cluster: Option<Cluster>) -> Self {
-        let open = match cluster {
+    pub fn new(api: Api, options: &Options, gate: Gate) -> Self {
+        let open = match gate.cluster() {
             Some(_) => api.webhooks,
             None => api.webhooks.merge(api.local),
         };
@@ -110,7 +110,7 @@ impl Pipeline {
             large: Shares::new(LARGE_REQUESTS, 4),
         };
         Self {
-            cluster,
+            gate,
             health: Health::new(api.ready),
             stopping: CancellationToken::new(),
             connections: Shares::new(options.max_connections, 2),
@@ -216,10 +216,35 @@ impl Pipeline {
         area: Area,
         connection: &Connection,
     ) -> Result<Caller, Status> {
-        let Some(cluster) = &self.cluster else {
-            local::guard(request.uri(), request.headers())?;
-            return Ok(self.local_caller.clone());
-        };
+        let headers = request.headers();
+        match &self.gate {
+            Gate::Local(secret) => {
+                local::guard(request.uri(), headers)?;
+                if let (Some(secret), Area::Metrics | Area::Protected) = (secret, area) {
+                    local::require(secret, headers)?;
+                }
+                Ok(self.local_caller.clone())
+            }
+            Gate::Proxy(owners) => {
+                let user = match area {
+                    // A proxy cannot tell who may read them.
+                    Area::Metrics => return Err(Status::no_such_path()),
+                    Area::Protected => owners.identify(headers).await?,
+                    Area::Health | Area::Open => self.anonymous.clone(),
+                };
+                Ok(self.local_caller.on_behalf_of(Arc::unwrap_or_clone(user)))
+            }
+            Gate::Cluster(cluster) => self.authenticate(cluster, request, area, connection).await,
+        }
+    }
+
+    async fn authenticate(
+        &self,
+        cluster: &Cluster,
+        request: &Request,
+        area: Area,
+        connection: &Connection,
+    ) -> Result<Caller, Status> {
         let authenticator = &cluster.authenticator;
         let user = match authenticator
             .authenticate(&connection.peer, request.headers())
@@ -273,7 +298,13 @@ impl Pipeline {
             false if user.is_privileged() => return Ok(None),
             false => &seats.small,
         };
-        let seat = shares.take(client, self.request_timeout / 4).await;
+        // Callers of a proxy share the connections from its Ingress. One whose requests waited
+        // here could hold them all.
+        let seat = if matches!(self.gate, Gate::Proxy(_)) && !user.is_anonymous() {
+            shares.try_take(client)
+        } else {
+            shares.take(client, self.request_timeout / 4).await
+        };
         seat.map(Some)
             .ok_or_else(|| Status::too_many_requests("too many requests"))
     }
@@ -309,7 +340,7 @@ impl Pipeline {
             ),
         ];
         let in_use = in_use.map(|(name, help, count)| (name, help, count as i64));
-        let expiry = self.cluster.iter().map(|cluster| {
+        let expiry = self.gate.cluster().map(|cluster| {
             let help = "When the serving certificate expires";
             (
                 "certificate_expiry_timestamp_seconds",

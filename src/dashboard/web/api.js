@@ -1,5 +1,7 @@
 // Reads of queuelens.dev/v1alpha1.
 
+import * as session from "./session.js";
+
 /** @import { Filter, List, Queue, Queues, Slice, Workload } from "./types.js" */
 
 const ROOT = "/apis/queuelens.dev/v1alpha1";
@@ -128,13 +130,15 @@ async function get(path, parameters = {}) {
   for (const [name, value] of Object.entries(parameters)) {
     if (value !== "") query.set(name, String(value));
   }
-  const response = await fetch(`${ROOT}/${path}?${query}`, {
-    headers: { accept: "application/json" },
-    cache: "no-store",
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => {
-    throw new ApiError(0, "the server did not answer");
-  });
+  const response = await session
+    .request(`${ROOT}/${path}?${query}`, {
+      headers: { accept: "application/json" },
+      cache: "no-store",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    })
+    .catch(() => {
+      throw new ApiError(0, "the server did not answer");
+    });
 
   // A refusal comes from kube-apiserver, which knows nothing of our warnings.
   if (response.status !== 403) latest.warnings = warningsOf(response);

@@ -8,6 +8,7 @@ import { job } from "./job.js";
 import { overview } from "./overview.js";
 import { queue } from "./queue.js";
 import { current } from "./route.js";
+import * as session from "./session.js";
 import { failure, loading } from "./states.js";
 import { record } from "./trend.js";
 
@@ -134,6 +135,7 @@ function showStatus(text, tone, notices) {
 }
 
 chrome.start();
+await session.start();
 addEventListener("hashchange", open);
 document.addEventListener("visibilitychange", () => {
   if (document.hidden || visit.timer === undefined) return;

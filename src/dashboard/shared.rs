@@ -1,0 +1,49 @@
+//! The shared dashboard's connection to the cluster, which has no credentials.
+
+use std::{env, net::Ipv6Addr};
+
+use http::{Uri, uri::Scheme};
+use kube::{Client, Config};
+
+const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("{0} does not use TLS, so callers' tokens cannot be sent there")]
+    NotTls(Uri),
+    #[error("cannot make a client for the cluster")]
+    Client(#[source] Box<kube::Error>),
+}
+
+/// The cluster around a pod that has only its CA mounted. kube would also want a token.
+pub fn pod_config() -> Option<Config> {
+    let host = env::var("KUBERNETES_SERVICE_HOST").ok()?;
+    let port = env::var("KUBERNETES_SERVICE_PORT").ok()?;
+    let url = match host.parse::<Ipv6Addr>() {
+        Ok(address) => format!("https://[{address}]:{port}"),
+        Err(_) => format!("https://{host}:{port}"),
+    };
+    let mut config = Config::new(url.parse().ok()?);
+    // Or else kube would look for the system's CAs first, which the image does not have.
+    config.root_cert = Some(Vec::new());
+    config.root_cert_file = Some(POD_CA.into());
+    Some(config)
+}
+
+/// Takes from `source` only where the cluster is and how to recognise it.
+pub fn client_without_credentials(source: Config) -> Result<Client, ConnectError> {
+    // Plain HTTP is most often `kubectl proxy`, which would add its user's credentials.
+    if source.cluster_url.scheme() != Some(&Scheme::HTTPS) {
+        return Err(ConnectError::NotTls(source.cluster_url));
+    }
+    let mut config = Config::new(source.cluster_url);
+    config.root_cert = source.root_cert;
+    config.root_cert_file = source.root_cert_file;
+    config.accept_invalid_certs = source.accept_invalid_certs;
+    config.tls_server_name = source.tls_server_name;
+    config.proxy_url = source.proxy_url;
+    // The page asks again by itself, and a retry would hold the caller's seat.
+    config.default_retry = false;
+    config.disable_compression = true;
+    Client::try_from(config).map_err(|error| ConnectError::Client(error.into()))
+}
