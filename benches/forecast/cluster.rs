@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, f64::consts::TAU, path::Path, sync::Arc};
 
 use queuelens::{
-    admission::{AdmittedId, Event, Precision, Scheduler, State},
+    admission::{AdmittedId, AdmittedState, CycleEvent, Precision, Scheduler},
     model::{Change, Object},
 };
 use serde::Deserialize;
@@ -183,7 +183,7 @@ impl Truth<'_> {
         while let Some(&(end, id)) = self.ends.first().filter(|(end, _)| *end <= time) {
             self.ends.pop_first();
             let admitted = &scheduler.admitted()[id];
-            if admitted.state == State::Running {
+            if admitted.state == AdmittedState::Running {
                 self.now = end;
                 self.log(admitted.workload.id as usize, StepKind::Finish);
                 scheduler.release(id);
@@ -193,11 +193,7 @@ impl Truth<'_> {
     }
 
     fn settle(&mut self, scheduler: &mut Scheduler, has_released: bool) {
-        self.run(scheduler);
-        if has_released && scheduler.evicted().is_empty() {
-            scheduler.wake();
-            self.run(scheduler);
-        }
+        self.run(scheduler, has_released);
         let victims = scheduler.evicted().to_vec();
         for &id in &victims {
             self.log(
@@ -211,15 +207,20 @@ impl Truth<'_> {
         }
     }
 
-    fn run(&mut self, scheduler: &mut Scheduler) {
+    fn run(&mut self, scheduler: &mut Scheduler, has_released: bool) {
         scheduler.advance(crate::backtest::timestamp(self.now).as_second());
-        scheduler.run(&mut |_, event| {
-            if let Event::Admitted { id, workload, .. } = event {
+        let mut observe = |_: &Scheduler, event: CycleEvent<'_>| {
+            if let CycleEvent::Admitted { id, workload, .. } = event {
                 let job = workload.id as usize;
                 self.ends
                     .insert((self.now + self.jobs[job].size.runtime, id));
                 self.log(job, StepKind::Start);
             }
-        });
+        };
+        if has_released {
+            scheduler.run_after_release(&mut observe);
+        } else {
+            scheduler.run(&mut observe);
+        }
     }
 }

@@ -7,36 +7,37 @@ use std::{
 };
 
 use super::{
-    CohortTree, Info, Ledger, NodeId, Nominator, Preemptor, Request, Usage, ledger::add_to,
-    preemption::Borrowers,
+    CohortTree, Ledger, NodeId, Nominator, Preemptor, QuotaRequest, Usage, WorkloadInfo,
+    ledger::add_to, preemption::Borrowers,
 };
 use crate::queue::Snapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AdmittedId(u32);
 
-/// One spell of holding quota.
+/// A workload that holds quota. One that is admitted again gets a new entry.
 #[derive(Clone)]
 pub struct Admitted {
-    pub workload: Info,
+    pub workload: WorkloadInfo,
     pub queue: NodeId,
     pub usage: Arc<Usage>,
     /// In seconds since the epoch.
     pub reserved_at: i64,
-    pub state: State,
+    pub state: AdmittedState,
     /// Its LocalQueue's usage under admission fair sharing, as bits that sort as the number does.
     pub(super) local_usage: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum AdmittedState {
     Running,
     /// It still holds its quota.
     Evicted,
     Released,
 }
 
-/// Who goes first among the candidates of different queues.
+/// The order in which candidates of different queues are preempted: by lowest priority, then latest
+/// reservation.
 pub(super) type CandidateOrder = (i64, Reverse<i64>, u64, AdmittedId);
 
 #[derive(Clone)]
@@ -96,14 +97,14 @@ impl AdmittedSet {
                 let local_usage = lane.and_then(|lane| state.line.lane_usage(lane.id));
                 let is_evicted = entry.workload.status().evicted.is_some();
                 all.push(Admitted {
-                    workload: Info::new(entry, lane.map(|lane| lane.id), &tree.config),
+                    workload: WorkloadInfo::new(entry, lane.map(|lane| lane.id), &tree.config),
                     queue,
                     usage: usage.into(),
                     reserved_at: held.reserved_at.map_or(now, |at| at.as_second()),
                     state: if is_evicted {
-                        State::Evicted
+                        AdmittedState::Evicted
                     } else {
-                        State::Running
+                        AdmittedState::Running
                     },
                     local_usage: local_usage.map_or(0, f64::to_bits),
                 });
@@ -111,12 +112,15 @@ impl AdmittedSet {
         }
         // Ids then break the ties that the first bytes of UIDs leave.
         all.sort_by(|a, b| {
-            let [a, b] = [a, b].map(|it| &it.workload);
+            let [a, b] = [a, b].map(|admitted| &admitted.workload);
             let whole = || a.entry.workload.meta.uid.cmp(&b.entry.workload.meta.uid);
             a.uid.cmp(&b.uid).then_with(whole)
         });
-        let is_open = |queue| tree.has_preemption && is_active(queue);
-        let mut candidates: Vec<_> = tree.queues().map(|it| is_open(it).then(Vec::new)).collect();
+        let can_be_preempted = |queue| tree.has_preemption && is_active(queue);
+        let mut candidates: Vec<_> = tree
+            .queues()
+            .map(|queue| can_be_preempted(queue).then(Vec::new))
+            .collect();
         for (index, admitted) in (0..).zip(&mut all) {
             admitted.workload.id = index;
             if let Some(ids) = &mut candidates[admitted.queue.0] {
@@ -132,13 +136,16 @@ impl AdmittedSet {
         set
     }
 
-    /// Makes candidates of the holders in a tree that had no preemption.
-    pub(super) fn open(&mut self, tree: &CohortTree, is_active: &[bool]) {
+    /// Makes the admitted workloads preemption candidates, once a tree gains a preemption policy.
+    pub(super) fn enable_preemption(&mut self, tree: &CohortTree, is_active: &[bool]) {
         self.borrowers.take();
-        self.candidates = is_active.iter().map(|it| it.then(Vec::new)).collect();
+        self.candidates = is_active
+            .iter()
+            .map(|is_active| is_active.then(Vec::new))
+            .collect();
         for (index, admitted) in (0..).zip(&self.all) {
             if let Some(ids) = &mut self.candidates[admitted.queue.0]
-                && admitted.state != State::Released
+                && admitted.state != AdmittedState::Released
             {
                 ids.push(AdmittedId(index));
             }
@@ -146,29 +153,28 @@ impl AdmittedSet {
         tree.queues().for_each(|queue| self.sort(queue));
     }
 
-    /// From now on, nobody can be preempted.
-    pub(super) fn close(&mut self) {
+    pub(super) fn disable_preemption(&mut self) {
         self.borrowers.take();
         self.candidates.fill(None);
     }
 
-    /// Also those that have been released.
+    /// Includes the workloads that have been released.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (AdmittedId, &Admitted)> {
         let all = self.all.iter().enumerate();
         all.map(|(index, admitted)| (AdmittedId(index as u32), admitted))
     }
 
-    /// For a pending workload, which may preempt these.
+    /// Prepares to nominate a pending workload, which may preempt those of this set.
     pub fn nominator<'a>(
         &'a self,
         tree: &'a CohortTree,
-        request: &'a Request,
-        workload: &Info,
+        request: &'a QuotaRequest,
+        workload: &WorkloadInfo,
     ) -> Nominator<'a> {
         let preemptor = Preemptor {
             tree,
             admitted: self,
-            gone: &[],
+            already_preempted: &[],
             queue: request.queue,
             priority: workload.priority,
             queued_at: workload.queued_at,
@@ -184,7 +190,8 @@ impl AdmittedSet {
         })
     }
 
-    /// Evicted ones first. Then by lower priority, except under admission fair sharing.
+    /// A queue's preemption candidates: evicted ones first, then by lowest priority. Under
+    /// admission fair sharing, the highest LocalQueue usage comes before priority.
     pub(super) fn candidates(&self, queue: NodeId) -> &[AdmittedId] {
         let candidates = self.candidates.get(queue.0);
         candidates.and_then(Option::as_deref).unwrap_or_default()
@@ -198,20 +205,20 @@ impl AdmittedSet {
         let id = AdmittedId(self.all.len() as u32);
         self.all.push(admitted);
         self.borrowers.take();
-        self.list(id);
+        self.add_candidate(id);
         id
     }
 
-    pub(super) fn set_state(&mut self, id: AdmittedId, state: State) {
+    pub(super) fn set_state(&mut self, id: AdmittedId, state: AdmittedState) {
         self.borrowers.take();
-        self.unlist(id);
+        self.remove_candidate(id);
         self.all[id.index()].state = state;
-        if state != State::Released {
-            self.list(id);
+        if state != AdmittedState::Released {
+            self.add_candidate(id);
         }
     }
 
-    pub(super) fn set_local_usage(&mut self, queue: NodeId, usage: impl Fn(&Info) -> u64) {
+    pub(super) fn set_local_usage(&mut self, queue: NodeId, usage: impl Fn(&WorkloadInfo) -> u64) {
         for id in self.candidates[queue.0].iter().flatten() {
             let admitted = &mut self.all[id.index()];
             admitted.local_usage = usage(&admitted.workload);
@@ -225,15 +232,15 @@ impl AdmittedSet {
         }
     }
 
-    fn list(&mut self, id: AdmittedId) {
+    fn add_candidate(&mut self, id: AdmittedId) {
         if let Some(ids) = &mut self.candidates[self.all[id.index()].queue.0] {
-            ids.insert(place(&self.all, ids, id), id);
+            ids.insert(insertion_point(&self.all, ids, id), id);
         }
     }
 
-    fn unlist(&mut self, id: AdmittedId) {
+    fn remove_candidate(&mut self, id: AdmittedId) {
         if let Some(ids) = &mut self.candidates[self.all[id.index()].queue.0] {
-            let at = place(&self.all, ids, id);
+            let at = insertion_point(&self.all, ids, id);
             if ids.get(at) == Some(&id) {
                 ids.remove(at);
             }
@@ -241,14 +248,14 @@ impl AdmittedSet {
     }
 }
 
-fn place(all: &[Admitted], sorted: &[AdmittedId], id: AdmittedId) -> usize {
+fn insertion_point(all: &[Admitted], sorted: &[AdmittedId], id: AdmittedId) -> usize {
     let key = order_in_queue(all, id);
     sorted.partition_point(|other| order_in_queue(all, *other) < key)
 }
 
 fn order_in_queue(all: &[Admitted], id: AdmittedId) -> impl Ord + use<> {
     let admitted = &all[id.index()];
-    let is_running = admitted.state == State::Running;
+    let is_running = admitted.state == AdmittedState::Running;
     (is_running, Reverse(admitted.local_usage), order(all, id))
 }
 

@@ -1,7 +1,8 @@
-//! One attempt to choose flavors for a workload.
+//! One attempt to choose flavors for a workload, as in Kueue's `flavorassigner`.
 
 use super::{
-    AccountId, CohortTree, FlavorCandidate, GroupRequest, Ledger, NodeId, Request, Turn, Usage,
+    AccountId, CohortTree, FlavorCandidate, Ledger, NodeId, PodSetGroup, QuotaRequest,
+    ResourceGroupRequest, Usage,
     ledger::{add_to, amount_in},
 };
 use crate::model::{
@@ -10,14 +11,14 @@ use crate::model::{
 
 /// What it would take to admit a workload, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
+pub enum FlavorAssignmentMode {
     NoFit,
     /// Quota must be released first. There may be nobody to preempt for it.
     Preempt,
     Fit,
 }
 
-/// The same for one resource of one flavor, in more detail.
+/// What it would take to get one resource of one flavor, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PreemptionMode {
     NoFit,
@@ -38,10 +39,10 @@ pub struct GranularMode {
 
 #[derive(Clone, Debug)]
 pub struct Assignment {
-    pub mode: Mode,
+    pub mode: FlavorAssignmentMode,
     pub borrowing: u32,
-    /// One for each of the request's groups, up to the turn that did not fit.
-    pub picks: Vec<Pick>,
+    /// One for each of the request's resource groups, up to the pod set group that did not fit.
+    pub picks: Vec<FlavorAssignment>,
     pub usage: Vec<(AccountId, i64)>,
     /// The accounts that have too little free.
     pub short: Vec<AccountId>,
@@ -50,7 +51,7 @@ pub struct Assignment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Pick {
+pub struct FlavorAssignment {
     /// An index into the group's flavors.
     pub flavor: usize,
     /// Where the next attempt's scan starts: after this flavor if it stopped early, else at 0.
@@ -60,18 +61,18 @@ pub struct Pick {
 /// Chooses flavors, with an oracle that tells what preempting for one account would achieve.
 pub struct FlavorAssigner<'a, O> {
     pub tree: &'a CohortTree,
-    pub request: &'a Request,
+    pub request: &'a QuotaRequest,
     pub oracle: O,
     /// The picks of the last attempt, if Kueue still remembers them.
-    pub last: &'a [Pick],
+    pub last: &'a [FlavorAssignment],
     /// Picks that may not change.
-    pub pinned: Option<&'a [Pick]>,
+    pub pinned: Option<&'a [FlavorAssignment]>,
 }
 
-/// A flavor as a scan judged it.
-struct Scored {
+/// How well one flavor suits a resource group.
+struct ScoredFlavor {
     flavor: usize,
-    /// That of its worst resource.
+    /// The mode of its worst resource.
     mode: GranularMode,
     borrowing: u32,
     /// A bit for each of the group's resources that is short.
@@ -100,11 +101,11 @@ impl GranularMode {
         }
     }
 
-    fn tries_next_flavor(self, fungibility: &FlavorFungibility) -> bool {
-        let goes_on = |policy| policy == FungibilityPolicy::TryNextFlavor;
+    fn should_try_next_flavor(self, fungibility: &FlavorFungibility) -> bool {
+        let tries_next = |policy| policy == FungibilityPolicy::TryNextFlavor;
         self.mode <= PreemptionMode::NoCandidates
-            || (self.mode != PreemptionMode::Fit && goes_on(fungibility.when_can_preempt))
-            || (self.borrowing > 0 && goes_on(fungibility.when_can_borrow))
+            || (self.mode != PreemptionMode::Fit && tries_next(fungibility.when_can_preempt))
+            || (self.borrowing > 0 && tries_next(fungibility.when_can_borrow))
     }
 }
 
@@ -115,14 +116,14 @@ impl Assignment {
     }
 
     /// The flavor of each pick.
-    pub fn flavors<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a Name> {
+    pub fn flavors<'a>(&'a self, request: &'a QuotaRequest) -> impl Iterator<Item = &'a Name> {
         let picks = request.groups().zip(&self.picks);
         picks.map(|(group, pick)| &group.flavors[pick.flavor].name)
     }
 
-    fn add(&mut self, group: &GroupRequest, best: &Scored, resume_at: usize) {
+    fn add(&mut self, group: &ResourceGroupRequest, best: &ScoredFlavor, resume_at: usize) {
         let flavor = best.flavor;
-        self.picks.push(Pick { flavor, resume_at });
+        self.picks.push(FlavorAssignment { flavor, resume_at });
         let needs = group.resources.iter().zip(&group.flavors[flavor].accounts);
         for (bit, (resource, &account)) in needs.enumerate() {
             add_to(
@@ -130,22 +131,23 @@ impl Assignment {
                 account,
                 resource.amount(self.counts.as_deref()),
             );
-            if best.short & flag(bit) != 0 && !self.short.contains(&account) {
+            if best.short & resource_bit(bit) != 0 && !self.short.contains(&account) {
                 self.short.push(account);
             }
         }
         self.borrowing = self.borrowing.max(best.borrowing);
         if best.mode.mode != PreemptionMode::Fit {
-            self.mode = Mode::Preempt;
+            self.mode = FlavorAssignmentMode::Preempt;
         }
     }
 }
 
 impl<O: FnMut(&mut Ledger, AccountId, i64) -> GranularMode> FlavorAssigner<'_, O> {
-    /// For these counts of pods, or else for all. The ledger ends as it began.
+    /// Assigns flavors for `counts` pods of each pod set, or else for all. Leaves the ledger as it
+    /// was.
     pub fn assign(&mut self, ledger: &mut Ledger, counts: Option<&[u32]>) -> Assignment {
         let mut assignment = Assignment {
-            mode: Mode::Fit,
+            mode: FlavorAssignmentMode::Fit,
             borrowing: 0,
             picks: Vec::new(),
             usage: Vec::new(),
@@ -153,34 +155,37 @@ impl<O: FnMut(&mut Ledger, AccountId, i64) -> GranularMode> FlavorAssigner<'_, O
             counts: counts.map(<[u32]>::to_vec),
         };
         let mut has_topologies = true;
-        for turn in &self.request.turns {
+        for pod_set_group in &self.request.pod_set_groups {
             let first = assignment.picks.len();
-            if self.take_turn(ledger, turn, &mut assignment).is_none() {
-                assignment.mode = Mode::NoFit;
+            if self
+                .assign_group(ledger, pod_set_group, &mut assignment)
+                .is_none()
+            {
+                assignment.mode = FlavorAssignmentMode::NoFit;
                 return assignment;
             }
-            has_topologies &= has_one_topology(turn, &assignment.picks[first..]);
+            has_topologies &= has_one_topology(pod_set_group, &assignment.picks[first..]);
         }
         if !has_topologies {
-            assignment.mode = Mode::NoFit;
+            assignment.mode = FlavorAssignmentMode::NoFit;
         }
         assignment
     }
 
-    /// A turn that does not fit adds nothing to the assignment.
-    fn take_turn(
+    /// Adds flavors for a pod set group to the assignment. If it does not fit, adds nothing.
+    fn assign_group(
         &mut self,
         ledger: &mut Ledger,
-        turn: &Turn,
+        pod_set_group: &PodSetGroup,
         assignment: &mut Assignment,
     ) -> Option<()> {
-        if turn.uncovered.is_some() {
+        if pod_set_group.uncovered.is_some() {
             return None;
         }
         let first = assignment.picks.len();
         let (usage, borrowing) = (assignment.usage.clone(), assignment.borrowing);
-        for group in &turn.groups {
-            let Some((best, resume_at)) = self.scan(ledger, group, assignment) else {
+        for group in &pod_set_group.groups {
+            let Some((best, resume_at)) = self.find_flavor(ledger, group, assignment) else {
                 assignment.picks.truncate(first);
                 (assignment.usage, assignment.borrowing) = (usage, borrowing);
                 return None;
@@ -191,26 +196,26 @@ impl<O: FnMut(&mut Ledger, AccountId, i64) -> GranularMode> FlavorAssigner<'_, O
     }
 
     /// The flavor for the request's next group, and where the next scan starts.
-    fn scan(
+    fn find_flavor(
         &mut self,
         ledger: &mut Ledger,
-        group: &GroupRequest,
+        group: &ResourceGroupRequest,
         so_far: &Assignment,
-    ) -> Option<(Scored, usize)> {
+    ) -> Option<(ScoredFlavor, usize)> {
         let index = so_far.picks.len();
         let fungibility = &self.tree.spec(self.request.queue).flavor_fungibility;
         let start = self.last.get(index).map_or(0, |pick| pick.resume_at);
         let pinned = self.pinned.and_then(|picks| picks.get(index));
-        let mut best: Option<Scored> = None;
+        let mut best: Option<ScoredFlavor> = None;
         for (at, flavor) in group.flavors.iter().enumerate().skip(start) {
             if flavor.mismatch.is_some() || pinned.is_some_and(|pick| pick.flavor != at) {
                 continue;
             }
             let scored = self.score(ledger, group, at, so_far);
-            if !scored.mode.tries_next_flavor(fungibility) {
+            if !scored.mode.should_try_next_flavor(fungibility) {
                 return Some((scored, (at + 1) % group.flavors.len()));
             }
-            let to_beat = best.as_ref().map_or(GranularMode::NO_FIT, |it| it.mode);
+            let to_beat = best.as_ref().map_or(GranularMode::NO_FIT, |best| best.mode);
             if scored.mode.is_preferred_to(to_beat, fungibility) {
                 best = Some(scored);
             }
@@ -221,12 +226,12 @@ impl<O: FnMut(&mut Ledger, AccountId, i64) -> GranularMode> FlavorAssigner<'_, O
     fn score(
         &mut self,
         ledger: &mut Ledger,
-        group: &GroupRequest,
+        group: &ResourceGroupRequest,
         flavor: usize,
         so_far: &Assignment,
-    ) -> Scored {
+    ) -> ScoredFlavor {
         let fungibility = &self.tree.spec(self.request.queue).flavor_fungibility;
-        let mut scored = Scored {
+        let mut scored = ScoredFlavor {
             flavor,
             mode: GranularMode {
                 mode: PreemptionMode::Fit,
@@ -241,21 +246,26 @@ impl<O: FnMut(&mut Ledger, AccountId, i64) -> GranularMode> FlavorAssigner<'_, O
             &so_far.usage,
         );
         for (bit, (account, amount)) in needs.enumerate() {
-            let mode = self.fit_quota(ledger, account, amount);
+            let mode = self.fits_resource_quota(ledger, account, amount);
             if scored.mode.is_preferred_to(mode, fungibility) {
                 scored.mode = mode;
             }
             match mode.mode {
                 PreemptionMode::NoFit => break,
                 PreemptionMode::Fit => {}
-                _ => scored.short |= flag(bit),
+                _ => scored.short |= resource_bit(bit),
             }
             scored.borrowing = scored.borrowing.max(mode.borrowing);
         }
         scored
     }
 
-    fn fit_quota(&mut self, ledger: &mut Ledger, account: AccountId, amount: i64) -> GranularMode {
+    fn fits_resource_quota(
+        &mut self,
+        ledger: &mut Ledger,
+        account: AccountId,
+        amount: i64,
+    ) -> GranularMode {
         if amount > ledger.ceiling(account) {
             return GranularMode::NO_FIT;
         }
@@ -284,8 +294,8 @@ impl CohortTree {
     }
 }
 
-impl GroupRequest {
-    /// What each resource would take from a flavor, on top of what earlier turns took from it.
+impl ResourceGroupRequest {
+    /// What each resource would take from a flavor, on top of what earlier pod sets took from it.
     pub fn needs<'a>(
         &'a self,
         flavor: &'a FlavorCandidate,
@@ -300,13 +310,13 @@ impl GroupRequest {
     }
 }
 
-/// Kueue allows a group 64 resources. Any past the last bit share it.
-fn flag(index: usize) -> u128 {
+/// Kueue allows a resource group 64 resources. Any beyond the 128th share the last bit.
+fn resource_bit(index: usize) -> u128 {
     1 << index.min(127)
 }
 
-fn has_one_topology(turn: &Turn, picks: &[Pick]) -> bool {
-    let picked = turn.groups.iter().zip(picks);
+fn has_one_topology(pod_set_group: &PodSetGroup, picks: &[FlavorAssignment]) -> bool {
+    let picked = pod_set_group.groups.iter().zip(picks);
     let with_topology = picked.filter(|(group, pick)| group.flavors[pick.flavor].has_topology);
-    !turn.needs_topology || with_topology.count() == 1
+    !pod_set_group.needs_topology || with_topology.count() == 1
 }

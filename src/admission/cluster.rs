@@ -4,7 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
-use super::{AdmittedSet, CohortTree, Hierarchy, Ledger, NodeId, Predictions, Request};
+use super::{
+    AdmittedSet, Attempts, CohortTree, Hierarchy, Ledger, NodeId, Predictions, QuotaRequest,
+    WorkloadInfo,
+};
 use crate::{
     model::{ClusterQueue, Coverage, Kind, Name, StopPolicy},
     queue::{Entry, Snapshot},
@@ -25,7 +28,7 @@ struct TreeState {
     ledger: OnceLock<Ledger>,
     admitted: OnceLock<AdmittedSet>,
     predictions: OnceLock<Box<Predictions>>,
-    of_front: OnceLock<Box<Predictions>>,
+    front_predictions: OnceLock<Box<Predictions>>,
 }
 
 /// Why a ClusterQueue admits nothing.
@@ -39,6 +42,7 @@ pub enum Inactive {
 }
 
 impl Cluster {
+    /// How many workloads of each line take part when advice is tried.
     pub const FRONT: usize = 512;
 
     /// The hierarchy must be of the snapshot's rules.
@@ -73,7 +77,7 @@ impl Cluster {
         let counted = state
             .object
             .as_ref()
-            .map_or(0, |it| it.status.pending_workloads);
+            .map_or(0, |queue| queue.status.pending_workloads);
         self.coverage.only_namespace.is_none() && (!self.is_partial || counted <= state.line.len())
     }
 
@@ -81,13 +85,13 @@ impl Cluster {
         &self.hierarchy.trees()[tree]
     }
 
-    /// Costs a pass over the tree's queues.
+    /// The quota in use in a tree. The first call costs a pass over the tree's queues.
     pub fn ledger(&self, tree: usize) -> &Ledger {
         let new = || Ledger::new(self.tree(tree), &self.queues, self.sees_all_workloads());
         self.trees[tree].ledger.get_or_init(new)
     }
 
-    /// Costs a pass over the tree's holders.
+    /// The workloads that hold a tree's quota. The first call costs a pass over them.
     pub fn admitted(&self, index: usize) -> &AdmittedSet {
         self.trees[index].admitted.get_or_init(|| {
             let tree = self.tree(index);
@@ -96,14 +100,16 @@ impl Cluster {
         })
     }
 
-    /// Costs a pass over all the tree's workloads, and a run of the scheduler.
+    /// What Kueue will do with a tree's pending workloads. The first call costs a pass over all its
+    /// workloads, and a run of the scheduler.
     pub fn predictions(&self, tree: usize) -> &Predictions {
         let new = || Box::new(Predictions::new(self, tree, usize::MAX));
         self.trees[tree].predictions.get_or_init(new)
     }
 
-    /// The same for the first [`FRONT`](Self::FRONT) of each line, at a cost that does not grow
-    /// with the lines. It serves to try changes on: those behind have less claim to what one frees.
+    /// Predictions for only the first [`FRONT`](Self::FRONT) workloads of each line, at a cost that
+    /// does not grow with the lines. Advice is tried on these, since workloads further back have
+    /// less claim to the quota that a change frees.
     pub fn predictions_of_front(&self, index: usize) -> &Predictions {
         let tree = self.tree(index);
         let is_short =
@@ -112,12 +118,12 @@ impl Cluster {
         if tree.queues().all(is_short) {
             return self.predictions(index);
         }
-        self.trees[index].of_front.get_or_init(new)
+        self.trees[index].front_predictions.get_or_init(new)
     }
 
     /// What a workload asks of its ClusterQueue, and that queue's tree. Absent if it has no
     /// ClusterQueue that we have read.
-    pub fn request(&self, entry: &Entry) -> Option<(usize, Arc<Request>)> {
+    pub fn request(&self, entry: &Entry) -> Option<(usize, Arc<QuotaRequest>)> {
         if !self.coverage.has(Kind::ClusterQueue) {
             return None;
         }
@@ -125,7 +131,17 @@ impl Cluster {
         Some((tree, self.tree(tree).request(&self.queues, queue, entry)))
     }
 
-    /// Absent for a ClusterQueue that is active, or does not exist.
+    /// Whether a workload would fit or find victims, if it were the only head of its cycle.
+    pub fn can_start_alone(&self, index: usize, queue: NodeId, workload: &WorkloadInfo) -> bool {
+        let tree = self.tree(index);
+        let request = tree.request(&self.queues, queue, &workload.entry);
+        let nominator = self.admitted(index).nominator(tree, &request, workload);
+        let mut ledger = self.ledger(index).clone();
+        nominator.may_succeed(&mut ledger)
+            && matches!(nominator.retry(&mut ledger), Attempts::Succeed(_))
+    }
+
+    /// Why a ClusterQueue admits nothing. `None` if it is active, or does not exist.
     pub fn inactive(&self, name: &Name) -> Option<Inactive> {
         let queue = self.queues.cluster_queue(name).object.as_ref()?;
         if queue.spec.stop_policy != StopPolicy::None {
@@ -135,7 +151,8 @@ impl Cluster {
         // Saved objects may leave the flavors out. Then Kueue's word is all that there is.
         let has_flavors = self.coverage.has(Kind::ResourceFlavor);
         let mut flavors = queue.spec.flavors().map(|flavor| &flavor.name);
-        if has_flavors && let Some(name) = flavors.find(|it| !self.queues.flavors.contains_key(*it))
+        if has_flavors
+            && let Some(name) = flavors.find(|name| !self.queues.flavors.contains_key(*name))
         {
             return Some(Inactive::MissingFlavor(name.clone()));
         }
@@ -160,7 +177,8 @@ impl Cluster {
     }
 }
 
-/// A status lags by moments, so a save of a whole cluster may be short of a few too.
+/// Whether the ClusterQueues' statuses count far more workloads than the snapshot has. A status
+/// lags, so even a save of a whole cluster may lack a few.
 fn lacks_workloads(queues: &Snapshot) -> bool {
     let (mut present, mut missing) = (0, 0_usize);
     for state in queues.cluster_queues.values() {

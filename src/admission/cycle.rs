@@ -1,29 +1,30 @@
 //! One scheduling cycle: a head from each queue, nominated, ordered, processed and requeued.
 
 use super::{
-    AccountId, AdmittedId, Assignment, ClassId, Info, Mode, NodeId, Nomination, Request, Scheduler,
-    Target, admitted::State, iterator::HeadOrder, pending::LastAttempt, scheduler::PodsReady,
+    AccountId, AdmittedId, Assignment, ClassId, FlavorAssignmentMode, NodeId, Nomination,
+    PreemptionTarget, QuotaRequest, Scheduler, WorkloadInfo, admitted::AdmittedState,
+    iterator::HeadOrder, pending::LastAttempt, scheduler::PodsReady,
 };
 use crate::model::{Gate, PreemptionPolicy, Rule};
 
 /// What a cycle did with a head that fitted or had victims.
-pub enum Event<'a> {
+pub enum CycleEvent<'a> {
     Admitted {
         id: AdmittedId,
-        workload: &'a Info,
-        request: &'a Request,
+        workload: &'a WorkloadInfo,
+        request: &'a QuotaRequest,
         assignment: &'a Assignment,
     },
     /// It is sent again in each cycle until the victims have released their quota.
     Preempting {
-        workload: &'a Info,
-        request: &'a Request,
+        workload: &'a WorkloadInfo,
+        request: &'a QuotaRequest,
         assignment: &'a Assignment,
-        targets: &'a [Target],
+        targets: &'a [PreemptionTarget],
     },
     /// The heads before it took its quota or its victims.
     Skipped {
-        workload: &'a Info,
+        workload: &'a WorkloadInfo,
         assignment: &'a Assignment,
         claims: &'a [Claim],
     },
@@ -48,7 +49,7 @@ pub enum ClaimKind {
 
 /// What a cycle changed, least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Progress {
+pub(super) enum CycleProgress {
     None,
     /// Only where some heads' scans of flavors will resume.
     Scanned,
@@ -58,26 +59,26 @@ pub(super) enum Progress {
 pub(super) struct Head {
     pub queue: NodeId,
     class: ClassId,
-    /// As the order of heads counts it.
+    /// Zero if `PrioritySortingWithinCohort` is off.
     pub priority: i64,
     pub queued_at: i64,
     /// Whether it is a preemptor, and those are put first.
     pub goes_first: bool,
     pub nomination: Nomination,
-    status: Status,
+    status: HeadStatus,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
+enum HeadStatus {
     NotAdmitted,
     Skipped,
     Preempting,
-    /// It fits, and the scheduler waits for other workloads' pods before it goes on.
+    /// It fits, but the scheduler waits for other workloads' pods before it goes on.
     Blocked,
     Admitted,
 }
 
-/// What the heads processed so far have done.
+/// The quota and victims that this cycle's earlier heads have taken.
 #[derive(Default)]
 struct Cycle {
     claims: Vec<Claim>,
@@ -88,21 +89,24 @@ impl Scheduler {
     pub(super) fn cycle(
         &mut self,
         queues: &[NodeId],
-        observe: &mut dyn FnMut(&Self, Event<'_>),
-    ) -> Progress {
+        observe: &mut dyn FnMut(&Self, CycleEvent<'_>),
+    ) -> CycleProgress {
         self.cycles += 1;
-        let mut progress = Progress::None;
+        let mut progress = CycleProgress::None;
         let mut heads = Vec::with_capacity(queues.len());
         for &queue in queues {
             match self.nominate_head(queue) {
                 Some(head) => heads.push(head),
-                None if self.park_head(queue) => progress = Progress::Changed,
+                None if self.park_head(queue) => progress = CycleProgress::Changed,
                 None => {}
             }
         }
 
         // What the others reserve matters only to a viable head after them.
-        let mut viable = heads.iter().filter(|it| it.nomination.is_viable()).count();
+        let mut viable = heads
+            .iter()
+            .filter(|head| head.nomination.is_viable())
+            .count();
         let mut cycle = Cycle::default();
         if viable > 0 {
             let mut order = HeadOrder::new(&heads, &mut self.ledger);
@@ -111,7 +115,7 @@ impl Scheduler {
             {
                 viable -= usize::from(heads[index].nomination.is_viable());
                 self.process(&mut heads[index], &mut cycle, observe);
-                if heads[index].status == Status::Blocked {
+                if heads[index].status == HeadStatus::Blocked {
                     self.pods_ready = PodsReady::Awaited;
                     break;
                 }
@@ -124,16 +128,16 @@ impl Scheduler {
             }
         }
         for id in cycle.preempted {
-            if self.admitted[id].state == State::Running {
+            if self.admitted[id].state == AdmittedState::Running {
                 self.evict(id);
-                progress = Progress::Changed;
+                progress = CycleProgress::Changed;
             }
         }
         if self.pods_ready == PodsReady::Awaited {
             return progress;
         }
         let requeued = heads.into_iter().map(|head| self.requeue(head));
-        requeued.fold(progress, Progress::max)
+        requeued.fold(progress, CycleProgress::max)
     }
 
     /// Absent if Kueue refuses the head before it looks at flavors.
@@ -168,7 +172,7 @@ impl Scheduler {
             goes_first: pending.is_preemptor(workload)
                 && config.enabled(Gate::PrioritizePreemptorWorkloads),
             nomination: nominator.nominate(&mut self.ledger, last, None),
-            status: Status::NotAdmitted,
+            status: HeadStatus::NotAdmitted,
         };
         Some(head)
     }
@@ -177,7 +181,7 @@ impl Scheduler {
         &mut self,
         head: &mut Head,
         cycle: &mut Cycle,
-        observe: &mut dyn FnMut(&Self, Event<'_>),
+        observe: &mut dyn FnMut(&Self, CycleEvent<'_>),
     ) {
         let overlaps = |head: &Head| {
             let mut targets = head.nomination.targets.iter();
@@ -196,24 +200,24 @@ impl Scheduler {
             targets,
         } = &head.nomination;
         if !head.nomination.is_viable() {
-            if assignment.mode == Mode::Preempt {
+            if assignment.mode == FlavorAssignmentMode::Preempt {
                 cycle.claims.extend(self.reserve(head));
             }
             return;
         }
 
         // It fits only because of the victims of others, so it waits for them as a preemptor.
-        let is_deferred = recomputes && assignment.mode == Mode::Fit;
+        let is_deferred = recomputes && assignment.mode == FlavorAssignmentMode::Fit;
         head.status = if is_deferred {
-            Status::Preempting
+            HeadStatus::Preempting
         } else if overlaps(head) || !self.fits_without(&head.nomination, &cycle.preempted) {
-            Status::Skipped
-        } else if assignment.mode == Mode::Preempt {
-            Status::Preempting
+            HeadStatus::Skipped
+        } else if assignment.mode == FlavorAssignmentMode::Preempt {
+            HeadStatus::Preempting
         } else if self.pods_ready == PodsReady::NotYet {
-            Status::Blocked
+            HeadStatus::Blocked
         } else {
-            Status::Admitted
+            HeadStatus::Admitted
         };
 
         let class = self.queues[head.queue.0].class(head.class);
@@ -221,23 +225,23 @@ impl Scheduler {
             return;
         };
         let kind = match head.status {
-            Status::NotAdmitted | Status::Blocked => return,
-            Status::Skipped => {
+            HeadStatus::NotAdmitted | HeadStatus::Blocked => return,
+            HeadStatus::Skipped => {
                 let claims = &cycle.claims;
                 return observe(
                     self,
-                    Event::Skipped {
+                    CycleEvent::Skipped {
                         workload,
                         assignment,
                         claims,
                     },
                 );
             }
-            Status::Preempting => {
+            HeadStatus::Preempting => {
                 let request = &class.request;
                 observe(
                     self,
-                    Event::Preempting {
+                    CycleEvent::Preempting {
                         workload,
                         request,
                         assignment,
@@ -249,7 +253,7 @@ impl Scheduler {
                     .extend(targets.iter().map(|target| target.id));
                 ClaimKind::Preemption
             }
-            Status::Admitted => {
+            HeadStatus::Admitted => {
                 let Some(id) = self.admit(head.queue, head.class, &assignment.usage) else {
                     return;
                 };
@@ -257,7 +261,7 @@ impl Scheduler {
                 let request = &self.queues[head.queue.0].class(head.class).request;
                 observe(
                     self,
-                    Event::Admitted {
+                    CycleEvent::Admitted {
                         id,
                         workload,
                         request,
@@ -276,7 +280,7 @@ impl Scheduler {
     }
 
     /// Looks for other victims within the same flavors, as if those of earlier heads were gone.
-    fn nominate_again(&mut self, head: &mut Head, gone: &[AdmittedId]) {
+    fn nominate_again(&mut self, head: &mut Head, already_preempted: &[AdmittedId]) {
         let class = self.queues[head.queue.0].class(head.class);
         let Some(workload) = class.first() else {
             return;
@@ -284,12 +288,14 @@ impl Scheduler {
         let mut nominator = self
             .admitted
             .nominator(&self.tree, &class.request, workload);
-        nominator.preemptor.gone = gone;
-        gone.iter()
+        nominator.preemptor.already_preempted = already_preempted;
+        already_preempted
+            .iter()
             .for_each(|id| self.ledger.remove(&self.admitted[*id].usage));
         let pinned = Some(&head.nomination.assignment.picks[..]);
         head.nomination = nominator.nominate(&mut self.ledger, &[], pinned);
-        gone.iter()
+        already_preempted
+            .iter()
             .for_each(|id| self.ledger.add(&self.admitted[*id].usage));
     }
 
@@ -306,7 +312,8 @@ impl Scheduler {
         fits
     }
 
-    /// A queue that could not take its quota back later keeps it from the heads after its own.
+    /// Keeps free quota for a head that found no victims, so that later heads do not borrow what
+    /// its queue could not reclaim. Kueue's `reserveCapacityForUnreclaimablePreempt`.
     fn reserve(&mut self, head: &Head) -> Option<Claim> {
         let policy = self.tree.spec(head.queue).preemption.reclaim_within_cohort;
         if policy == PreemptionPolicy::Any && !head.goes_first {
@@ -330,15 +337,15 @@ impl Scheduler {
         })
     }
 
-    fn requeue(&mut self, head: Head) -> Progress {
+    fn requeue(&mut self, head: Head) -> CycleProgress {
         let config = &self.tree.config;
         let is_strict = self.tree.is_strict(head.queue);
         let pending = &mut self.queues[head.queue.0];
         let assignment = head.nomination.assignment;
         let remembers = assignment.has_pending_flavors()
             && match head.status {
-                Status::NotAdmitted => true,
-                Status::Skipped => config.enabled(Gate::FlavorFungibilityPreserveScanProgress),
+                HeadStatus::NotAdmitted => true,
+                HeadStatus::Skipped => config.enabled(Gate::FlavorFungibilityPreserveScanProgress),
                 _ => false,
             };
         let workload = pending
@@ -354,23 +361,23 @@ impl Scheduler {
         let before = std::mem::replace(&mut pending.class_mut(head.class).last_attempt, attempt);
 
         let has_changed = match head.status {
-            Status::Admitted => true,
-            Status::Preempting => {
+            HeadStatus::Admitted => true,
+            HeadStatus::Preempting => {
                 let is_sticky = !is_strict && config.follows(Rule::StickyPreemptor);
                 pending.set_preemptor(head.class, is_sticky)
             }
-            Status::NotAdmitted if !is_strict && !remembers => {
+            HeadStatus::NotAdmitted if !is_strict && !remembers => {
                 pending.park(head.class);
                 true
             }
             _ => false,
         };
         if has_changed {
-            Progress::Changed
+            CycleProgress::Changed
         } else if remembers || before.is_some() {
-            Progress::Scanned
+            CycleProgress::Scanned
         } else {
-            Progress::None
+            CycleProgress::None
         }
     }
 }

@@ -33,7 +33,7 @@ impl Hierarchy {
         for queue in queues
             .cluster_queues
             .values()
-            .filter_map(|it| it.object.as_ref())
+            .filter_map(|state| state.object.as_ref())
         {
             let cohort = &queue.spec.cohort_name;
             let root = root(queues, cohort).map_or(Root::Queue(&queue.meta.name), Root::Cohort);
@@ -62,7 +62,7 @@ impl Hierarchy {
         }
         let cohorts = trees.iter().enumerate().flat_map(|(index, tree)| {
             tree.cohorts()
-                .map(move |it| (tree.name(it).clone(), (index, it)))
+                .map(move |node| (tree.name(node).clone(), (index, node)))
         });
         Self {
             cohorts: cohorts.collect(),
@@ -80,13 +80,13 @@ impl Hierarchy {
         self.places.get(cluster_queue).copied()
     }
 
-    /// Likewise. Absent if its tree has no ClusterQueue.
+    /// The index of a cohort's tree, and its node there. `None` if that tree has no ClusterQueue.
     pub fn place_of_cohort(&self, cohort: &str) -> Option<(usize, NodeId)> {
         self.cohorts.get(cohort).copied()
     }
 }
 
-/// Absent for no cohort, and for one whose chain of parents never ends.
+/// The top of a cohort's tree. `None` for an empty name, and where parents form a cycle.
 fn root<'a>(queues: &'a Snapshot, cohort: &'a Name) -> Option<&'a Name> {
     let mut ancestors = ancestors(queues, cohort);
     let root = ancestors.by_ref().take(MAX_DEPTH).last()?;

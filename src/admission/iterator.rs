@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use super::{Ledger, NodeId, Share, cycle::Head};
 use crate::model::Gate;
 
-/// Gives each head's index once.
+/// An iterator over the indexes of a cycle's heads, like Kueue's `entryIterator`.
 pub(super) enum HeadOrder {
-    /// Sorted last first.
+    /// Sorted in reverse, so that the next is popped from the end.
     Classical(Vec<usize>),
     FairSharing(Tournament),
 }
@@ -45,7 +45,7 @@ impl HeadOrder {
             }
             queues
                 .iter_mut()
-                .for_each(|it| it.sort_unstable_by(|a, b| b.cmp(a)));
+                .for_each(|contenders| contenders.sort_unstable_by(|a, b| b.cmp(a)));
             let winners = vec![None; queues.len()];
             return Self::FairSharing(Tournament { queues, winners });
         }
@@ -88,7 +88,7 @@ impl Tournament {
             if self.winners[index].is_none() {
                 let winner = self.round(child, heads, ledger);
                 self.winners[index] =
-                    Some(winner.map(|it| Contender::new(heads, it, child, ledger)));
+                    Some(winner.map(|head| Contender::new(heads, head, child, ledger)));
             }
             best = best.into_iter().chain(self.winners[index].flatten()).min();
         }

@@ -43,7 +43,7 @@ impl Ledger {
             };
             if from_workloads {
                 for ((flavor, resource), amount) in &state.reserved {
-                    charge(flavor, resource, narrow(*amount));
+                    charge(flavor, resource, clamp_to_i64(*amount));
                 }
             } else if let Some(object) = &state.object {
                 for flavor in &object.status.flavors_reservation {
@@ -86,26 +86,26 @@ impl Ledger {
     }
 
     pub fn nominal(&self, account: AccountId) -> i64 {
-        narrow(self.account(account).quota.nominal)
+        clamp_to_i64(self.account(account).quota.nominal)
     }
 
     pub fn used(&self, account: AccountId) -> i64 {
-        narrow(self.used[account.0])
+        clamp_to_i64(self.used[account.0])
     }
 
     /// What it uses above its own quota and its children's.
     pub fn borrowed(&self, account: AccountId) -> i64 {
-        narrow(self.excess(account))
+        clamp_to_i64(self.excess(account))
     }
 
     /// Its own quota and what its children lend.
     pub fn capacity(&self, account: AccountId) -> i64 {
-        narrow(self.account(account).subtree)
+        clamp_to_i64(self.account(account).subtree)
     }
 
     /// What it leaves unused of that.
     pub fn unused(&self, account: AccountId) -> i64 {
-        narrow(-self.excess(account))
+        clamp_to_i64(-self.excess(account))
     }
 
     /// How much of its unused quota others hold. Kueue does not record whose quota a borrower
@@ -114,7 +114,8 @@ impl Ledger {
         let Some(parent) = self.account(account).parent else {
             return 0;
         };
-        let spare = |it: AccountId| i128::from(self.unused(it) - self.local_available(it));
+        let spare =
+            |account: AccountId| i128::from(self.unused(account) - self.local_available(account));
         let siblings = self.tree.children(self.account(parent).node);
         let siblings = siblings.filter_map(|node| self.tree.counterpart(account, node));
         let (mut all_spare, mut taken) = (0, i128::from(self.lent(parent)));
@@ -124,21 +125,24 @@ impl Ledger {
         }
         // The cohort's own quota goes first.
         taken = (taken - self.account(parent).quota.nominal).min(all_spare);
-        narrow(spare(account).saturating_mul(taken) / all_spare.max(1))
+        clamp_to_i64(spare(account).saturating_mul(taken) / all_spare.max(1))
     }
 
     pub fn borrowing_limit(&self, account: AccountId) -> Option<i64> {
-        self.account(account).quota.borrowing_limit.map(narrow)
+        self.account(account)
+            .quota
+            .borrowing_limit
+            .map(clamp_to_i64)
     }
 
     /// What can be taken now, borrowing included.
     pub fn available(&self, account: AccountId) -> i64 {
-        narrow(self.balance(account))
+        clamp_to_i64(self.balance(account))
     }
 
     /// What could be taken if nobody held anything.
     pub fn ceiling(&self, account: AccountId) -> i64 {
-        narrow(self.account(account).potential)
+        clamp_to_i64(self.account(account).potential)
     }
 
     pub fn fits(&self, usage: &Usage) -> bool {
@@ -165,16 +169,18 @@ impl Ledger {
 
     /// Whether a node uses more than its own quota of any of these.
     pub(super) fn borrows_any(&self, node: NodeId, wanted: &[FlavorResource]) -> bool {
-        let mut accounts = wanted.iter().filter_map(|it| self.tree.find(node, *it));
+        let mut accounts = wanted
+            .iter()
+            .filter_map(|wanted| self.tree.find(node, *wanted));
         accounts.any(|account| self.excess(account) > 0)
     }
 
     /// The unused quota that it does not lend.
     pub fn local_available(&self, account: AccountId) -> i64 {
-        narrow(self.account(account).guaranteed - self.used[account.0])
+        clamp_to_i64(self.account(account).guaranteed - self.used[account.0])
     }
 
-    /// Negative while it is within its own quota.
+    /// Its use less its own quota, which is negative while it does not borrow.
     pub(super) fn excess(&self, account: AccountId) -> i128 {
         self.used[account.0] - self.account(account).subtree
     }
@@ -183,14 +189,17 @@ impl Ledger {
     pub fn to_reserve(&self, account: AccountId, amount: i64, borrows: bool) -> i64 {
         let limit = self.account(account).quota.borrowing_limit;
         let allowance = if borrows { limit } else { Some(0) };
-        allowance.map_or(amount, |it| amount.min(narrow(it - self.excess(account))))
+        allowance.map_or(amount, |allowance| {
+            amount.min(clamp_to_i64(allowance - self.excess(account)))
+        })
     }
 
     pub(super) fn account(&self, account: AccountId) -> &Account {
         &self.tree.accounts[account.0]
     }
 
-    /// Negative when overdrawn, which must count against what children have to spare.
+    /// What is available, but negative when overdrawn: a cohort's debt counts against what its
+    /// children have to spare.
     fn balance(&self, id: AccountId) -> i128 {
         let (account, used) = (self.account(id), self.used[id.0]);
         let Some(parent) = account.parent else {
@@ -204,7 +213,7 @@ impl Ledger {
     }
 }
 
-fn narrow(amount: i128) -> i64 {
+fn clamp_to_i64(amount: i128) -> i64 {
     i64::try_from(amount.max(0)).unwrap_or(i64::MAX)
 }
 

@@ -8,22 +8,23 @@ use std::{
 use foldhash::HashMap;
 
 use super::{
-    ClassId, Cluster, CohortTree, Info, NodeId, Refusal, Scheduler,
-    admitted::State,
+    ClassId, Cluster, CohortTree, NodeId, Refusal, Scheduler, WorkloadInfo,
+    admitted::AdmittedState,
     local_usage::LocalUsage,
     nomination::Attempts,
     pending::{Class, PendingQueue},
-    scheduler::{PodsReady, Unplaced},
+    scheduler::{AwaitingTopology, PodsReady},
 };
 use crate::{
     model::{Denial, DenialKind, Preemption},
     queue::{Demand, DemandId, Entry, LaneId, Snapshot},
 };
 
-/// How many classes a queue may have. A line is cut at the first workload that would need more.
+/// How many equivalence classes a queue may have. Loading a line stops at the first workload that
+/// would need more.
 #[derive(Clone, Copy)]
 pub struct Precision {
-    /// Classes of twins, which make the model exact.
+    /// Classes of workloads with equal demand and priority, for which the model is exact.
     pub exact: usize,
     /// Once those are used up, classes of nearly equal demands.
     pub similar: usize,
@@ -32,7 +33,7 @@ pub struct Precision {
 }
 
 impl Precision {
-    /// It cuts only a line in which nearly every demand differs.
+    /// Loads the whole line, unless nearly every demand in it differs.
     pub const EXACT: Self = Self {
         exact: 2048,
         similar: 0,
@@ -43,7 +44,7 @@ impl Precision {
 /// A workload of a line, as it was loaded.
 pub struct Loaded<'a> {
     pub queue: NodeId,
-    pub workload: &'a Info,
+    pub workload: &'a WorkloadInfo,
     pub class: ClassId,
     /// False if it was left out, since it is backing off or its namespace is not selected.
     pub is_submitted: bool,
@@ -59,7 +60,7 @@ pub(super) struct Classifier {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum ClassKey {
-    Twins(DemandId, i64, Option<LaneId>, Option<Refusal>),
+    Equivalent(DemandId, i64, Option<LaneId>, Option<Refusal>),
     Similar(u64, Option<Refusal>),
     /// A workload slice, whose request depends on the slice that it grows.
     Alone(u32),
@@ -83,14 +84,14 @@ impl Scheduler {
             if let Some(usage) = local_usage.get_mut(&holder.queue) {
                 usage.hold(&holder.workload);
             }
-            if holder.state == State::Evicted {
+            if holder.state == AdmittedState::Evicted {
                 evicted.push(id);
             }
         }
         let last_id = admitted.iter().len() as u32;
         let is_active = tree
             .queues()
-            .map(|it| cluster.inactive(tree.name(it)).is_none());
+            .map(|queue| cluster.inactive(tree.name(queue)).is_none());
         let mut scheduler = Self {
             queues: vec![PendingQueue::default(); tree.queues().len()],
             in_use: Vec::new(),
@@ -117,7 +118,7 @@ impl Scheduler {
             admitted,
             local_usage,
             evicted,
-            unplaced: Vec::new(),
+            awaiting_topology: Vec::new(),
             now,
         };
         for queue in scheduler.tree.queues() {
@@ -128,21 +129,21 @@ impl Scheduler {
     }
 
     /// A workload with an id that no other has here. Ids count up from 0, holders first.
-    pub fn info(&mut self, queue: NodeId, entry: &Arc<Entry>) -> Info {
-        let mut info = self.describe(queue, entry);
+    pub fn info(&mut self, queue: NodeId, entry: &Arc<Entry>) -> WorkloadInfo {
+        let mut info = self.info_without_id(queue, entry);
         info.id = self.next_id();
         info
     }
 
-    /// The same without an id, for a workload that is only compared with others.
-    pub(super) fn describe(&self, queue: NodeId, entry: &Arc<Entry>) -> Info {
+    /// For a workload that is only compared with others.
+    pub(super) fn info_without_id(&self, queue: NodeId, entry: &Arc<Entry>) -> WorkloadInfo {
         let mut lane = None;
         if self.local_usage.contains_key(&queue) {
             lane = entry
                 .lane()
                 .or_else(|| self.classifier.queues.lane_of(&entry.workload));
         }
-        Info::new(entry, lane.map(|lane| lane.id), &self.tree.config)
+        WorkloadInfo::new(entry, lane.map(|lane| lane.id), &self.tree.config)
     }
 
     fn next_id(&mut self) -> u32 {
@@ -152,7 +153,7 @@ impl Scheduler {
 
     /// The class in which a workload would wait. Absent if its queue is not active, or has as
     /// many classes as it may.
-    pub fn classify(&mut self, queue: NodeId, workload: &Info) -> Option<ClassId> {
+    pub fn classify(&mut self, queue: NodeId, workload: &WorkloadInfo) -> Option<ClassId> {
         let (classifier, pending) = (&mut self.classifier, &mut self.queues[queue.0]);
         if !classifier.is_active[queue.0] {
             return None;
@@ -174,7 +175,7 @@ impl Scheduler {
             return None;
         }
         let request = self.tree.request(&classifier.queues, queue, entry);
-        // One that is just too large must not speak for those that are not.
+        // A workload that can never fit must not stand for similar ones that can.
         if is_inexact && request.can_ever_fit(&self.tree) {
             key = similar_key();
         }
@@ -183,25 +184,28 @@ impl Scheduler {
         }
         let mut class = Class::new(request, refusal);
         // Without preemption, no priority finds room in a topology where the same pods found none.
-        let mut unplaced = self
-            .unplaced
+        let mut awaiting_topology = self
+            .awaiting_topology
             .iter()
-            .filter(|it| it.queue == queue)
-            .map(|it| pending.class(it.class));
+            .filter(|waiting| waiting.queue == queue)
+            .map(|waiting| pending.class(waiting.class));
         if refusal.is_none()
             && !self.tree.spec(queue).preemption.is_enabled()
-            && let Some(same) = unplaced.find(|it| Arc::ptr_eq(&it.request, &class.request))
+            && let Some(same) =
+                awaiting_topology.find(|other| Arc::ptr_eq(&other.request, &class.request))
         {
             (class.refusal, class.denial) = (same.refusal, same.denial.clone());
-            self.unplaced.push(Unplaced::new(queue, ClassId(count)));
+            self.awaiting_topology
+                .push(AwaitingTopology::new(queue, ClassId(count)));
         }
         pending.classes.push(class);
         Arc::make_mut(&mut classifier.classes).insert((queue, key), ClassId(count));
         Some(ClassId(count))
     }
 
-    /// What Kueue said of a workload or its twin, if that is why the model does not admit them.
-    pub(super) fn denial(&self, queue: NodeId, workload: &Info) -> Option<&Arc<Denial>> {
+    /// What Kueue said of a workload or its equivalent workload, if that is why the model does not
+    /// admit them.
+    pub(super) fn denial(&self, queue: NodeId, workload: &WorkloadInfo) -> Option<&Arc<Denial>> {
         let class = self
             .classifier
             .classes
@@ -211,7 +215,7 @@ impl Scheduler {
 
     /// Takes a pending workload out, as deleting it would.
     pub(super) fn withdraw(&mut self, queue: NodeId, entry: &Arc<Entry>) {
-        let key = (queue, ClassKey::exact(&self.describe(queue, entry)));
+        let key = (queue, ClassKey::exact(&self.info_without_id(queue, entry)));
         if let Some(class) = self.classifier.classes.get(&key) {
             self.queues[queue.0].withdraw(*class, entry);
         }
@@ -221,13 +225,14 @@ impl Scheduler {
     pub(super) fn set_preemption(&mut self, queue: NodeId, preemption: Preemption) {
         let tree = Arc::new(self.tree.with_preemption(queue, preemption));
         if !self.tree.has_preemption {
-            self.admitted.open(&tree, &self.classifier.is_active);
+            self.admitted
+                .enable_preemption(&tree, &self.classifier.is_active);
         }
         (self.ledger.tree, self.tree) = (Arc::clone(&tree), tree);
-        self.wake();
+        self.requeue_inadmissible();
     }
 
-    /// Gives the next workload that is classified a class of twins, however many there are.
+    /// From now on every workload gets an exact class, however many there are.
     pub fn lift_class_limit(&mut self) {
         self.classifier.precision.exact = usize::MAX / 2;
     }
@@ -245,7 +250,7 @@ impl Scheduler {
         let is_strict = tree.is_strict(queue);
         let (mut denied, mut preemptor) = (Vec::new(), None);
         for entry in line.entries(0).take(self.classifier.precision.depth) {
-            let mut workload = self.describe(queue, entry);
+            let mut workload = self.info_without_id(queue, entry);
             let Some(class) = self.classify(queue, &workload) else {
                 break;
             };
@@ -264,7 +269,8 @@ impl Scheduler {
             denied.resize(pending.classes.len(), false);
             match entry.workload.denial_kind() {
                 Some(DenialKind::Topology) if pending.class(class).refusal.is_none() => {
-                    self.unplaced.push(Unplaced::new(queue, class));
+                    self.awaiting_topology
+                        .push(AwaitingTopology::new(queue, class));
                     let class = pending.class_mut(class);
                     class.refusal = Some(Refusal::Topology);
                     class.denial.clone_from(&entry.workload.denial);
@@ -291,15 +297,18 @@ impl Scheduler {
         if let Some(class) = preemptor {
             self.queues[queue.0].set_preemptor(class, !is_strict);
         }
-        for class in (0..denied.len()).filter(|it| denied[*it]).map(ClassId) {
-            if !self.repeats(queue, class) {
+        for class in (0..denied.len())
+            .filter(|class| denied[*class])
+            .map(ClassId)
+        {
+            if !self.is_retried_for_ever(queue, class) {
                 self.queues[queue.0].park(class);
             }
         }
     }
 
     /// Whether Kueue tries a class's first workload for ever, rather than parking it.
-    fn repeats(&mut self, queue: NodeId, class: ClassId) -> bool {
+    fn is_retried_for_ever(&mut self, queue: NodeId, class: ClassId) -> bool {
         let class = self.queues[queue.0].class(class);
         let Some(first) = class.first() else {
             return false;
@@ -310,11 +319,11 @@ impl Scheduler {
 }
 
 impl ClassKey {
-    fn exact(workload: &Info) -> Self {
+    fn exact(workload: &WorkloadInfo) -> Self {
         let entry = &workload.entry;
         match entry.workload.status().replaces {
             Some(_) => Self::Alone(entry.serial),
-            None => Self::Twins(
+            None => Self::Equivalent(
                 entry.demand.id,
                 workload.priority,
                 workload.lane,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::SignedDuration;
 
-use super::Info;
+use super::WorkloadInfo;
 use crate::{
     model::{AdmissionFairSharing, Name},
     queue::{LaneId, Snapshot},
@@ -13,14 +13,14 @@ use crate::{
 #[derive(Clone)]
 pub(super) struct LocalUsage {
     config: Arc<AdmissionFairSharing>,
-    lanes: BTreeMap<LaneId, Lane>,
+    lanes: BTreeMap<LaneId, LaneUsage>,
     /// In seconds since the epoch.
     sampled_at: i64,
 }
 
-/// Both usages are divided by the weight.
+/// One LocalQueue's usage. `decayed` and `held` are both divided by the weight.
 #[derive(Clone)]
-struct Lane {
+struct LaneUsage {
     weight: f64,
     decayed: f64,
     held: f64,
@@ -34,7 +34,7 @@ impl LocalUsage {
         let lanes = state.local_queues.iter().filter_map(|key| {
             let namespace = queues.namespace(&key.namespace);
             let id = namespace.lanes.get(&key.name)?.id;
-            let lane = Lane {
+            let lane = LaneUsage {
                 weight: namespace.local_queues.get(&key.name)?.weight(),
                 decayed: state.line.lane_usage(id)?,
                 held: 0.0,
@@ -53,14 +53,14 @@ impl LocalUsage {
     }
 
     /// Counts a workload that held quota before we began.
-    pub fn hold(&mut self, workload: &Info) {
+    pub fn hold(&mut self, workload: &WorkloadInfo) {
         if let Some((lane, usage)) = self.lane_of(workload) {
             lane.held += usage;
         }
     }
 
     /// An admission costs at once what one interval of holding would: Kueue's entry penalty.
-    pub fn admit(&mut self, workload: &Info) {
+    pub fn admit(&mut self, workload: &WorkloadInfo) {
         let share = self.config.decay(self.config.sampling_interval());
         if let Some((lane, usage)) = self.lane_of(workload) {
             lane.held += usage;
@@ -68,7 +68,7 @@ impl LocalUsage {
         }
     }
 
-    pub fn release(&mut self, workload: &Info) {
+    pub fn release(&mut self, workload: &WorkloadInfo) {
         if let Some((lane, usage)) = self.lane_of(workload) {
             lane.held = (lane.held - usage).max(0.0);
         }
@@ -89,11 +89,11 @@ impl LocalUsage {
     }
 
     /// Absent for a weight of zero, whose usage is infinite whatever it holds.
-    fn lane_of(&mut self, workload: &Info) -> Option<(&mut Lane, f64)> {
+    fn lane_of(&mut self, workload: &WorkloadInfo) -> Option<(&mut LaneUsage, f64)> {
         let lane = self
             .lanes
             .get_mut(&workload.lane?)
-            .filter(|it| it.weight > 0.0)?;
+            .filter(|lane| lane.weight > 0.0)?;
         let usage = self.config.usage(&workload.entry.demand.total) / lane.weight;
         Some((lane, usage))
     }

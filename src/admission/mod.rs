@@ -27,19 +27,24 @@ mod share;
 mod tree;
 
 pub use self::{
-    admitted::{Admitted, AdmittedId, AdmittedSet, State},
-    assignment::{Assignment, FlavorAssigner, GranularMode, Mode, Pick, PreemptionMode},
+    admitted::{Admitted, AdmittedId, AdmittedSet, AdmittedState},
+    assignment::{
+        Assignment, FlavorAssigner, FlavorAssignment, FlavorAssignmentMode, GranularMode,
+        PreemptionMode,
+    },
     cluster::{Cluster, Inactive},
-    cycle::{Claim, ClaimKind, Event},
+    cycle::{Claim, ClaimKind, CycleEvent},
     hierarchy::Hierarchy,
     ledger::{Ledger, Usage},
     load::{Loaded, Precision},
     nomination::{Attempts, Nomination, Nominator},
-    pending::{ClassId, Info, Refusal},
+    pending::{ClassId, Refusal, WorkloadInfo},
     playout::{Eviction, Playout, Started, Stopped},
-    prediction::{Admission, Outcome, Predictions, Stalled, StalledHead, Victim},
-    preemption::{PreemptionReason, Preemptor, Target},
-    request::{FlavorCandidate, GroupRequest, Mismatch, Request, Turn},
+    prediction::{
+        PredictedAdmission, PredictedOutcome, PredictedVictim, Predictions, Stalled, StalledHead,
+    },
+    preemption::{PreemptionReason, PreemptionTarget, Preemptor},
+    request::{FlavorCandidate, FlavorMismatch, PodSetGroup, QuotaRequest, ResourceGroupRequest},
     scheduler::Scheduler,
     share::Share,
     tree::{AccountId, CohortTree, NodeId},

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    AdmittedSet, Assignment, CohortTree, FlavorAssigner, Ledger, Mode, Pick, Preemptor, Request,
-    Target,
+    AdmittedSet, Assignment, CohortTree, FlavorAssigner, FlavorAssignment, FlavorAssignmentMode,
+    Ledger, PreemptionTarget, Preemptor, QuotaRequest,
 };
 
 /// Pod sets that keep swapping flavors repeat themselves long before this.
@@ -13,13 +13,13 @@ const MAX_ATTEMPTS: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Nomination {
     pub assignment: Assignment,
-    pub targets: Vec<Target>,
+    pub targets: Vec<PreemptionTarget>,
 }
 
-/// A pending workload, as an attempt sees it.
+/// Assigns flavors to one pending workload and finds its victims: Kueue's `getAssignments`.
 #[derive(Clone, Copy)]
 pub struct Nominator<'a> {
-    pub request: &'a Request,
+    pub request: &'a QuotaRequest,
     pub preemptor: Preemptor<'a>,
 }
 
@@ -34,18 +34,18 @@ pub enum Attempts {
 impl Nomination {
     /// Whether it fits, or would once its victims are gone.
     pub fn is_viable(&self) -> bool {
-        self.assignment.mode == Mode::Fit || !self.targets.is_empty()
+        self.assignment.mode == FlavorAssignmentMode::Fit || !self.targets.is_empty()
     }
 }
 
 impl<'a> Nominator<'a> {
     /// For a workload that may preempt nobody.
-    pub fn without_preemption(tree: &'a CohortTree, request: &'a Request) -> Self {
+    pub fn without_preemption(tree: &'a CohortTree, request: &'a QuotaRequest) -> Self {
         static NOBODY: AdmittedSet = AdmittedSet::empty();
         let preemptor = Preemptor {
             tree,
             admitted: &NOBODY,
-            gone: &[],
+            already_preempted: &[],
             queue: request.queue,
             priority: i64::MIN,
             queued_at: i64::MAX,
@@ -53,12 +53,13 @@ impl<'a> Nominator<'a> {
         Self { request, preemptor }
     }
 
-    /// One attempt, which goes on from the `last`. The ledger ends as it began.
+    /// One attempt, which resumes the scans of flavors where the `last` stopped. Leaves the ledger
+    /// as it was.
     pub fn nominate(
         self,
         ledger: &mut Ledger,
-        last: &[Pick],
-        pinned: Option<&[Pick]>,
+        last: &[FlavorAssignment],
+        pinned: Option<&[FlavorAssignment]>,
     ) -> Nomination {
         let full = self.attempt(ledger, None, last, pinned);
         let Some([most, least]) = &self.request.counts else {
@@ -81,7 +82,7 @@ impl<'a> Nominator<'a> {
             let counts: Vec<_> = most
                 .iter()
                 .zip(spare())
-                .map(|(n, it)| n - share(it))
+                .map(|(n, spare)| n - share(spare))
                 .collect();
             let reduced = self.attempt(ledger, Some(&counts), last, pinned);
             if reduced.is_viable() {
@@ -93,7 +94,7 @@ impl<'a> Nominator<'a> {
         best
     }
 
-    /// False only if every attempt would fail. It costs far less than one.
+    /// A quick test that is false only if every attempt would fail.
     pub fn may_succeed(self, ledger: &mut Ledger) -> bool {
         !self.request.is_short(|account, amount| {
             amount > ledger.available(account)
@@ -103,7 +104,7 @@ impl<'a> Nominator<'a> {
 
     /// Tries again for as long as Kueue would, were this the only head.
     pub fn retry(self, ledger: &mut Ledger) -> Attempts {
-        let mut seen: Vec<Vec<Pick>> = Vec::new();
+        let mut seen: Vec<Vec<FlavorAssignment>> = Vec::new();
         while seen.len() < MAX_ATTEMPTS {
             let last = seen.last().map_or(&[][..], Vec::as_slice);
             let nomination = self.nominate(ledger, last, None);
@@ -126,8 +127,8 @@ impl<'a> Nominator<'a> {
         self,
         ledger: &mut Ledger,
         counts: Option<&[u32]>,
-        last: &[Pick],
-        pinned: Option<&[Pick]>,
+        last: &[FlavorAssignment],
+        pinned: Option<&[FlavorAssignment]>,
     ) -> Nomination {
         let preemptor = self.preemptor;
         let mut assigner = FlavorAssigner {
@@ -141,8 +142,10 @@ impl<'a> Nominator<'a> {
         };
         let assignment = assigner.assign(ledger, counts);
         let targets = match assignment.mode {
-            Mode::Preempt => preemptor.targets(ledger, &assignment.usage, &assignment.short),
-            Mode::Fit | Mode::NoFit => Vec::new(),
+            FlavorAssignmentMode::Preempt => {
+                preemptor.targets(ledger, &assignment.usage, &assignment.short)
+            }
+            FlavorAssignmentMode::Fit | FlavorAssignmentMode::NoFit => Vec::new(),
         };
         Nomination {
             assignment,
@@ -151,7 +154,7 @@ impl<'a> Nominator<'a> {
     }
 }
 
-impl Request {
+impl QuotaRequest {
     /// The assignment that it would get on this ledger without preempting, if any.
     pub fn fit(&self, ledger: &Ledger) -> Option<Assignment> {
         if self.is_short(|account, amount| amount > ledger.available(account)) {

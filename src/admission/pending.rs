@@ -1,7 +1,8 @@
 //! One ClusterQueue's pending workloads, as the scheduler takes its heads from them.
 //!
-//! Kueue parks all twins of a head that does not fit, so workloads are kept by class, and only the
-//! first of each class is ever looked at.
+//! When a head does not fit, Kueue marks it and all equivalent workloads as inadmissible ("parks"
+//! them), and tries none of them again until something changes. So workloads are kept by
+//! equivalence class, and only the first of each class is ever looked at.
 
 use std::{
     cmp::{Ordering, Reverse},
@@ -9,15 +10,15 @@ use std::{
     sync::Arc,
 };
 
-use super::{Pick, Request};
+use super::{FlavorAssignment, QuotaRequest};
 use crate::{
     model::{Config, Denial},
     queue::{Entry, LaneId},
 };
 
-/// A workload, with what orders it at hand.
+/// A workload with the fields that order it, like Kueue's `workload.Info`.
 #[derive(Clone)]
-pub struct Info {
+pub struct WorkloadInfo {
     pub entry: Arc<Entry>,
     /// Tells it from the scheduler's other workloads, and breaks the last ties.
     pub id: u32,
@@ -33,7 +34,7 @@ pub struct Info {
     pub(super) is_sticky: bool,
 }
 
-/// Workloads of one queue that fare alike.
+/// An equivalence class: workloads of one queue that the scheduler treats alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClassId(pub(super) usize);
 
@@ -58,16 +59,16 @@ pub enum Refusal {
 
 #[derive(Clone)]
 pub(super) struct Class {
-    pub request: Arc<Request>,
+    pub request: Arc<QuotaRequest>,
     pub refusal: Option<Refusal>,
     /// What Kueue said, if that is the refusal.
     pub denial: Option<Arc<Denial>>,
     pub last_attempt: Option<LastAttempt>,
     /// Those that were loaded, in order, and how many of them have left.
-    loaded: Arc<Vec<Info>>,
+    loaded: Arc<Vec<WorkloadInfo>>,
     taken: usize,
-    added: BinaryHeap<Reverse<Info>>,
-    /// The wake-up until whose end it is parked.
+    added: BinaryHeap<Reverse<WorkloadInfo>>,
+    /// The queue's `requeue_count` when it was parked. It stays parked until that count grows.
     parked_in: Option<u32>,
 }
 
@@ -75,23 +76,23 @@ pub(super) struct Class {
 #[derive(Clone)]
 pub(super) struct LastAttempt {
     pub workload: u32,
-    pub picks: Vec<Pick>,
+    pub picks: Vec<FlavorAssignment>,
     pub cycle: u64,
     pub generation: u64,
 }
 
 /// A place in the queue: the LocalQueue's usage, then the workload's own order.
-type Rank = (u64, Order);
-type Order = (bool, Reverse<i64>, i64, u64, u32);
+type Rank = (u64, SortKey);
+type SortKey = (bool, Reverse<i64>, i64, u64, u32);
 
 #[derive(Clone, Default)]
 pub(super) struct PendingQueue {
     pub classes: Vec<Class>,
     /// The classes that have members, by the rank of their first.
     order: Vec<(Rank, ClassId)>,
-    /// So many at the front of `order` are parked, and the next is not.
+    /// How many classes at the front of `order` are parked.
     parked: usize,
-    wake_ups: u32,
+    requeue_count: u32,
     /// The last workload to begin preempting, while it is here.
     preemptor: Option<(ClassId, u32)>,
     /// Grows whenever the queue loses an admitted workload.
@@ -100,7 +101,7 @@ pub(super) struct PendingQueue {
     usage: Vec<(LaneId, u64)>,
 }
 
-impl Info {
+impl WorkloadInfo {
     /// `lane` is for a queue under admission fair sharing.
     pub fn new(entry: &Arc<Entry>, lane: Option<LaneId>, config: &Config) -> Self {
         let mut uid = [0; 8];
@@ -117,34 +118,34 @@ impl Info {
         }
     }
 
-    fn order(&self) -> Order {
+    fn order(&self) -> SortKey {
         let priority = Reverse(self.priority);
         (!self.is_sticky, priority, self.queued_at, self.uid, self.id)
     }
 }
 
-impl Ord for Info {
+impl Ord for WorkloadInfo {
     fn cmp(&self, other: &Self) -> Ordering {
         self.order().cmp(&other.order())
     }
 }
 
-impl PartialOrd for Info {
+impl PartialOrd for WorkloadInfo {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Info {
+impl PartialEq for WorkloadInfo {
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Info {}
+impl Eq for WorkloadInfo {}
 
 impl Class {
-    pub fn new(request: Arc<Request>, refusal: Option<Refusal>) -> Self {
+    pub fn new(request: Arc<QuotaRequest>, refusal: Option<Refusal>) -> Self {
         Self {
             request,
             refusal,
@@ -157,19 +158,19 @@ impl Class {
         }
     }
 
-    pub fn first(&self) -> Option<&Info> {
-        let added = self.added.peek().map(|it| &it.0);
+    pub fn first(&self) -> Option<&WorkloadInfo> {
+        let added = self.added.peek().map(|added| &added.0);
         self.loaded.get(self.taken).into_iter().chain(added).min()
     }
 
-    fn pop(&mut self) -> Option<Info> {
+    fn pop(&mut self) -> Option<WorkloadInfo> {
         let loaded = self.loaded.get(self.taken);
-        let added = self.added.peek().map(|it| &it.0);
-        if let Some(loaded) = loaded.filter(|it| added.is_none_or(|added| *it < added)) {
+        let added = self.added.peek().map(|added| &added.0);
+        if let Some(loaded) = loaded.filter(|first| added.is_none_or(|added| *first < added)) {
             self.taken += 1;
             return Some(loaded.clone());
         }
-        self.added.pop().map(|it| it.0)
+        self.added.pop().map(|added| added.0)
     }
 }
 
@@ -187,24 +188,24 @@ impl PendingQueue {
         &mut self.classes[class.0]
     }
 
-    pub fn is_preemptor(&self, workload: &Info) -> bool {
+    pub fn is_preemptor(&self, workload: &WorkloadInfo) -> bool {
         self.preemptor.is_some_and(|(_, id)| id == workload.id)
     }
 
-    pub fn usage_of(&self, workload: &Info) -> u64 {
-        let find = |lane| self.usage.binary_search_by_key(&lane, |it| it.0).ok();
+    pub fn usage_of(&self, workload: &WorkloadInfo) -> u64 {
+        let find = |lane| self.usage.binary_search_by_key(&lane, |usage| usage.0).ok();
         workload
             .lane
             .and_then(find)
             .map_or(0, |at| self.usage[at].1)
     }
 
-    pub fn precedes(&self, workload: &Info, other: &Info) -> bool {
+    pub fn precedes(&self, workload: &WorkloadInfo, other: &WorkloadInfo) -> bool {
         (self.usage_of(workload), workload) < (self.usage_of(other), other)
     }
 
     /// Adds a workload that comes after all of its class. [`sort`](Self::sort) must follow.
-    pub fn append(&mut self, class: ClassId, workload: Info) {
+    pub fn append(&mut self, class: ClassId, workload: WorkloadInfo) {
         Arc::make_mut(&mut self.class_mut(class).loaded).push(workload);
     }
 
@@ -212,23 +213,23 @@ impl PendingQueue {
     pub fn sort(&mut self, usage: impl IntoIterator<Item = (LaneId, f64)>) {
         self.usage = usage
             .into_iter()
-            .map(|(lane, it)| (lane, it.to_bits()))
+            .map(|(lane, usage)| (lane, usage.to_bits()))
             .collect();
         let classes = (0..self.classes.len()).map(ClassId);
         self.order = classes
-            .filter_map(|it| Some((self.rank(it)?, it)))
+            .filter_map(|class| Some((self.rank(class)?, class)))
             .collect();
         self.order.sort_unstable_by_key(|(rank, _)| *rank);
         self.parked = 0;
         self.skip_parked();
     }
 
-    /// It is parked at once if its twins are.
-    pub fn push(&mut self, class: ClassId, workload: Info) {
+    /// It is parked at once if its equivalent workloads are.
+    pub fn push(&mut self, class: ClassId, workload: WorkloadInfo) {
         self.edit(class, |class| class.added.push(Reverse(workload)));
     }
 
-    pub fn pop(&mut self, class: ClassId) -> Option<Info> {
+    pub fn pop(&mut self, class: ClassId) -> Option<WorkloadInfo> {
         let mut workload = self.edit(class, Class::pop)?;
         self.preemptor.take_if(|(_, id)| *id == workload.id);
         workload.is_sticky = false;
@@ -238,9 +239,9 @@ impl PendingQueue {
     /// Takes out a workload that may be anywhere in its class.
     pub fn withdraw(&mut self, class: ClassId, entry: &Arc<Entry>) {
         self.edit(class, |class| {
-            class.added.retain(|it| it.0.entry != *entry);
+            class.added.retain(|added| added.0.entry != *entry);
             let mut left = class.loaded[class.taken..].iter();
-            match left.position(|it| it.entry == *entry) {
+            match left.position(|loaded| loaded.entry == *entry) {
                 Some(0) => class.taken += 1,
                 Some(at) => drop(Arc::make_mut(&mut class.loaded).remove(class.taken + at)),
                 None => {}
@@ -249,14 +250,14 @@ impl PendingQueue {
     }
 
     pub fn park(&mut self, class: ClassId) {
-        let wake_ups = self.wake_ups;
+        let requeue_count = self.requeue_count;
         let class = self.class_mut(class);
-        (class.parked_in, class.last_attempt) = (Some(wake_ups), None);
+        (class.parked_in, class.last_attempt) = (Some(requeue_count), None);
         self.skip_parked();
     }
 
-    pub fn wake(&mut self) {
-        self.wake_ups += 1;
+    pub fn requeue_inadmissible(&mut self) {
+        self.requeue_count += 1;
         self.parked = 0;
     }
 
@@ -280,7 +281,7 @@ impl PendingQueue {
 
     fn set_sticky(&mut self, class: ClassId, is_sticky: bool) {
         self.edit(class, |class| {
-            let first = class.pop().map(|first| Info { is_sticky, ..first });
+            let first = class.pop().map(|first| WorkloadInfo { is_sticky, ..first });
             class.added.extend(first.map(Reverse));
         });
     }
@@ -299,12 +300,12 @@ impl PendingQueue {
             return result;
         }
         if let Some(rank) = before {
-            let at = self.order.partition_point(|it| it.0 < rank);
+            let at = self.order.partition_point(|entry| entry.0 < rank);
             self.order.remove(at);
             self.parked -= usize::from(at < self.parked);
         }
         if let Some(rank) = after {
-            let at = self.order.partition_point(|it| it.0 < rank);
+            let at = self.order.partition_point(|entry| entry.0 < rank);
             self.order.insert(at, (rank, class));
             self.parked = self.parked.min(at);
         }
@@ -313,7 +314,8 @@ impl PendingQueue {
     }
 
     fn skip_parked(&mut self) {
-        let is_parked = |class: ClassId| self.classes[class.0].parked_in == Some(self.wake_ups);
+        let is_parked =
+            |class: ClassId| self.classes[class.0].parked_in == Some(self.requeue_count);
         let rest = self.order[self.parked..].iter();
         self.parked += rest.take_while(|(_, class)| is_parked(*class)).count();
     }

@@ -1,11 +1,11 @@
-//! All that the scheduler does with a tree before anything finishes.
+//! Running a tree's scheduler until nothing more can happen without a workload finishing.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use itertools::Itertools;
 
 use super::{
-    Cluster, Event, Ledger, NodeId, Precision, PreemptionReason, Scheduler, State,
+    AdmittedState, Cluster, CycleEvent, Ledger, NodeId, Precision, PreemptionReason, Scheduler,
     prediction::MAX_ROUNDS_OF_EVICTIONS,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     queue::Entry,
 };
 
-/// Some tenths of a second.
+/// In units of [`Scheduler::budget`]. It takes some tenths of a second to spend.
 const BUDGET: u64 = 1 << 23;
 
 pub struct Playout {
@@ -65,8 +65,8 @@ impl Playout {
         }
         let mut stopped = drain(cluster, &mut scheduler);
         let mut started = Vec::new();
-        let mut observe = |scheduler: &Scheduler, event: Event<'_>| match event {
-            Event::Admitted {
+        let mut observe = |scheduler: &Scheduler, event: CycleEvent<'_>| match event {
+            CycleEvent::Admitted {
                 id,
                 workload,
                 request,
@@ -80,7 +80,7 @@ impl Playout {
                 };
                 started.push((id, start));
             }
-            Event::Preempting {
+            CycleEvent::Preempting {
                 workload, targets, ..
             } => {
                 for target in targets {
@@ -94,35 +94,32 @@ impl Playout {
                     }
                 }
             }
-            Event::Skipped { .. } => {}
+            CycleEvent::Skipped { .. } => {}
         };
         for round in 0..=MAX_ROUNDS_OF_EVICTIONS {
-            scheduler.run(&mut observe);
-            scheduler.wake();
-            scheduler.run(&mut observe);
+            scheduler.run_with_inadmissible(&mut observe);
             if scheduler.evicted().is_empty() || round == MAX_ROUNDS_OF_EVICTIONS {
                 break;
             }
-            for id in scheduler.evicted().to_vec() {
-                scheduler.requeue_victim(id);
-            }
+            scheduler.requeue_victims();
         }
 
         let admitted = &scheduler.admitted;
-        started.retain(|(id, _)| admitted[*id].state == State::Running);
-        started.retain(|(_, start)| {
-            let victim = stopped.get_mut(&start.entry.serial);
-            victim.into_iter().for_each(|it| it.restarts = true);
-            start.entry.workload.held_quota().is_none()
-        });
+        started.retain(|(id, _)| admitted[*id].state == AdmittedState::Running);
+        for (_, start) in &started {
+            if let Some(victim) = stopped.get_mut(&start.entry.serial) {
+                victim.restarts = true;
+            }
+        }
+        started.retain(|(_, start)| start.entry.workload.held_quota().is_none());
         let tree = &scheduler.tree;
         let mut holders = vec![0; tree.queues().len()];
         for (_, holder) in admitted.iter() {
-            holders[holder.queue.index()] += usize::from(holder.state != State::Released);
+            holders[holder.queue.index()] += usize::from(holder.state != AdmittedState::Released);
         }
-        let names = tree.queues().map(|it| tree.name(it));
-        let active = names.filter(|it| cluster.inactive(it).is_none());
-        let lines = active.map(|it| cluster.queues.cluster_queue(it).line.len());
+        let names = tree.queues().map(|queue| tree.name(queue));
+        let active = names.filter(|name| cluster.inactive(name).is_none());
+        let lines = active.map(|name| cluster.queues.cluster_queue(name).line.len());
         Self {
             is_complete: loaded == lines.sum::<usize>()
                 && scheduler.budget > 0
@@ -151,7 +148,8 @@ fn drain(cluster: &Cluster, scheduler: &mut Scheduler) -> BTreeMap<u32, Stopped>
     let holders = scheduler.admitted.iter().filter_map(|(id, holder)| {
         let entry = &holder.workload.entry;
         let local_queue = cluster.queues.local_queue_of(&entry.workload);
-        let cause = if local_queue.is_some_and(|it| it.spec.stop_policy == StopPolicy::HoldAndDrain)
+        let cause = if local_queue
+            .is_some_and(|queue| queue.spec.stop_policy == StopPolicy::HoldAndDrain)
         {
             Eviction::LocalQueueStopped
         } else if scheduler.tree.spec(holder.queue).stop_policy == StopPolicy::HoldAndDrain {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Cluster, Request};
+use super::{Cluster, QuotaRequest};
 use crate::{
     model::{self, Gate, Labels, Name, Reservation, Workload, pod::Profile},
     placement::{DomainRoom, Mirror, job_label},
@@ -16,15 +16,15 @@ const POD_SET_LABEL: &str = "kueue.x-k8s.io/podset";
 /// Flavors combine across resource groups. Kueue allows this many in one group.
 const MAX_CANDIDATES: usize = 64;
 
-pub struct PodSet {
+pub struct PodSetCandidates {
     pub name: Name,
     pub count: u32,
     pub wants_topology: bool,
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<PodCandidate>,
 }
 
 /// A pod set's pod in one choice of flavors.
-pub struct Candidate {
+pub struct PodCandidate {
     pub flavors: Vec<Name>,
     pub profile: Arc<Profile>,
     /// Whether its queue could never grant it these flavors.
@@ -34,38 +34,41 @@ pub struct Candidate {
     /// Whether it gets devices through DRA, which nodes do not list.
     pub uses_dra: bool,
     /// Present if Kueue places it by a Topology that we have read.
-    pub topology: Option<Placement>,
+    pub topology: Option<TopologyRequest>,
 }
 
 /// Where in a topology a pod set must fit.
-pub struct Placement {
+pub struct TopologyRequest {
     pub levels: Vec<Name>,
     /// How many of the levels its pods must share: none, unless it requires one.
     pub depth: usize,
 }
 
-impl Candidate {
-    /// Whether today's nodes prove nothing about it.
+impl PodCandidate {
+    /// Whether it may run on nodes or devices that we cannot see, so that a lack of room proves
+    /// nothing.
     pub fn may_get_other_nodes(&self) -> bool {
         self.has_admission_check || self.uses_dra
     }
 
     /// Absent unless it is placed by topology.
     pub fn domain_room(&self, nodes: &Mirror) -> Option<DomainRoom> {
-        let Placement { levels, depth } = self.topology.as_ref()?;
+        let TopologyRequest { levels, depth } = self.topology.as_ref()?;
         Some(nodes.domain_room(&self.profile, levels, *depth))
     }
 }
 
-impl PodSet {
+impl PodSetCandidates {
     /// The candidates that quota allows, or all of them if it allows none.
-    pub fn usable(&self) -> Vec<&Candidate> {
-        self.candidates.iter().min_set_by_key(|it| it.exceeds_quota)
+    pub fn usable(&self) -> Vec<&PodCandidate> {
+        self.candidates
+            .iter()
+            .min_set_by_key(|candidate| candidate.exceeds_quota)
     }
 }
 
 /// Why a workload's pods cannot be known.
-pub enum Unknown {
+pub enum UnknownPods {
     Oversized,
     NoFlavors,
     NoEligibleFlavor { pod_set: Name },
@@ -73,14 +76,18 @@ pub enum Unknown {
 }
 
 /// The pods that still need nodes.
-pub fn pod_sets(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> Result<Vec<PodSet>, Unknown> {
+pub fn pod_sets(
+    cluster: &Cluster,
+    nodes: &Mirror,
+    entry: &Entry,
+) -> Result<Vec<PodSetCandidates>, UnknownPods> {
     let workload = &entry.workload;
     let held = workload.held_quota();
     if let Some(held) = held.filter(|held| held.admitted.is_some()) {
         return Ok(waiting_pod_sets(nodes, workload, held));
     }
     if workload.shape.is_oversized {
-        return Err(Unknown::Oversized);
+        return Err(UnknownPods::Oversized);
     }
     let request = if held.is_some() {
         None
@@ -89,14 +96,15 @@ pub fn pod_sets(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> Result<Vec<
     };
     let has_flavors = request
         .as_ref()
-        .is_some_and(|(_, it)| it.groups().next().is_some());
+        .is_some_and(|(_, request)| request.groups().next().is_some());
     if held.is_none() && !has_flavors && entry.demand.total.iter().any(|(_, n)| n > 0) {
-        return Err(Unknown::NoFlavors);
+        return Err(UnknownPods::NoFlavors);
     }
     let queue = cluster.queues.cluster_queue_of(entry);
     let queue = queue.and_then(|name| cluster.queues.cluster_queue(name).object.as_ref());
-    let has_check =
-        |flavor: &Name| queue.is_some_and(|it| it.spec.admission_checks(flavor).next().is_some());
+    let has_check = |flavor: &Name| {
+        queue.is_some_and(|queue| queue.spec.admission_checks(flavor).next().is_some())
+    };
     let pod_set = |set: &model::PodSet| {
         let choices = match (held, &request) {
             (Some(held), _) => vec![(held_flavors(held, &set.name), false)],
@@ -105,11 +113,11 @@ pub fn pod_sets(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> Result<Vec<
         };
         if choices.is_empty() {
             let pod_set = set.name.clone();
-            return Err(Unknown::NoEligibleFlavor { pod_set });
+            return Err(UnknownPods::NoEligibleFlavor { pod_set });
         }
         let candidates = choices.into_iter().map(|(flavors, exceeds_quota)| {
             let profile = profile(&cluster.queues, workload, set, &flavors)?;
-            Ok(Candidate {
+            Ok(PodCandidate {
                 uses_dra: uses_dra(&cluster.queues, set, &profile),
                 topology: placement(&cluster.queues, set, &flavors),
                 profile,
@@ -118,7 +126,7 @@ pub fn pod_sets(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> Result<Vec<
                 exceeds_quota,
             })
         });
-        Ok(PodSet {
+        Ok(PodSetCandidates {
             name: set.name.clone(),
             count: set.count,
             wants_topology: set.wants_topology,
@@ -130,7 +138,11 @@ pub fn pod_sets(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> Result<Vec<
 }
 
 /// An admitted workload's pods exist, and some may hold their room already.
-fn waiting_pod_sets(nodes: &Mirror, workload: &Workload, held: &Reservation) -> Vec<PodSet> {
+fn waiting_pod_sets(
+    nodes: &Mirror,
+    workload: &Workload,
+    held: &Reservation,
+) -> Vec<PodSetCandidates> {
     let only = workload.shape.pod_sets.iter().exactly_one().ok();
     let only = only.map(|set| &set.name);
     let pods = nodes.waiting_pods_of(workload).into_iter();
@@ -144,10 +156,10 @@ fn waiting_pod_sets(nodes: &Mirror, workload: &Workload, held: &Reservation) -> 
     let groups = groups
         .into_iter()
         .sorted_by_key(|(_, pods)| &pods[0].meta.name);
-    let pod_set = |((name, _), pods): (_, Vec<&Arc<model::pod::Pod>>)| PodSet {
+    let pod_set = |((name, _), pods): (_, Vec<&Arc<model::pod::Pod>>)| PodSetCandidates {
         count: pods.len() as u32,
         wants_topology: false,
-        candidates: vec![Candidate {
+        candidates: vec![PodCandidate {
             flavors: held_flavors(held, &name),
             profile: Arc::clone(&pods[0].profile),
             exceeds_quota: false,
@@ -166,7 +178,7 @@ fn profile(
     workload: &Workload,
     set: &model::PodSet,
     flavors: &[Name],
-) -> Result<Arc<Profile>, Unknown> {
+) -> Result<Arc<Profile>, UnknownPods> {
     let namespace = &workload.meta.namespace;
     let mut spec = queues.with_defaults(namespace, &set.spec);
     // Kueue's defaults for a whole pod are not the API server's.
@@ -174,7 +186,7 @@ fn profile(
     let mut additions = Vec::new();
     for name in flavors {
         let flavor = queues.flavors.get(name);
-        let flavor = flavor.ok_or_else(|| Unknown::MissingFlavor(name.clone()))?;
+        let flavor = flavor.ok_or_else(|| UnknownPods::MissingFlavor(name.clone()))?;
         additions.push((&flavor.spec.node_labels, &flavor.spec.tolerations));
     }
     let class = set.spec.runtime_class_name.as_ref();
@@ -206,24 +218,27 @@ fn uses_dra(queues: &Snapshot, set: &model::PodSet, profile: &Profile) -> bool {
         let recorded = set.recorded_requests.as_ref();
         !queues.config.resources.device_class_mappings.is_empty()
             && resource.contains('/')
-            && recorded.is_some_and(|it| it.get(resource).is_none())
+            && recorded.is_some_and(|recorded| recorded.get(resource).is_none())
     };
     let mut resources = profile.needs.requests.iter().map(|(name, _)| name);
     !set.spec.resource_claims.is_empty()
-        || resources.any(|it| queues.device_class_of(it).is_some() || is_renamed(it))
+        || resources.any(|name| queues.device_class_of(name).is_some() || is_renamed(name))
 }
 
-fn placement(queues: &Snapshot, set: &model::PodSet, flavors: &[Name]) -> Option<Placement> {
+fn placement(queues: &Snapshot, set: &model::PodSet, flavors: &[Name]) -> Option<TopologyRequest> {
     if !queues.config.enabled(Gate::TopologyAwareScheduling) {
         return None;
     }
     let name = flavors
         .iter()
-        .find_map(|it| queues.flavors.get(it)?.spec.topology_name.as_ref())?;
+        .find_map(|name| queues.flavors.get(name)?.spec.topology_name.as_ref())?;
     let levels = queues.topologies.get(name)?.levels().cloned().collect_vec();
-    let required = set.topology_level.as_ref().filter(|it| it.is_required);
-    let at = required.and_then(|level| levels.iter().position(|it| *it == level.label));
-    Some(Placement {
+    let required = set
+        .topology_level
+        .as_ref()
+        .filter(|level| level.is_required);
+    let at = required.and_then(|level| levels.iter().position(|label| *label == level.label));
+    Some(TopologyRequest {
         depth: at.map_or(0, |at| at + 1),
         levels,
     })
@@ -249,24 +264,29 @@ fn held_flavors(held: &Reservation, pod_set: &Name) -> Vec<Name> {
 fn flavor_choices(
     cluster: &Cluster,
     tree: usize,
-    request: &Request,
+    request: &QuotaRequest,
     pod_set: &Name,
 ) -> Vec<(Vec<Name>, bool)> {
     let ledger = cluster.ledger(tree);
     let turns = request
-        .turns
+        .pod_set_groups
         .iter()
-        .filter(|turn| turn.pod_sets.contains(pod_set));
-    let eligible = turns.flat_map(|turn| &turn.groups).map(|group| {
-        let flavors = group.flavors.iter().filter(|it| it.mismatch.is_none());
-        flavors.map(move |flavor| {
-            let mut needs = group.needs(flavor, request.min_counts(), &[]);
-            (
-                &flavor.name,
-                needs.any(|(account, amount)| amount > ledger.ceiling(account)),
-            )
-        })
-    });
+        .filter(|pod_set_group| pod_set_group.pod_sets.contains(pod_set));
+    let eligible = turns
+        .flat_map(|pod_set_group| &pod_set_group.groups)
+        .map(|group| {
+            let flavors = group
+                .flavors
+                .iter()
+                .filter(|flavor| flavor.mismatch.is_none());
+            flavors.map(move |flavor| {
+                let mut needs = group.needs(flavor, request.min_counts(), &[]);
+                (
+                    &flavor.name,
+                    needs.any(|(account, amount)| amount > ledger.ceiling(account)),
+                )
+            })
+        });
     let choices = eligible.multi_cartesian_product().map(|choice| {
         let flavors = choice.iter().map(|(name, _)| (*name).clone()).collect();
         (

@@ -6,22 +6,23 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    AdmittedId, Assignment, Attempts, Claim, ClaimKind, Cluster, Event, Info, Mode, NodeId,
-    Precision, PreemptionReason, Request, Scheduler, Target,
+    Assignment, Attempts, Claim, ClaimKind, Cluster, CycleEvent, FlavorAssignmentMode, NodeId,
+    Precision, PreemptionReason, PreemptionTarget, QuotaRequest, Scheduler, WorkloadInfo,
 };
 use crate::{
     model::{Denial, Name, Preemption},
     queue::Entry,
 };
 
-/// Some tens of milliseconds, which admit about 50,000 workloads.
+/// In units of [`Scheduler::budget`]. It takes some tens of milliseconds to spend, and admits about
+/// 50,000 workloads.
 const BUDGET: u64 = 1 << 19;
 /// Victims may preempt others in their turn. With fair sharing that can go on for ever.
 pub(super) const MAX_ROUNDS_OF_EVICTIONS: usize = 16;
 
 pub struct Predictions {
     /// By serial.
-    outcomes: HashMap<u32, Outcome>,
+    outcomes: HashMap<u32, PredictedOutcome>,
     /// The scheduler once it has done all that it can before a victim stops or a pod is ready.
     at_rest: Scheduler,
     /// For each queue, how much of its line was loaded.
@@ -32,9 +33,9 @@ pub struct Predictions {
 
 /// What becomes of one workload.
 #[derive(Clone, Default)]
-pub struct Outcome {
+pub struct PredictedOutcome {
     /// Absent if it waits for something to finish or change.
-    pub admission: Option<Admission>,
+    pub admission: Option<PredictedAdmission>,
     /// Absent if the scheduler admits it, or preempts for it, at once.
     pub stalled: Option<Stalled>,
     /// Whether some workloads before it were left out, for want of time or of classes.
@@ -42,18 +43,18 @@ pub struct Outcome {
 }
 
 #[derive(Clone)]
-pub struct Admission {
+pub struct PredictedAdmission {
     pub flavors: Vec<Name>,
     /// Each pod set's count, if it gets fewer pods than it asks for.
     pub counts: Option<Vec<u32>>,
     /// Whether it needs quota that others still hold.
     pub preempts: bool,
     /// It is empty for a preemptor that shares the victims of another.
-    pub victims: Vec<Victim>,
+    pub victims: Vec<PredictedVictim>,
 }
 
 #[derive(Clone)]
-pub struct Victim {
+pub struct PredictedVictim {
     pub entry: Arc<Entry>,
     pub reason: PreemptionReason,
 }
@@ -70,7 +71,7 @@ pub enum Stalled {
     },
     /// It is not tried, since its queue's head is never parked.
     Behind(Arc<Entry>, StalledHead),
-    /// Kueue has refused it or a twin, for a cause that the model leaves out.
+    /// Kueue has refused it or an equivalent workload, for a cause that the model leaves out.
     Refused(Arc<Denial>),
     PodsReady,
 }
@@ -96,15 +97,16 @@ impl Predictions {
             depth,
             ..Precision::EXACT
         };
-        let mut scheduler = Scheduler::load(cluster, tree, precision, |it| loaded[it.queue.0] += 1);
+        let mut scheduler = Scheduler::load(cluster, tree, precision, |workload| {
+            loaded[workload.queue.0] += 1
+        });
         scheduler.budget = BUDGET;
         let mut outcomes = HashMap::default();
-        // No object shows whether a wake-up is due, so one is assumed.
-        run(&mut scheduler, &mut outcomes, Phase::Now);
-        scheduler.wake();
-        run(&mut scheduler, &mut outcomes, Phase::Now);
+        // No object shows whether Kueue is about to requeue the inadmissible workloads, so that is
+        // assumed.
+        scheduler.run_with_inadmissible(&mut recorder(&mut outcomes, When::Now));
         let is_blocked = cluster.queues.is_admission_blocked();
-        settle(&scheduler, &mut outcomes, is_blocked, None);
+        run_after_evictions(&scheduler, &mut outcomes, is_blocked, None);
         Self {
             is_blocked,
             outcomes,
@@ -114,11 +116,16 @@ impl Predictions {
     }
 
     /// For a workload of a queue's line, or a previewed one.
-    pub fn outcome(&self, cluster: &Cluster, queue: NodeId, entry: &Arc<Entry>) -> Outcome {
+    pub fn outcome(
+        &self,
+        cluster: &Cluster,
+        queue: NodeId,
+        entry: &Arc<Entry>,
+    ) -> PredictedOutcome {
         if entry.is_preview() {
-            return self.newcomer(queue, entry);
+            return self.outcome_of_preview(queue, entry);
         }
-        let mut outcome = conclude(&self.at_rest, &self.outcomes, queue, entry);
+        let mut outcome = complete_outcome(&self.at_rest, &self.outcomes, queue, entry);
         let line = &cluster
             .queues
             .cluster_queue(self.at_rest.tree.name(queue))
@@ -130,7 +137,7 @@ impl Predictions {
                     .position(entry)
                     .is_some_and(|at| at.in_cluster_queue >= loaded));
         if is_left_out && matches!(outcome.stalled, Some(Stalled::Quota)) {
-            outcome = self.guess(cluster, queue, entry);
+            outcome = self.nominate_alone(cluster, queue, entry);
         }
         outcome
     }
@@ -141,18 +148,19 @@ impl Predictions {
         queue: NodeId,
         old: &Arc<Entry>,
         new: &Arc<Entry>,
-    ) -> Option<Admission> {
-        let attempt = |wakes: bool| {
-            let (_, mut outcomes) = self.after(|scheduler| {
+    ) -> Option<PredictedAdmission> {
+        let attempt = |requeues: bool| {
+            let (_, mut outcomes) = self.run_with_change(|scheduler| {
                 scheduler.withdraw(queue, old);
                 scheduler.enqueue(queue, new);
-                if wakes {
-                    scheduler.wake();
+                if requeues {
+                    scheduler.requeue_inadmissible();
                 }
             });
             outcomes.remove(&new.serial)?.admission
         };
-        // Parked workloads that wake at that moment take turns, and another queue may get in first.
+        // It must start whether or not the inadmissible workloads are requeued at that moment,
+        // since another queue may then get in first.
         attempt(true).and_then(|_| attempt(false))
     }
 
@@ -162,8 +170,8 @@ impl Predictions {
         queue: NodeId,
         entry: &Arc<Entry>,
         policies: Preemption,
-    ) -> Option<Admission> {
-        let (_, mut outcomes) = self.after(|scheduler| {
+    ) -> Option<PredictedAdmission> {
+        let (_, mut outcomes) = self.run_with_change(|scheduler| {
             scheduler.set_preemption(queue, policies);
             if entry.is_preview() {
                 scheduler.enqueue(queue, entry);
@@ -172,28 +180,37 @@ impl Predictions {
         outcomes.remove(&entry.serial)?.admission
     }
 
-    fn newcomer(&self, queue: NodeId, entry: &Arc<Entry>) -> Outcome {
-        let (scheduler, mut outcomes) = self.after(|it| it.enqueue(queue, entry));
-        settle(
+    fn outcome_of_preview(&self, queue: NodeId, entry: &Arc<Entry>) -> PredictedOutcome {
+        let (scheduler, mut outcomes) =
+            self.run_with_change(|scheduler| scheduler.enqueue(queue, entry));
+        run_after_evictions(
             &scheduler,
             &mut outcomes,
             self.is_blocked,
             Some(entry.serial),
         );
-        conclude(&scheduler, &outcomes, queue, entry)
+        complete_outcome(&scheduler, &outcomes, queue, entry)
     }
 
-    /// The change comes to a scheduler that has dealt with the others.
-    fn after(&self, change: impl FnOnce(&mut Scheduler)) -> (Scheduler, HashMap<u32, Outcome>) {
+    /// Applies a change to a copy of the scheduler at rest, and runs it.
+    fn run_with_change(
+        &self,
+        change: impl FnOnce(&mut Scheduler),
+    ) -> (Scheduler, HashMap<u32, PredictedOutcome>) {
         let (mut scheduler, mut outcomes) = (self.at_rest.clone(), HashMap::default());
         scheduler.budget = BUDGET;
         change(&mut scheduler);
-        run(&mut scheduler, &mut outcomes, Phase::Now);
+        scheduler.run(&mut recorder(&mut outcomes, When::Now));
         (scheduler, outcomes)
     }
 
     /// Tries a workload that the scheduler did not get to, against what the others left.
-    fn guess(&self, cluster: &Cluster, queue: NodeId, entry: &Arc<Entry>) -> Outcome {
+    fn nominate_alone(
+        &self,
+        cluster: &Cluster,
+        queue: NodeId,
+        entry: &Arc<Entry>,
+    ) -> PredictedOutcome {
         let Scheduler {
             tree,
             ledger,
@@ -201,17 +218,24 @@ impl Predictions {
             ..
         } = &self.at_rest;
         let request = tree.request(&cluster.queues, queue, entry);
-        let nominator = admitted.nominator(tree, &request, &self.at_rest.describe(queue, entry));
+        let nominator =
+            admitted.nominator(tree, &request, &self.at_rest.info_without_id(queue, entry));
         let Attempts::Succeed(nomination) = nominator.retry(&mut ledger.clone()) else {
-            return Outcome {
+            return PredictedOutcome {
                 stalled: Some(Stalled::Quota),
-                ..Outcome::default()
+                ..PredictedOutcome::default()
             };
         };
         let assignment = &nomination.assignment;
-        let targets = (assignment.mode == Mode::Preempt).then_some(&nomination.targets[..]);
-        Outcome {
-            admission: Some(Admission::new(&self.at_rest, &request, assignment, targets)),
+        let targets =
+            (assignment.mode == FlavorAssignmentMode::Preempt).then_some(&nomination.targets[..]);
+        PredictedOutcome {
+            admission: Some(PredictedAdmission::new(
+                &self.at_rest,
+                &request,
+                assignment,
+                targets,
+            )),
             stalled: None,
             is_approximate: true,
         }
@@ -219,22 +243,23 @@ impl Predictions {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
+enum When {
     Now,
     /// Once victims have stopped, or pods are ready.
     Later,
 }
 
-/// Plays on while victims stop and return to their queues, or until one workload's fate is known.
-fn settle(
+/// Runs on while victims stop and return to their queues, or until the workload whose serial is
+/// `until` is admitted.
+fn run_after_evictions(
     at_rest: &Scheduler,
-    outcomes: &mut HashMap<u32, Outcome>,
+    outcomes: &mut HashMap<u32, PredictedOutcome>,
     is_blocked: bool,
     until: Option<u32>,
 ) {
-    let is_known = |outcomes: &HashMap<u32, Outcome>| {
+    let is_known = |outcomes: &HashMap<u32, PredictedOutcome>| {
         let outcome = until.and_then(|serial| outcomes.get(&serial));
-        outcome.is_some_and(|it| it.admission.is_some())
+        outcome.is_some_and(|outcome| outcome.admission.is_some())
     };
     if is_known(outcomes) || (at_rest.evicted().is_empty() && (is_blocked || !at_rest.is_blocked()))
     {
@@ -246,12 +271,8 @@ fn settle(
         scheduler.assume_pods_ready();
     }
     for _ in 0..MAX_ROUNDS_OF_EVICTIONS {
-        for id in scheduler.evicted().to_vec() {
-            scheduler.requeue_victim(id);
-        }
-        run(&mut scheduler, outcomes, Phase::Later);
-        scheduler.wake();
-        run(&mut scheduler, outcomes, Phase::Later);
+        scheduler.requeue_victims();
+        scheduler.run_with_inadmissible(&mut recorder(outcomes, When::Later));
         if scheduler.evicted().is_empty() || is_known(outcomes) {
             return;
         }
@@ -259,28 +280,31 @@ fn settle(
 }
 
 /// Records the first admission or preemption of each workload, and what keeps skipping it.
-fn run(scheduler: &mut Scheduler, outcomes: &mut HashMap<u32, Outcome>, phase: Phase) {
-    scheduler.run(&mut |scheduler, event| {
+fn recorder(
+    outcomes: &mut HashMap<u32, PredictedOutcome>,
+    when: When,
+) -> impl FnMut(&Scheduler, CycleEvent<'_>) {
+    move |scheduler, event| {
         let (workload, request, assignment, targets) = match event {
-            Event::Admitted {
+            CycleEvent::Admitted {
                 workload,
                 request,
                 assignment,
                 ..
             } => (workload, request, assignment, None),
-            Event::Preempting {
+            CycleEvent::Preempting {
                 workload,
                 request,
                 assignment,
                 targets,
             } => (workload, request, assignment, Some(targets)),
-            Event::Skipped {
+            CycleEvent::Skipped {
                 workload,
                 assignment,
                 claims,
             } => {
                 let outcome = outcomes.entry(workload.entry.serial).or_default();
-                if phase == Phase::Now && outcome.admission.is_none() {
+                if when == When::Now && outcome.admission.is_none() {
                     outcome.stalled = Some(claimant(scheduler, assignment, claims));
                 }
                 return;
@@ -290,31 +314,37 @@ fn run(scheduler: &mut Scheduler, outcomes: &mut HashMap<u32, Outcome>, phase: P
         if outcome.admission.is_some() {
             return;
         }
-        outcome.admission = Some(Admission::new(scheduler, request, assignment, targets));
-        match phase {
-            Phase::Now => outcome.stalled = None,
-            Phase::Later => drop(outcome.stalled.get_or_insert(Stalled::Quota)),
+        outcome.admission = Some(PredictedAdmission::new(
+            scheduler, request, assignment, targets,
+        ));
+        match when {
+            When::Now => outcome.stalled = None,
+            When::Later => drop(outcome.stalled.get_or_insert(Stalled::Quota)),
         }
-    });
+    }
 }
 
-impl Admission {
+impl PredictedAdmission {
     /// Whether it has victims, and all are evicted already.
     pub fn awaits_victims(&self) -> bool {
-        let is_evicted = |it: &Victim| it.entry.workload.status().evicted.is_some();
+        let is_evicted =
+            |victim: &PredictedVictim| victim.entry.workload.status().evicted.is_some();
         !self.victims.is_empty() && self.victims.iter().all(is_evicted)
     }
 
     fn new(
         scheduler: &Scheduler,
-        request: &Request,
+        request: &QuotaRequest,
         assignment: &Assignment,
-        targets: Option<&[Target]>,
+        targets: Option<&[PreemptionTarget]>,
     ) -> Self {
-        let victims = targets.unwrap_or_default().iter().map(|target| Victim {
-            entry: Arc::clone(&scheduler.admitted[target.id].workload.entry),
-            reason: target.reason,
-        });
+        let victims = targets
+            .unwrap_or_default()
+            .iter()
+            .map(|target| PredictedVictim {
+                entry: Arc::clone(&scheduler.admitted[target.id].workload.entry),
+                reason: target.reason,
+            });
         Self {
             flavors: assignment.flavors(request).unique().cloned().collect(),
             counts: assignment.counts.clone(),
@@ -331,12 +361,16 @@ fn claimant(scheduler: &Scheduler, skipped: &Assignment, claims: &[Claim]) -> St
         let mut wanted = skipped.usage.iter();
         wanted.any(|&(ours, amount)| {
             tree.flavor_resource(ours) == tree.flavor_resource(account)
-                && (skipped.mode == Mode::Preempt || amount > ledger.available(ours))
+                && (skipped.mode == FlavorAssignmentMode::Preempt
+                    || amount > ledger.available(ours))
         })
     };
-    let mut lasting = claims.iter().filter(|it| it.kind != ClaimKind::Admission);
-    let claim = lasting.find(|it| {
-        it.usage
+    let mut lasting = claims
+        .iter()
+        .filter(|claim| claim.kind != ClaimKind::Admission);
+    let claim = lasting.find(|claim| {
+        claim
+            .usage
             .iter()
             .any(|(account, n)| *n > 0 && is_contested(*account))
     });
@@ -347,20 +381,21 @@ fn claimant(scheduler: &Scheduler, skipped: &Assignment, claims: &[Claim]) -> St
 }
 
 /// Adds what the scheduler's state at rest says of a workload that it did not get to.
-fn conclude(
+fn complete_outcome(
     at_rest: &Scheduler,
-    outcomes: &HashMap<u32, Outcome>,
+    outcomes: &HashMap<u32, PredictedOutcome>,
     queue: NodeId,
     entry: &Arc<Entry>,
-) -> Outcome {
+) -> PredictedOutcome {
     let mut outcome = outcomes.get(&entry.serial).cloned().unwrap_or_default();
     if outcome.admission.is_some() && outcome.stalled.is_none() {
         return outcome;
     }
-    let mut workload = at_rest.describe(queue, entry);
+    let mut workload = at_rest.info_without_id(queue, entry);
     (workload.id, workload.is_sticky) = (u32::MAX, entry.is_sticky());
-    let is_ahead =
-        |head: &Info| head.entry != *entry && at_rest.queues[queue.0].precedes(head, &workload);
+    let is_ahead = |head: &WorkloadInfo| {
+        head.entry != *entry && at_rest.queues[queue.0].precedes(head, &workload)
+    };
     let stalled = if let Some((head, _)) = at_rest.head(queue)
         && is_ahead(head)
         && !at_rest.is_blocked()
@@ -389,17 +424,17 @@ fn conclude(
 
 fn stalled_head(
     at_rest: &Scheduler,
-    outcomes: &HashMap<u32, Outcome>,
+    outcomes: &HashMap<u32, PredictedOutcome>,
     queue: NodeId,
     head: &Entry,
 ) -> StalledHead {
     match outcomes.get(&head.serial) {
-        Some(Outcome {
+        Some(PredictedOutcome {
             stalled: None,
             admission: Some(_),
             ..
         }) => StalledHead::Preempting,
-        Some(Outcome {
+        Some(PredictedOutcome {
             stalled: Some(Stalled::Claimed { by, kind }),
             ..
         }) => StalledHead::Claimed {
@@ -416,21 +451,6 @@ impl Scheduler {
         self.lift_class_limit();
         let workload = self.info(queue, entry);
         if let Some(class) = self.classify(queue, &workload) {
-            self.submit(queue, class, workload);
-        }
-    }
-
-    /// Releases an evicted workload, which goes back to its queue if it was preempted or lost
-    /// a node.
-    pub fn requeue_victim(&mut self, id: AdmittedId) {
-        let (queue, workload) = (self.admitted[id].queue, self.admitted[id].workload.clone());
-        // Other evictions end in a backoff, a deactivation or a stopped queue.
-        let evicted = workload.entry.workload.status().evicted.as_ref();
-        let returns = evicted.is_none_or(|it| matches!(&*it.reason, "Preempted" | "NodeFailures"));
-        if self.release(id)
-            && returns
-            && let Some(class) = self.classify(queue, &workload)
-        {
             self.submit(queue, class, workload);
         }
     }

@@ -1,4 +1,5 @@
-//! A demand as one ClusterQueue sees it: all about its flavors that does not depend on their use.
+//! A workload's demand matched to one ClusterQueue's resource groups and flavors. Nothing here
+//! depends on how much quota is in use, so it is cached.
 
 use std::sync::{
     Arc, OnceLock,
@@ -17,9 +18,9 @@ use crate::{
 /// Some megabytes, since a request grows only with its queue's spec and Kueue's limit on pod sets.
 const MAX_CACHED_REQUESTS: usize = 8192;
 
-pub struct Request {
+pub struct QuotaRequest {
     pub queue: NodeId,
-    pub turns: Vec<Turn>,
+    pub pod_set_groups: Vec<PodSetGroup>,
     /// Each pod set's full and least count, if partial admission may choose between them.
     pub(super) counts: Option<[Vec<u32>; 2]>,
     /// Whether a failed attempt can leave a scan of flavors unfinished.
@@ -28,17 +29,17 @@ pub struct Request {
 }
 
 /// A pod set, or a group of them that must get the same flavors.
-pub struct Turn {
+pub struct PodSetGroup {
     pub pod_sets: Vec<Name>,
-    pub groups: Vec<GroupRequest>,
+    pub groups: Vec<ResourceGroupRequest>,
     /// A requested resource for which the queue has no quota at all.
     pub uncovered: Option<Name>,
     /// Whether exactly one of its flavors must have a topology.
     pub(super) needs_topology: bool,
 }
 
-/// What a turn needs of one resource group, all of which must come from one flavor.
-pub struct GroupRequest {
+/// What a pod set group needs of one resource group, all of which must come from one flavor.
+pub struct ResourceGroupRequest {
     pub resources: Vec<ResourceRequest>,
     pub flavors: Vec<FlavorCandidate>,
 }
@@ -52,7 +53,7 @@ pub struct ResourceRequest {
 
 pub struct FlavorCandidate {
     pub name: Name,
-    pub mismatch: Option<Mismatch>,
+    pub mismatch: Option<FlavorMismatch>,
     /// One for each of the group's resources.
     pub accounts: Vec<AccountId>,
     pub(super) has_topology: bool,
@@ -60,7 +61,7 @@ pub struct FlavorCandidate {
 
 /// Why some pods may not use a flavor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mismatch {
+pub enum FlavorMismatch {
     Taint,
     NodeLabels,
     NeedsTopology,
@@ -72,14 +73,14 @@ pub enum Mismatch {
 
 #[derive(Default)]
 pub(super) struct RequestCache {
-    requests: DashMap<(Name, DemandId), Arc<Request>, foldhash::fast::RandomState>,
+    requests: DashMap<(Name, DemandId), Arc<QuotaRequest>, foldhash::fast::RandomState>,
     inserts: AtomicUsize,
 }
 
 impl CohortTree {
     /// What a workload asks of one of this tree's queues.
-    pub fn request(&self, queues: &Snapshot, queue: NodeId, entry: &Entry) -> Arc<Request> {
-        let mut builder = Builder {
+    pub fn request(&self, queues: &Snapshot, queue: NodeId, entry: &Entry) -> Arc<QuotaRequest> {
+        let mut builder = RequestBuilder {
             tree: self,
             queue,
             demand: &entry.demand,
@@ -104,9 +105,11 @@ impl CohortTree {
     }
 }
 
-impl Request {
-    pub fn groups(&self) -> impl Iterator<Item = &GroupRequest> {
-        self.turns.iter().flat_map(|turn| &turn.groups)
+impl QuotaRequest {
+    pub fn groups(&self) -> impl Iterator<Item = &ResourceGroupRequest> {
+        self.pod_set_groups
+            .iter()
+            .flat_map(|pod_set_group| &pod_set_group.groups)
     }
 
     /// The fewest pods of each pod set that it could start with, if that is fewer than all.
@@ -117,18 +120,24 @@ impl Request {
     /// How much of its scarcest resource some quota would cover, in the flavors that it may use.
     pub(super) fn share_of(&self, tree: &CohortTree, usage: &Usage) -> f64 {
         // Devices sort last, and run out first.
-        let resources = self
-            .groups()
-            .flat_map(|group| group.resources.iter().map(move |it| (group, it)));
+        let resources = self.groups().flat_map(|group| {
+            group
+                .resources
+                .iter()
+                .map(move |resource| (group, resource))
+        });
         let Some((group, resource)) =
-            resources.max_by_key(|(_, it)| (it.name.contains('/'), it.total))
+            resources.max_by_key(|(_, resource)| (resource.name.contains('/'), resource.total))
         else {
             return 1.0;
         };
         let useful = usage.iter().filter(|(account, _)| {
             let (flavor, name) = tree.names(*account);
-            let mut eligible = group.flavors.iter().filter(|it| it.mismatch.is_none());
-            *name == resource.name && eligible.any(|it| it.name == *flavor)
+            let mut eligible = group
+                .flavors
+                .iter()
+                .filter(|flavor| flavor.mismatch.is_none());
+            *name == resource.name && eligible.any(|candidate| candidate.name == *flavor)
         });
         useful.map(|(_, amount)| *amount as f64).sum::<f64>() / resource.total.max(1) as f64
     }
@@ -137,7 +146,10 @@ impl Request {
     pub(super) fn is_short(&self, mut lacks: impl FnMut(AccountId, i64) -> bool) -> bool {
         let counts = self.min_counts();
         self.groups().any(|group| {
-            let mut eligible = group.flavors.iter().filter(|it| it.mismatch.is_none());
+            let mut eligible = group
+                .flavors
+                .iter()
+                .filter(|flavor| flavor.mismatch.is_none());
             eligible.all(|flavor| {
                 // Devices sort last, and run out first.
                 let mut needs = group.resources.iter().zip(&flavor.accounts).rev();
@@ -160,7 +172,7 @@ impl ResourceRequest {
     }
 }
 
-struct Builder<'a> {
+struct RequestBuilder<'a> {
     tree: &'a CohortTree,
     queue: NodeId,
     demand: &'a Demand,
@@ -169,21 +181,21 @@ struct Builder<'a> {
 }
 
 /// Pod sets with their indexes.
-type PodSets<'a> = [(usize, &'a PodSetDemand)];
+type IndexedPodSets<'a> = [(usize, &'a PodSetDemand)];
 
-impl Builder<'_> {
-    fn request(&self) -> Request {
+impl RequestBuilder<'_> {
+    fn request(&self) -> QuotaRequest {
         let sets = &self.demand.pod_sets;
-        // Pod sets that name the same group take one turn, at the first one's place.
+        // Pod sets that name the same group are assigned together, at the first one's place.
         let identity = |set: &PodSetDemand| set.group.clone().ok_or_else(|| set.name.clone());
-        let turns = sets.iter().map(identity).unique().map(|wanted| {
+        let pod_set_groups = sets.iter().map(identity).unique().map(|wanted| {
             let members = sets
                 .iter()
                 .enumerate()
-                .filter(|(_, it)| identity(it) == wanted);
-            self.turn(&members.collect_vec())
+                .filter(|(_, set)| identity(set) == wanted);
+            self.pod_set_group(&members.collect_vec())
         });
-        let turns = turns.collect_vec();
+        let pod_set_groups = pod_set_groups.collect_vec();
 
         let full = sets.iter().map(|set| set.count).collect_vec();
         let least = sets
@@ -192,18 +204,22 @@ impl Builder<'_> {
         let least = least.collect_vec();
         let may_shrink = least != full && self.tree.config.enabled(Gate::PartialAdmission);
 
-        let groups = || turns.iter().flat_map(|turn| &turn.groups);
-        let is_one_scan = turns.len() == 1 && groups().count() == 1;
-        Request {
+        let groups = || {
+            pod_set_groups
+                .iter()
+                .flat_map(|pod_set_group| &pod_set_group.groups)
+        };
+        let is_one_scan = pod_set_groups.len() == 1 && groups().count() == 1;
+        QuotaRequest {
             queue: self.queue,
             counts: may_shrink.then_some([full, least]),
             may_resume: !is_one_scan && groups().any(|group| group.flavors.len() > 1),
             can_ever_fit: OnceLock::new(),
-            turns,
+            pod_set_groups,
         }
     }
 
-    fn turn(&self, sets: &PodSets<'_>) -> Turn {
+    fn pod_set_group(&self, sets: &IndexedPodSets<'_>) -> PodSetGroup {
         let (config, spec) = (&self.tree.config, self.tree.spec(self.queue));
         let needs_quota = |amount| amount > 0 || !config.follows(Rule::ZeroRequestsNeedNoQuota);
         let mut requests = sets.iter().flat_map(|(_, set)| set.requests.iter());
@@ -213,7 +229,7 @@ impl Builder<'_> {
             requests.find(|(resource, amount)| !spec.covers(resource) && needs_quota(*amount))
         };
         let groups = spec.resource_groups.iter();
-        Turn {
+        PodSetGroup {
             pod_sets: sets.iter().map(|(_, set)| set.name.clone()).collect(),
             groups: groups.filter_map(|group| self.group(sets, group)).collect(),
             uncovered: uncovered.map(|(resource, _)| resource.clone()),
@@ -224,7 +240,11 @@ impl Builder<'_> {
     }
 
     /// Absent if the pod sets ask for none of the group's resources.
-    fn group(&self, sets: &PodSets<'_>, group: &ResourceGroup) -> Option<GroupRequest> {
+    fn group(
+        &self,
+        sets: &IndexedPodSets<'_>,
+        group: &ResourceGroup,
+    ) -> Option<ResourceGroupRequest> {
         let names = group.covered_resources.iter().sorted();
         let resources = names
             .filter_map(|name| self.resource(sets, name))
@@ -235,7 +255,7 @@ impl Builder<'_> {
         let candidate = |name: &Name| {
             let accounts = resources
                 .iter()
-                .map(|it| self.tree.account(self.queue, name, &it.name));
+                .map(|resource| self.tree.account(self.queue, name, &resource.name));
             Some(FlavorCandidate {
                 name: name.clone(),
                 mismatch: self.mismatch(sets, group, name),
@@ -243,15 +263,18 @@ impl Builder<'_> {
                 has_topology: self.has_topology(name),
             })
         };
-        let flavors = group.flavors.iter().filter_map(|it| candidate(&it.name));
-        Some(GroupRequest {
+        let flavors = group
+            .flavors
+            .iter()
+            .filter_map(|flavor| candidate(&flavor.name));
+        Some(ResourceGroupRequest {
             flavors: flavors.collect(),
             resources,
         })
     }
 
     /// Absent if no pod set asks for it, even with an amount of zero.
-    fn resource(&self, sets: &PodSets<'_>, name: &Name) -> Option<ResourceRequest> {
+    fn resource(&self, sets: &IndexedPodSets<'_>, name: &Name) -> Option<ResourceRequest> {
         let (mut total, mut per_pod) = (0_i64, Vec::new());
         for &(index, set) in sets {
             let count = i64::from(set.count);
@@ -275,7 +298,7 @@ impl Builder<'_> {
     }
 
     /// The flavors, resources and amounts that the replaced slice holds for these pod sets.
-    fn held(&self, sets: &PodSets<'_>) -> impl Iterator<Item = (&Name, &Name, i64)> {
+    fn held(&self, sets: &IndexedPodSets<'_>) -> impl Iterator<Item = (&Name, &Name, i64)> {
         let charges = self.replaced.iter().flat_map(|held| &held.charges);
         charges
             .filter(|charge| sets.iter().any(|(_, set)| set.name == charge.pod_set))
@@ -284,21 +307,22 @@ impl Builder<'_> {
 
     fn mismatch(
         &self,
-        sets: &PodSets<'_>,
+        sets: &IndexedPodSets<'_>,
         group: &ResourceGroup,
         flavor: &Name,
-    ) -> Option<Mismatch> {
+    ) -> Option<FlavorMismatch> {
         let allowed = self.demand.allowed_flavors.as_ref();
         if allowed.is_some_and(|allowed| !allowed.contains(flavor)) {
-            return Some(Mismatch::OtherThanVariant);
+            return Some(FlavorMismatch::OtherThanVariant);
         }
         let mut held = self.held(sets);
-        let moves = held.any(|it| it.0 != flavor && group.covered_resources.contains(it.1));
+        let moves =
+            held.any(|charge| charge.0 != flavor && group.covered_resources.contains(charge.1));
         let of_pods = sets.iter().find_map(|(_, set)| {
             let topology = self.topology_mismatch(set, group, flavor);
             topology.or_else(|| self.node_mismatch(set, group, flavor))
         });
-        of_pods.or(moves.then_some(Mismatch::OtherThanSlice))
+        of_pods.or(moves.then_some(FlavorMismatch::OtherThanSlice))
     }
 
     fn topology_mismatch(
@@ -306,14 +330,14 @@ impl Builder<'_> {
         set: &PodSetDemand,
         group: &ResourceGroup,
         flavor: &Name,
-    ) -> Option<Mismatch> {
+    ) -> Option<FlavorMismatch> {
         if !self.tree.flavors.contains_key(flavor) {
             return None;
         }
         match (self.uses_topology(set), self.has_topology(flavor)) {
-            (false, true) => Some(Mismatch::OnlyTopology),
-            (true, false) if !self.is_quota_only(set, group) => Some(Mismatch::NeedsTopology),
-            (true, true) if self.lacks_level(set, flavor) => Some(Mismatch::NoSuchLevel),
+            (false, true) => Some(FlavorMismatch::OnlyTopology),
+            (true, false) if !self.is_quota_only(set, group) => Some(FlavorMismatch::NeedsTopology),
+            (true, true) if self.lacks_level(set, flavor) => Some(FlavorMismatch::NoSuchLevel),
             _ => None,
         }
     }
@@ -323,19 +347,26 @@ impl Builder<'_> {
         set: &PodSetDemand,
         group: &ResourceGroup,
         flavor: &Name,
-    ) -> Option<Mismatch> {
+    ) -> Option<FlavorMismatch> {
         let (flavors, pod) = (&self.tree.flavors, &set.spec);
         let flavor = &flavors.get(flavor)?.spec;
         let tolerations = || pod.tolerations.iter().chain(&flavor.tolerations);
-        if flavor.node_taints.iter().any(|it| it.repels(tolerations())) {
-            return Some(Mismatch::Taint);
+        if flavor
+            .node_taints
+            .iter()
+            .any(|taint| taint.repels(tolerations()))
+        {
+            return Some(FlavorMismatch::Taint);
         }
         let labels = &flavor.node_labels;
         let counts = |key: &Name| {
             if self.tree.config.follows(Rule::OwnFlavorLabelKeys) {
                 return labels.get(key).is_some();
             }
-            let mut siblings = group.flavors.iter().filter_map(|it| flavors.get(&it.name));
+            let mut siblings = group
+                .flavors
+                .iter()
+                .filter_map(|flavor| flavors.get(&flavor.name));
             siblings.any(|sibling| sibling.spec.node_labels.get(key).is_some())
         };
         let mut selector = pod.node_selector.iter();
@@ -343,13 +374,18 @@ impl Builder<'_> {
             .all(|(key, value)| !counts(key) || labels.get(key) == Some(value))
             && pod
                 .node_affinity()
-                .is_none_or(|it| it.allows_flavor(labels, counts));
-        (!is_allowed).then_some(Mismatch::NodeLabels)
+                .is_none_or(|affinity| affinity.allows_flavor(labels, counts));
+        (!is_allowed).then_some(FlavorMismatch::NodeLabels)
     }
 
     /// In a queue whose every flavor has a topology, all workloads are placed by it.
     fn uses_topology(&self, set: &PodSetDemand) -> bool {
-        let flavors = || self.tree.spec(self.queue).flavors().map(|it| &it.name);
+        let flavors = || {
+            self.tree
+                .spec(self.queue)
+                .flavors()
+                .map(|flavor| &flavor.name)
+        };
         if set.wants_topology {
             // Of flavors that were not read we cannot tell.
             let is_known = flavors().all(|name| self.tree.flavors.contains_key(name));
@@ -361,8 +397,11 @@ impl Builder<'_> {
     /// False if the flavor's Topology was not read.
     fn lacks_level(&self, set: &PodSetDemand, flavor: &Name) -> bool {
         let flavor = self.tree.flavors.get(flavor);
-        let topology =
-            flavor.and_then(|it| self.tree.topologies.get(it.spec.topology_name.as_ref()?));
+        let topology = flavor.and_then(|flavor| {
+            self.tree
+                .topologies
+                .get(flavor.spec.topology_name.as_ref()?)
+        });
         let both = topology.zip(set.topology_level.as_ref());
         both.is_some_and(|(topology, level)| !topology.levels().contains(&level.label))
     }

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{
-    Admitted, AdmittedId, AdmittedSet, ClassId, CohortTree, Event, Info, Ledger, NodeId, Usage,
-    admitted::State, cycle::Progress, load::Classifier, local_usage::LocalUsage,
-    pending::PendingQueue,
+    Admitted, AdmittedId, AdmittedSet, ClassId, CohortTree, CycleEvent, Ledger, NodeId, Usage,
+    WorkloadInfo, admitted::AdmittedState, cycle::CycleProgress, load::Classifier,
+    local_usage::LocalUsage, pending::PendingQueue,
 };
 use crate::model::digest;
 
 /// Heads that swap flavors for ever repeat themselves long before this many cycles.
 const MAX_CYCLES_WITHOUT_CHANGE: usize = 256;
 
-/// In the units of the budget, each of which is a glance at a head.
+/// In units of the budget. One unit is a quick test of one head.
 const COST_OF_AN_ATTEMPT: u64 = 8;
 
 /// The state of Kueue's scheduler for one tree. A clone shares the workloads that were loaded.
@@ -32,7 +32,7 @@ pub struct Scheduler {
     /// The workloads that have been evicted and not released.
     pub(super) evicted: Vec<AdmittedId>,
     /// The classes that await room in a topology.
-    pub(super) unplaced: Vec<Unplaced>,
+    pub(super) awaiting_topology: Vec<AwaitingTopology>,
     pub(super) pods_ready: PodsReady,
     /// In seconds since the epoch.
     pub(super) now: i64,
@@ -44,14 +44,14 @@ pub struct Scheduler {
 }
 
 #[derive(Clone)]
-pub(super) struct Unplaced {
+pub(super) struct AwaitingTopology {
     pub queue: NodeId,
     pub class: ClassId,
     /// The share of its request that has been released so far.
     released: f64,
 }
 
-impl Unplaced {
+impl AwaitingTopology {
     pub fn new(queue: NodeId, class: ClassId) -> Self {
         Self {
             queue,
@@ -68,7 +68,7 @@ pub(super) enum PodsReady {
     All,
     /// The next head that fits will stop the scheduler.
     NotYet,
-    /// One has.
+    /// A head that fits has stopped it.
     Awaited,
 }
 
@@ -87,14 +87,14 @@ impl Scheduler {
     }
 
     /// The workload that a queue would try next, and its class.
-    pub fn head(&self, queue: NodeId) -> Option<(&Info, ClassId)> {
+    pub fn head(&self, queue: NodeId) -> Option<(&WorkloadInfo, ClassId)> {
         let pending = &self.queues[queue.0];
         let class = pending.head()?;
         Some((pending.class(class).first()?, class))
     }
 
     /// Runs cycles until they only repeat themselves.
-    pub fn run(&mut self, observe: &mut dyn FnMut(&Self, Event<'_>)) {
+    pub fn run(&mut self, observe: &mut dyn FnMut(&Self, CycleEvent<'_>)) {
         let (mut queues, mut seen) = (self.in_use.clone(), Vec::new());
         while self.budget > 0 && self.pods_ready != PodsReady::Awaited {
             if !self.skip_futile_cycles(&mut queues) {
@@ -103,40 +103,57 @@ impl Scheduler {
             let progress = self.cycle(&queues, observe);
             self.spend(queues.len() as u64 * COST_OF_AN_ATTEMPT);
             match progress {
-                Progress::None => return,
-                Progress::Changed => seen.clear(),
-                Progress::Scanned => {
-                    let scans = self.scans(&queues);
-                    if seen.contains(&scans) || seen.len() == MAX_CYCLES_WITHOUT_CHANGE {
+                CycleProgress::None => return,
+                CycleProgress::Changed => seen.clear(),
+                CycleProgress::Scanned => {
+                    let scan_positions = self.scan_positions(&queues);
+                    if seen.contains(&scan_positions) || seen.len() == MAX_CYCLES_WITHOUT_CHANGE {
                         return;
                     }
-                    seen.push(scans);
+                    seen.push(scan_positions);
                 }
             }
         }
     }
 
+    /// Runs the active workloads first, and then the inadmissible ones too.
+    pub fn run_with_inadmissible(&mut self, observe: &mut dyn FnMut(&Self, CycleEvent<'_>)) {
+        self.run(observe);
+        self.requeue_inadmissible();
+        self.run(observe);
+    }
+
+    /// Runs as Kueue does once quota is released. It requeues the inadmissible workloads a second
+    /// later, so the active heads go first. If one of them preempts, the rest wait for its victims.
+    pub fn run_after_release(&mut self, observe: &mut dyn FnMut(&Self, CycleEvent<'_>)) {
+        let evicted = self.evicted.len();
+        self.run(observe);
+        if self.evicted.len() == evicted {
+            self.requeue_inadmissible();
+            self.run(observe);
+        }
+    }
+
     /// Runs a single cycle.
-    pub fn step(&mut self, observe: &mut dyn FnMut(&Self, Event<'_>)) {
+    pub fn step(&mut self, observe: &mut dyn FnMut(&Self, CycleEvent<'_>)) {
         self.cycle(&self.in_use.clone(), observe);
     }
 
-    /// Makes every parked workload active. Kueue does so a second after quota is released, so the
-    /// heads that stayed active have had their turn by then.
-    pub fn wake(&mut self) {
+    /// Returns every parked workload to its queue, as Kueue's `QueueInadmissibleWorkloads` does.
+    pub fn requeue_inadmissible(&mut self) {
         for queue in &self.in_use {
-            self.queues[queue.0].wake();
+            self.queues[queue.0].requeue_inadmissible();
         }
     }
 
     /// Adds a pending workload to the class that [`classify`](Self::classify) gave it.
-    pub fn submit(&mut self, queue: NodeId, class: ClassId, workload: Info) {
+    pub fn submit(&mut self, queue: NodeId, class: ClassId, workload: WorkloadInfo) {
         self.queues[queue.0].push(class, workload);
     }
 
     /// Marks a workload as evicted. It holds its quota until it is released.
     pub fn evict(&mut self, id: AdmittedId) {
-        self.admitted.set_state(id, State::Evicted);
+        self.admitted.set_state(id, AdmittedState::Evicted);
         self.evicted.push(id);
     }
 
@@ -144,22 +161,45 @@ impl Scheduler {
     pub fn release(&mut self, id: AdmittedId) -> bool {
         let admitted = &self.admitted[id];
         match admitted.state {
-            State::Released => return false,
-            State::Evicted => self.evicted.retain(|evicted| *evicted != id),
-            State::Running => {}
+            AdmittedState::Released => return false,
+            AdmittedState::Evicted => self.evicted.retain(|evicted| *evicted != id),
+            AdmittedState::Running => {}
         }
         self.ledger.remove(&admitted.usage);
-        self.unplaced.retain_mut(|it| {
-            let class = self.queues[it.queue.0].class_mut(it.class);
-            it.released += class.request.share_of(&self.tree, &admitted.usage);
-            class.refusal.take_if(|_| it.released >= 1.0).is_none()
+        self.awaiting_topology.retain_mut(|waiting| {
+            let class = self.queues[waiting.queue.0].class_mut(waiting.class);
+            waiting.released += class.request.share_of(&self.tree, &admitted.usage);
+            class.refusal.take_if(|_| waiting.released >= 1.0).is_none()
         });
         self.queues[admitted.queue.0].generation += 1;
         if let Some(usage) = self.local_usage.get_mut(&admitted.queue) {
             usage.release(&admitted.workload);
         }
-        self.admitted.set_state(id, State::Released);
+        self.admitted.set_state(id, AdmittedState::Released);
         true
+    }
+
+    /// Releases an evicted workload, which goes back to its queue if it was preempted or lost
+    /// a node.
+    pub fn requeue_victim(&mut self, id: AdmittedId) {
+        let (queue, workload) = (self.admitted[id].queue, self.admitted[id].workload.clone());
+        // Other evictions end in a backoff, a deactivation or a stopped queue.
+        let evicted = workload.entry.workload.status().evicted.as_ref();
+        let returns =
+            evicted.is_none_or(|evicted| matches!(&*evicted.reason, "Preempted" | "NodeFailures"));
+        if self.release(id)
+            && returns
+            && let Some(class) = self.classify(queue, &workload)
+        {
+            self.submit(queue, class, workload);
+        }
+    }
+
+    /// Lets every evicted workload stop.
+    pub(super) fn requeue_victims(&mut self) {
+        for id in self.evicted.clone() {
+            self.requeue_victim(id);
+        }
     }
 
     /// From now on, takes the pods of each admitted workload to be ready at once.
@@ -169,7 +209,7 @@ impl Scheduler {
 
     /// From now on, finds no victims.
     pub fn assume_no_preemption(&mut self) {
-        self.admitted.close();
+        self.admitted.disable_preemption();
     }
 
     /// Whether a head that fits has stopped the scheduler until others' pods are ready.
@@ -199,14 +239,14 @@ impl Scheduler {
         let has_usage = self
             .local_usage
             .get_mut(&queue)
-            .map(|it| it.admit(&workload));
+            .map(|usage| usage.admit(&workload));
         let id = self.admitted.insert(Admitted {
             local_usage: pending.usage_of(&workload),
             workload,
             queue,
             usage: usage.into(),
             reserved_at: self.now,
-            state: State::Running,
+            state: AdmittedState::Running,
         });
         if has_usage.is_some() {
             self.reorder(queue);
@@ -244,7 +284,8 @@ impl Scheduler {
     }
 
     /// A cycle in which no head can succeed only parks them, which is done here at a fraction of
-    /// the cost. Keeps the queues that still have a head, and tells whether any of those may succeed.
+    /// the cost. Keeps the queues that still have a head, and tells whether any of those may
+    /// succeed.
     fn skip_futile_cycles(&mut self, queues: &mut Vec<NodeId>) -> bool {
         queues.retain(|queue| self.queues[queue.0].head().is_some());
         // Those from here on are StrictFIFO queues whose heads are futile, and stay.
@@ -288,7 +329,7 @@ impl Scheduler {
     }
 
     /// A hash of where the heads' scans of flavors will resume.
-    fn scans(&self, queues: &[NodeId]) -> u64 {
+    fn scan_positions(&self, queues: &[NodeId]) -> u64 {
         let scan = |queue: &NodeId| {
             let pending = &self.queues[queue.0];
             let last = pending.class(pending.head()?).last_attempt.as_ref()?;

@@ -209,7 +209,7 @@ impl CohortTree {
     pub(super) fn find(&self, node: NodeId, wanted: FlavorResource) -> Option<AccountId> {
         let range = self.node(node).accounts.clone();
         let accounts = &self.accounts[range.clone()];
-        let found = accounts.binary_search_by_key(&wanted, |it| it.flavor_resource);
+        let found = accounts.binary_search_by_key(&wanted, |account| account.flavor_resource);
         Some(AccountId(range.start + found.ok()?))
     }
 }
@@ -229,7 +229,9 @@ impl CohortTree {
             flavors: snapshot.flavors.clone(),
             topologies: snapshot.topologies.clone(),
             requests,
-            has_preemption: members.iter().any(|it| it.spec.preemption.is_enabled()),
+            has_preemption: members
+                .iter()
+                .any(|queue| queue.spec.preemption.is_enabled()),
             has_taints: members
                 .iter()
                 .flat_map(|queue| queue.spec.flavors())
@@ -257,8 +259,10 @@ impl CohortTree {
             .extend(quotas.iter().map(|(key, quota)| Account {
                 node,
                 parent: None,
-                flavor_resource: FlavorResource(all.partition_point(|it| (&it.0, &it.1) < *key)),
-                resource: FlavorResource(all.partition_point(|it| it.0 < *key.0)),
+                flavor_resource: FlavorResource(
+                    all.partition_point(|pair| (&pair.0, &pair.1) < *key),
+                ),
+                resource: FlavorResource(all.partition_point(|pair| pair.0 < *key.0)),
                 quota: *quota,
                 subtree: quota.nominal,
                 guaranteed: 0,
@@ -316,7 +320,9 @@ impl CohortTree {
             let mut path = std::iter::once(cohort).chain(self.ancestors(cohort));
             path.find_map(|node| self.find(node, account.flavor_resource))
         });
-        reached.map(|it| self.accounts[it.0].potential).sum()
+        reached
+            .map(|account| self.accounts[account.0].potential)
+            .sum()
     }
 }
 
@@ -346,13 +352,13 @@ fn nodes<'a>(
         ids.insert(name, NodeId(nodes.len()));
         nodes.push(Node::new(
             name,
-            spec.map_or(1.0, |it| it.fair_sharing.weight()),
+            spec.map_or(1.0, |spec| spec.fair_sharing.weight()),
         ));
         quotas.push(
-            spec.map(|it| declared(&it.resource_groups))
+            spec.map(|spec| declared(&spec.resource_groups))
                 .unwrap_or_default(),
         );
-        parents.push(spec.map(|it| &it.parent_name));
+        parents.push(spec.map(|spec| &spec.parent_name));
     }
     for (child, parent) in parents.into_iter().enumerate() {
         let Some(&parent) = parent.and_then(|name| ids.get(name)) else {

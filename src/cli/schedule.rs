@@ -8,7 +8,7 @@ use super::{Connection, Failure, plan::require_whole_cluster};
 use crate::{
     apiserver::termination,
     placement::DEFAULT_SCHEDULER,
-    scheduler::{self, Error, Settings},
+    scheduler::{self, Error, SchedulerOptions},
 };
 
 /// It touches only pods whose spec.schedulerName is its own, and waits while another instance
@@ -32,7 +32,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         bail!(Failure::Usage(message.into()));
     }
     require_whole_cluster(connection, true)?;
-    let settings = Settings {
+    let settings = SchedulerOptions {
         name: args.scheduler_name,
         lease_namespace: args.lease_namespace,
         qps: args.qps,

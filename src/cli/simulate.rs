@@ -17,7 +17,7 @@ use crate::{
         simulate::{Plan, Reference},
     },
     explain::{
-        report::{Affected, QueueChange, QueueState, Usage},
+        report::{Affected, QueueChange, QueueState, QuotaUsage},
         words::{self, Count},
     },
     store::Action,
@@ -202,7 +202,7 @@ fn queue_rows(queue: &QueueChange) -> Vec<Vec<String>> {
             .zip(new)
             .is_some_and(|(old, new)| old.nominal != new.nominal);
         if Some(resource) == main || is_resized {
-            let figures = |it: &Usage| format!("{}/{}", it.reserved, it.nominal);
+            let figures = |it: &QuotaUsage| format!("{}/{}", it.reserved, it.nominal);
             let figures = arrow(old.map(figures), new.map(figures));
             let mut row = first.take().unwrap_or_else(|| vec![String::new(); 4]);
             row.push(format!("{flavor} {resource}: {figures}"));

@@ -24,7 +24,7 @@ use crate::{
     app::require_queues,
     model::Kind,
     placement::Mirror,
-    sql::{self, Contents, Database, Filled, Queues},
+    sql::{self, Contents, Database, QueueRows, ReadOnlyDatabase},
     store::State,
 };
 
@@ -83,7 +83,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
 }
 
 /// SQLite cannot be interrupted within a function, so the query gets a thread that can be left.
-async fn print(mut filled: Filled, query: String, args: &Args) -> anyhow::Result<()> {
+async fn print(mut filled: ReadOnlyDatabase, query: String, args: &Args) -> anyhow::Result<()> {
     filled.limit_memory(u64::from(args.max_memory) << 20)?;
     let (format, (sender, printed)) = (args.output, tokio::sync::oneshot::channel());
     let mut print = move || rows::print(filled.prepare(&query)?, format);
@@ -105,14 +105,18 @@ async fn print(mut filled: Filled, query: String, args: &Args) -> anyhow::Result
     }
 }
 
-async fn fill(database: Database, args: &Args, connection: &Connection) -> anyhow::Result<Filled> {
+async fn fill(
+    database: Database,
+    args: &Args,
+    connection: &Connection,
+) -> anyhow::Result<ReadOnlyDatabase> {
     let kinds = database.kinds().into_iter().collect_vec();
     let needs_nodes = kinds
         .iter()
         .any(|kind| matches!(kind, Kind::Node | Kind::Pod));
     plan::require_whole_cluster(connection, needs_nodes)?;
     let view = plan::read(connection, &kinds).await?.view();
-    let mut queues = Queues::default();
+    let mut queues = QueueRows::default();
     for kind in kinds {
         match require(&view.state, kind) {
             Ok(()) if kind == Kind::Workload => {
@@ -163,7 +167,7 @@ fn require(state: &State, kind: Kind) -> anyhow::Result<()> {
 }
 
 /// The file tells of every namespace, so only its owner may read it.
-fn export(filled: &Filled, path: &Path) -> anyhow::Result<()> {
+fn export(filled: &ReadOnlyDatabase, path: &Path) -> anyhow::Result<()> {
     File::options()
         .write(true)
         .create_new(true)

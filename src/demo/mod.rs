@@ -17,7 +17,7 @@ use self::{
     scenario::{Job, TEAMS, Team},
 };
 use crate::{
-    admission::{Cluster, Event, Hierarchy, Precision, Scheduler},
+    admission::{Cluster, CycleEvent, Hierarchy, Precision, Scheduler},
     model::{Change, Coverage, Health, Key, Kind, Object},
     queue::Overrides,
     store::{Clock, State, Store, Writer},
@@ -262,7 +262,7 @@ impl Demo {
         for (index, tree) in cluster.hierarchy.trees().iter().enumerate() {
             let mut scheduler = Scheduler::load(&cluster, index, Precision::EXACT, |_| {});
             scheduler.run(&mut |scheduler, event| match event {
-                Event::Admitted {
+                CycleEvent::Admitted {
                     workload,
                     request,
                     assignment,
@@ -276,7 +276,7 @@ impl Demo {
                     };
                     admitted.push((workload.entry.workload.meta.key(), admission));
                 }
-                Event::Preempting {
+                CycleEvent::Preempting {
                     workload, targets, ..
                 } => {
                     preemptors.insert(workload.entry.workload.meta.key(), targets.len());
@@ -285,7 +285,7 @@ impl Demo {
                         victims.entry(victim.meta.key()).or_insert(target.reason);
                     }
                 }
-                Event::Skipped { .. } => {}
+                CycleEvent::Skipped { .. } => {}
             });
         }
         for (key, admission) in admitted {

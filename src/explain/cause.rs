@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     admission::{
-        Admission, Attempts, ClaimKind, Cluster, Inactive, Info, NodeId, Outcome, Stalled,
-        StalledHead,
+        Attempts, ClaimKind, Cluster, Inactive, NodeId, PredictedAdmission, PredictedOutcome,
+        Stalled, StalledHead, WorkloadInfo,
     },
     forecast::Forecasts,
     model::{Denial, DenialKind, Kind, Name},
@@ -83,7 +83,7 @@ pub(super) enum Cause<'a> {
 
 pub(super) struct Finding<'a> {
     pub cause: Cause<'a>,
-    pub admission: Option<Admission>,
+    pub admission: Option<PredictedAdmission>,
     pub is_approximate: bool,
 }
 
@@ -341,7 +341,7 @@ impl<'a> Causes<'a> {
         verdict: Arc<Verdict>,
     ) -> Finding<'a> {
         let cluster = self.cluster;
-        let Outcome {
+        let PredictedOutcome {
             admission,
             stalled,
             is_approximate,
@@ -374,7 +374,7 @@ impl<'a> Causes<'a> {
     fn next(
         self,
         entry: &'a Entry,
-        admission: Option<&Admission>,
+        admission: Option<&PredictedAdmission>,
         verdict: Arc<Verdict>,
     ) -> Cause<'a> {
         let Some(denial) = &entry.workload.denial else {
@@ -385,7 +385,7 @@ impl<'a> Causes<'a> {
                 Cause::Reported(Arc::clone(denial))
             }
             // One that cycles through flavors says that it preempts only on some attempts.
-            _ if admission.is_some_and(Admission::awaits_victims) => Cause::Preempting,
+            _ if admission.is_some_and(PredictedAdmission::awaits_victims) => Cause::Preempting,
             // Its victims have gone.
             DenialKind::Preempting { .. } => Cause::Next(verdict),
             DenialKind::WaitingForPodsReady => Cause::Reported(Arc::clone(denial)),
@@ -402,7 +402,7 @@ impl<'a> Causes<'a> {
             return verdict.fit == Fit::Now;
         }
         let request = tree.request(&cluster.queues, facts.node, entry);
-        let mut workload = Info::new(entry, None, &tree.config);
+        let mut workload = WorkloadInfo::new(entry, None, &tree.config);
         workload.queued_at = i64::MIN;
         let nominator = cluster
             .admitted(facts.tree)

@@ -10,7 +10,10 @@ use super::{
     words::{self, Count},
 };
 use crate::{
-    admission::{AccountId, Admitted, CohortTree, Info, Ledger, Mode, NodeId, Request},
+    admission::{
+        AccountId, Admitted, CohortTree, FlavorAssignmentMode, Ledger, NodeId, QuotaRequest,
+        WorkloadInfo,
+    },
     model::{Amount, Name, PreemptionPolicy},
 };
 
@@ -34,26 +37,32 @@ struct Shortage<'a> {
 
 pub(super) fn details(explainer: &Explainer, subject: &Subject<'_>) -> Vec<String> {
     let (cluster, entry) = (subject.cluster, subject.entry);
-    let is_about_quota = matches!(subject.cause, Cause::Quota(_) | Cause::Disputed(_));
-    let verdict = explainer.causes().verdict(entry).filter(|_| is_about_quota);
+    if !matches!(subject.cause, Cause::Quota(_) | Cause::Disputed(_)) {
+        return Vec::new();
+    }
+    let verdict = explainer.causes().verdict(entry);
     let Some((verdict, (index, request))) = verdict.zip(cluster.request(entry)) else {
         return Vec::new();
     };
     let (ledger, tree) = (cluster.ledger(index), cluster.tree(index));
     let mut details = Vec::new();
     let may_preempt = verdict.fit == Fit::Later && subject.admission.is_none();
-    let dead_end = dead_end(subject, index, &request).filter(|_| may_preempt);
+    let flavor_conflict = if may_preempt {
+        flavor_conflict(subject, index, &request)
+    } else {
+        None
+    };
     for flavor in verdict
         .closest()
-        .filter(|it| it.ineligible.is_none())
+        .filter(|flavor| flavor.ineligible.is_none())
         .take(MAX_FLAVORS)
     {
         let short = flavor
             .resources
             .iter()
-            .filter(|it| it.requested > it.available);
+            .filter(|fit| fit.requested > fit.available);
         let Some(fit) =
-            short.min_by_key(|it| (it.requested <= it.ceiling, words::prominence(&it.name)))
+            short.min_by_key(|fit| (fit.requested <= fit.ceiling, words::prominence(&fit.name)))
         else {
             continue;
         };
@@ -77,33 +86,33 @@ pub(super) fn details(explainer: &Explainer, subject: &Subject<'_>) -> Vec<Strin
             details.push(shortage.holders());
         }
         details.extend(shortage.why_not_borrow());
-        if may_preempt && dead_end.is_none() {
+        if may_preempt && flavor_conflict.is_none() {
             details.extend(shortage.why_not_preempt());
         }
     }
-    details.extend(dead_end);
+    details.extend(flavor_conflict);
     if may_preempt {
-        details.extend(turn_by_share(subject, ledger, request.queue));
+        details.extend(fair_sharing_rank(subject, ledger, request.queue));
     }
     details.into_iter().unique().collect()
 }
 
 /// Under fair sharing, how its queue stands against the others in which workloads wait.
-fn turn_by_share(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> Option<String> {
+fn fair_sharing_rank(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> Option<String> {
     let (tree, own) = (ledger.tree(), quota::share(ledger, queue)?);
-    let waits = |it: &NodeId| {
-        *it != queue
+    let waits = |other: &NodeId| {
+        *other != queue
             && !subject
                 .cluster
                 .queues
-                .cluster_queue(tree.name(*it))
+                .cluster_queue(tree.name(*other))
                 .line
                 .is_empty()
     };
     let rivals = tree
         .queues()
         .filter(waits)
-        .map(|it| tree.sides(queue, it))
+        .map(|other| tree.sides(queue, other))
         .collect_vec();
     let lower = rivals
         .iter()
@@ -117,24 +126,25 @@ fn turn_by_share(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> Optio
     })
 }
 
-/// Kueue gives each pod set its flavor in turn, and does not go back on a choice.
-fn dead_end(subject: &Subject<'_>, index: usize, request: &Request) -> Option<String> {
+/// Says so if the flavor that Kueue picks for one pod set leaves none for a later one. Kueue does
+/// not go back on a choice.
+fn flavor_conflict(subject: &Subject<'_>, index: usize, request: &QuotaRequest) -> Option<String> {
     let (cluster, tree) = (subject.cluster, subject.cluster.tree(index));
-    if request.turns.len() < 2 || !tree.spec(request.queue).preemption.is_enabled() {
+    if request.pod_set_groups.len() < 2 || !tree.spec(request.queue).preemption.is_enabled() {
         return None;
     }
-    let workload = Info::new(subject.entry, None, &tree.config);
+    let workload = WorkloadInfo::new(subject.entry, None, &tree.config);
     let nominator = cluster.admitted(index).nominator(tree, request, &workload);
     let assignment = nominator
         .attempt(&mut cluster.ledger(index).clone(), None, &[], None)
         .assignment;
     let mut picks = assignment.picks.len();
-    let stuck = request.turns.iter().find(|turn| {
-        let has_flavors = picks >= turn.groups.len();
-        picks = picks.saturating_sub(turn.groups.len());
+    let stuck = request.pod_set_groups.iter().find(|pod_set_group| {
+        let has_flavors = picks >= pod_set_group.groups.len();
+        picks = picks.saturating_sub(pod_set_group.groups.len());
         !has_flavors
     })?;
-    (assignment.mode == Mode::NoFit && !assignment.picks.is_empty()).then(|| {
+    (assignment.mode == FlavorAssignmentMode::NoFit && !assignment.picks.is_empty()).then(|| {
         format!(
             "it does not preempt, at any priority: Kueue first picks flavor {} for the earlier pod sets, and then pod set {} fits no flavor",
             assignment.flavors(request).unique().format(" and "),
@@ -150,13 +160,13 @@ impl Shortage<'_> {
 
     /// The other queues of the tree, with their accounts for the same flavor and resource.
     fn siblings(&self) -> impl Iterator<Item = (NodeId, AccountId)> {
-        let others = self.tree.queues().filter(|it| *it != self.queue);
+        let others = self.tree.queues().filter(|other| *other != self.queue);
         others.filter_map(|queue| Some((queue, self.tree.counterpart(self.account, queue)?)))
     }
 
     fn sum(&self, figure: fn(&Ledger, AccountId) -> i64) -> i64 {
-        self.siblings().fold(0, |sum, (_, it)| {
-            sum.saturating_add(figure(self.ledger, it))
+        self.siblings().fold(0, |sum, (_, account)| {
+            sum.saturating_add(figure(self.ledger, account))
         })
     }
 
@@ -169,9 +179,11 @@ impl Shortage<'_> {
             self.amount(ledger.used(self.account)),
             self.amount(ledger.nominal(self.account)),
         )];
-        let holding = self.siblings().filter(|(_, it)| ledger.used(*it) > 0);
+        let holding = self
+            .siblings()
+            .filter(|(_, account)| ledger.used(*account) > 0);
         let holding = holding
-            .sorted_by_key(|(_, it)| (-ledger.borrowed(*it), -ledger.used(*it)))
+            .sorted_by_key(|(_, account)| (-ledger.borrowed(*account), -ledger.used(*account)))
             .collect_vec();
         let count = if self.subject.names_all {
             MAX_NAMED_QUEUES
@@ -184,29 +196,29 @@ impl Shortage<'_> {
                 self.amount(
                     queues
                         .iter()
-                        .fold(0, |sum, it| sum.saturating_add(figure(ledger, it.1))),
+                        .fold(0, |sum, entry| sum.saturating_add(figure(ledger, entry.1))),
                 )
             };
             format!("{} ({} borrowed)", sum(Ledger::used), sum(Ledger::borrowed))
         };
-        let whereabouts = |queue| match tree.parent(queue) {
+        let of_cohort = |queue| match tree.parent(queue) {
             parent if parent == tree.parent(self.queue) => String::new(),
             Some(cohort) if self.subject.names_all => format!(" of cohort {}", tree.name(cohort)),
             _ => " of another cohort".into(),
         };
-        for it @ (queue, _) in named {
+        for holder @ (queue, _) in named {
             parts.push(format!(
                 "ClusterQueue {}{} holds {}",
                 tree.name(*queue),
-                whereabouts(*queue),
-                held(&[*it])
+                of_cohort(*queue),
+                held(&[*holder])
             ));
         }
         match rest {
             [] => {}
             [(queue, _)] => parts.push(format!(
                 "another queue{} holds {}",
-                whereabouts(*queue),
+                of_cohort(*queue),
                 held(rest)
             )),
             _ => parts.push(format!("{} other queues hold {}", rest.len(), held(rest))),
@@ -243,7 +255,7 @@ impl Shortage<'_> {
                 ledger.used(account).saturating_add(self.requested) - ledger.capacity(account);
             if let Some(limit) = ledger
                 .borrowing_limit(account)
-                .filter(|it| would_borrow > *it)
+                .filter(|limit| would_borrow > *limit)
             {
                 let whose = if node == self.queue {
                     "its queue's"
@@ -263,12 +275,12 @@ impl Shortage<'_> {
                 self.amount(kept)
             ));
         }
-        let elsewhere = tree.accounts_of(tree.root()).filter(|it| {
-            tree.names(*it).1 == resource
-                && tree.counterpart(*it, self.queue).is_none()
-                && ledger.unused(*it) > 0
+        let elsewhere = tree.accounts_of(tree.root()).filter(|account| {
+            tree.names(*account).1 == resource
+                && tree.counterpart(*account, self.queue).is_none()
+                && ledger.unused(*account) > 0
         });
-        if let Some(other) = elsewhere.max_by_key(|it| ledger.unused(*it)) {
+        if let Some(other) = elsewhere.max_by_key(|account| ledger.unused(*account)) {
             causes.push(format!(
                 "the cohort has {} unused {resource} in flavor {}, but borrowing is per flavor, and its queue does not list that one",
                 self.amount(ledger.unused(other)),
@@ -315,8 +327,11 @@ impl Shortage<'_> {
             let account = self
                 .tree
                 .counterpart(self.account, holder.queue)
-                .filter(|it| is_wanted(*it))?;
-            let (_, amount) = holder.usage.iter().find(|it| it.0 == account && it.1 > 0)?;
+                .filter(|account| is_wanted(*account))?;
+            let (_, amount) = holder
+                .usage
+                .iter()
+                .find(|entry| entry.0 == account && entry.1 > 0)?;
             Some((holder, *amount))
         });
         holders.collect()
@@ -324,13 +339,13 @@ impl Shortage<'_> {
 
     fn within_queue(&self) -> Option<String> {
         let policy = self.tree.spec(self.queue).preemption.within_cluster_queue;
-        let holders = self.holders_in(|it| it == self.account);
+        let holders = self.holders_in(|account| account == self.account);
         let lower = holders
             .iter()
-            .filter(|(it, _)| it.workload.priority < self.priority);
+            .filter(|(holder, _)| holder.workload.priority < self.priority);
         let (count, amount) = (
             lower.clone().count(),
-            lower.fold(0_i64, |sum, it| sum.saturating_add(it.1)),
+            lower.fold(0_i64, |sum, holder| sum.saturating_add(holder.1)),
         );
         let lower = format!("{} of lower priority", Count(count, "workload"));
         let amount = format!("{} {}", self.amount(amount), self.resource);
@@ -357,8 +372,12 @@ impl Shortage<'_> {
                 && self.sum(Ledger::used) > 0;
             return could.then(|| "it does not preempt in other queues: they are within their nominal quota, which no priority can take".into());
         }
-        let borrowers = self.holders_in(|it| it != self.account && ledger.borrowed(it) > 0);
-        let lowest = borrowers.iter().map(|(it, _)| it.workload.priority).min();
+        let borrowers =
+            self.holders_in(|account| account != self.account && ledger.borrowed(account) > 0);
+        let lowest = borrowers
+            .iter()
+            .map(|(holder, _)| holder.workload.priority)
+            .min();
         let policy = policies.reclaim_within_cohort;
         let lent = ledger.unused(self.account) - ledger.available(self.account);
         let rule = &policies.borrow_within_cohort;
@@ -382,7 +401,9 @@ impl Shortage<'_> {
         } else if tree.config.preemption_strategies().is_some() {
             let mut after = ledger.clone();
             after.charge(self.account, self.requested);
-            let borrowing = self.siblings().filter(|(_, it)| ledger.borrowed(*it) > 0);
+            let borrowing = self
+                .siblings()
+                .filter(|(_, account)| ledger.borrowed(*account) > 0);
             let sides = borrowing.map(|(queue, _)| tree.sides(self.queue, queue));
             let [ours, theirs] = sides.max_by_key(|[_, theirs]| ledger.share(*theirs))?;
             format!(
@@ -394,7 +415,7 @@ impl Shortage<'_> {
             "it would have to borrow too, and borrowWithinCohort is Never".into()
         } else if let Some(threshold) = rule
             .max_priority_threshold
-            .filter(|it| lowest > Some((*it).into()))
+            .filter(|threshold| lowest > Some((*threshold).into()))
         {
             format!(
                 "it would have to borrow too, and every borrower is above maxPriorityThreshold {threshold}"

@@ -7,7 +7,8 @@ use foldhash::{HashMap, HashSet};
 use super::{
     Detail, Explainer,
     report::{
-        Admitted, Affected, Difference, Preempted, QueueChange, QueueState, Reason, Stranded, Usage,
+        Affected, Difference, NewlyAdmitted, Preempted, QueueChange, QueueState, QuotaUsage,
+        Reason, Stranded,
     },
     words::{self, Count},
 };
@@ -23,25 +24,25 @@ const MAX_MESSAGES: usize = 1000;
 const MAX_SAMPLES: usize = 255;
 
 /// What becomes of a cluster's workloads before anything finishes.
-pub struct Future {
+pub struct Projection {
     cluster: Explainer,
     /// One for each tree.
     playouts: Vec<Playout>,
     /// The serials of those that get quota.
     started: HashSet<u32>,
     /// Those that waiting would never start, by serial.
-    dead_ends: BTreeMap<u32, (Arc<Entry>, Reason)>,
+    stranded: BTreeMap<u32, (Arc<Entry>, Reason)>,
 }
 
-impl Future {
+impl Projection {
     /// The cluster's forecasts must be of its own state.
     pub fn of(cluster: Explainer) -> Self {
         let trees = 0..cluster.hierarchy.trees().len();
         let playouts: Vec<_> = trees.map(|tree| Playout::new(&cluster, tree)).collect();
-        let started = playouts.iter().flat_map(|it| &it.started);
+        let started = playouts.iter().flat_map(|playout| &playout.started);
         Self {
-            started: started.map(|it| it.entry.serial).collect(),
-            dead_ends: dead_ends(&cluster),
+            started: started.map(|start| start.entry.serial).collect(),
+            stranded: stranded(&cluster),
             playouts,
             cluster,
         }
@@ -50,36 +51,36 @@ impl Future {
     /// Both must come from one writer, so that a workload has one serial.
     pub fn compared_with(&self, before: &Self) -> Difference {
         let mut difference = Difference::default();
-        let admitted: Vec<_> = self.starts_unlike(before).collect();
+        let admitted: Vec<_> = self.started_only_here(before).collect();
         difference.notes = self.notes(before, &admitted);
         difference
             .admitted
-            .extend(admitted.iter().map(|it| Admitted {
-                workload: self.affected(&it.entry),
-                flavors: it.flavors.clone(),
-                pod_counts: it.counts.clone(),
+            .extend(admitted.iter().map(|start| NewlyAdmitted {
+                workload: self.affected(&start.entry),
+                flavors: start.flavors.clone(),
+                pod_counts: start.counts.clone(),
             }));
-        let stopped_anyway: HashSet<_> = before.stops().map(|it| it.entry.serial).collect();
+        let stopped_anyway: HashSet<_> = before.stops().map(|stop| stop.entry.serial).collect();
         for stop in self.stops() {
             if !stopped_anyway.contains(&stop.entry.serial) {
                 difference.preempted.push(self.preempted(stop));
             }
         }
-        for (rank, (entry, reason)) in self.dead_ends_unlike(before).enumerate() {
+        for (rank, (entry, reason)) in self.stranded_only_here(before).enumerate() {
             let status = (rank < MAX_MESSAGES).then(|| self.cluster.status(entry, Detail::Brief));
             difference.stranded.push(Stranded {
                 workload: self.affected(entry),
                 reason: *reason,
-                message: status.flatten().map(|it| it.message),
+                message: status.flatten().map(|status| status.message),
             });
         }
-        for (entry, _) in before.dead_ends_unlike(self) {
+        for (entry, _) in before.stranded_only_here(self) {
             if !self.started.contains(&entry.serial) {
                 difference.freed.push(before.affected(entry));
             }
         }
-        for start in before.starts_unlike(self) {
-            if !self.dead_ends.contains_key(&start.entry.serial) {
+        for start in before.started_only_here(self) {
+            if !self.stranded.contains_key(&start.entry.serial) {
                 difference.delayed.push(before.affected(&start.entry));
             }
         }
@@ -94,21 +95,23 @@ impl Future {
         difference
     }
 
-    fn starts_unlike<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Started> {
-        let started = self.playouts.iter().flat_map(|it| &it.started);
-        started.filter(|it| !other.started.contains(&it.entry.serial))
+    fn started_only_here<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Started> {
+        let started = self.playouts.iter().flat_map(|playout| &playout.started);
+        started.filter(|start| !other.started.contains(&start.entry.serial))
     }
 
-    fn dead_ends_unlike<'a>(
+    fn stranded_only_here<'a>(
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = &'a (Arc<Entry>, Reason)> {
-        let all = self.dead_ends.values();
-        all.filter(|(entry, _)| !other.dead_ends.contains_key(&entry.serial))
+        let all = self.stranded.values();
+        all.filter(|(entry, _)| !other.stranded.contains_key(&entry.serial))
     }
 
     fn stops(&self) -> impl Iterator<Item = &Stopped> {
-        self.playouts.iter().flat_map(|it| it.stopped.values())
+        self.playouts
+            .iter()
+            .flat_map(|playout| playout.stopped.values())
     }
 
     fn affected(&self, entry: &Entry) -> Affected {
@@ -131,7 +134,7 @@ impl Future {
         Preempted {
             workload: self.affected(&stop.entry),
             reason,
-            by: by.map(|it| it.workload.meta.key().to_string()),
+            by: by.map(|preemptor| preemptor.workload.meta.key().to_string()),
             restarts: stop.restarts,
         }
     }
@@ -145,7 +148,7 @@ impl Future {
         let (ledger, holders) = (&playout.ledger, playout.holders[queue.index()]);
         let usage = ledger.tree().accounts_of(queue).map(|account| {
             let (flavor, resource) = ledger.tree().names(account);
-            Usage {
+            QuotaUsage {
                 flavor: flavor.clone(),
                 resource: resource.clone(),
                 nominal: Amount(resource, ledger.nominal(account)).to_string(),
@@ -164,16 +167,16 @@ impl Future {
         let (cluster, line) = (&self.cluster, &self.cluster.queues.cluster_queue(name).line);
         let wait = |position| {
             let entry = line.entries(position).next()?;
-            if self.dead_ends.contains_key(&entry.serial) {
+            if self.stranded.contains_key(&entry.serial) {
                 return None;
             }
             if self.started.contains(&entry.serial) {
                 return Some(0);
             }
             let outlook = cluster.forecasts.outlook(name);
-            let start = outlook.and_then(|it| it.start(cluster, entry, position).ok());
+            let start = outlook.and_then(|outlook| outlook.start(cluster, entry, position).ok());
             let now = cluster.now.as_second();
-            Some(start.map_or(i64::MAX, |it| (it.median - now).max(words::SOON)))
+            Some(start.map_or(i64::MAX, |start| (start.median - now).max(words::SOON)))
         };
         let step = line.len().div_ceil(MAX_SAMPLES).max(1);
         let mut waits: Vec<_> = (0..line.len()).step_by(step).filter_map(wait).collect();
@@ -181,7 +184,7 @@ impl Future {
         waits
             .get(waits.len() / 2)
             .copied()
-            .filter(|it| *it < i64::MAX)
+            .filter(|wait| *wait < i64::MAX)
     }
 
     fn notes(&self, before: &Self, admitted: &[&Started]) -> Vec<String> {
@@ -195,17 +198,18 @@ impl Future {
         }
         let count = |holds: &dyn Fn(&Started, &Name) -> bool| {
             let matching = admitted.iter();
-            let matching = matching.filter(|it| it.flavors.iter().any(|flavor| holds(it, flavor)));
+            let matching =
+                matching.filter(|start| start.flavors.iter().any(|flavor| holds(start, flavor)));
             matching.count()
         };
         let checked = count(&|start, flavor| {
             let queue = queues.cluster_queue_of(&start.entry);
-            let queue = queue.and_then(|it| queues.cluster_queue(it).object.as_ref());
-            queue.is_some_and(|it| it.spec.admission_checks(flavor).next().is_some())
+            let queue = queue.and_then(|name| queues.cluster_queue(name).object.as_ref());
+            queue.is_some_and(|queue| queue.spec.admission_checks(flavor).next().is_some())
         });
         let placed = count(&|_, flavor| {
             let flavor = queues.flavors.get(flavor);
-            flavor.is_some_and(|it| it.spec.topology_name.is_some())
+            flavor.is_some_and(|flavor| flavor.spec.topology_name.is_some())
         });
         for (count, need) in [
             (checked, "to pass admission checks"),
@@ -219,7 +223,7 @@ impl Future {
             notes.push("Kueue admits nothing until the pods of admitted jobs are ready".into());
         }
         let mut playouts = self.playouts.iter().chain(&before.playouts);
-        if playouts.any(|it| !it.is_complete) {
+        if playouts.any(|playout| !playout.is_complete) {
             notes.push("this is approximate: a cohort was too busy to follow to its end".into());
         }
         for (index, tree) in self.cluster.hierarchy.trees().iter().enumerate() {
@@ -239,29 +243,33 @@ impl Future {
         {
             return Some(super::message::inactive(&why, name));
         }
-        let excess = |future: &Self| {
-            let (tree, queue) = future.cluster.hierarchy.place(name)?;
-            let ledger = &future.playouts[tree].ledger;
+        let excess = |projection: &Self| {
+            let (tree, queue) = projection.cluster.hierarchy.place(name)?;
+            let ledger = &projection.playouts[tree].ledger;
             let mut accounts = ledger.tree().accounts_of(queue);
-            let account = accounts.find(|it| ledger.used(*it) > ledger.ceiling(*it))?;
+            let account =
+                accounts.find(|account| ledger.used(*account) > ledger.ceiling(*account))?;
             let (flavor, resource) = ledger.tree().names(account);
             Some(format!("{resource} in flavor {flavor}"))
         };
-        let what = excess(self).filter(|_| excess(before).is_none())?;
+        if excess(before).is_some() {
+            return None;
+        }
+        let what = excess(self)?;
         Some(format!(
             "ClusterQueue {name} would hold more {what} than it may, and Kueue evicts nothing for that"
         ))
     }
 }
 
-fn dead_ends(cluster: &Explainer) -> BTreeMap<u32, (Arc<Entry>, Reason)> {
-    let (causes, mut of_twins) = (cluster.causes(), HashMap::default());
+fn stranded(cluster: &Explainer) -> BTreeMap<u32, (Arc<Entry>, Reason)> {
+    let (causes, mut by_class) = (cluster.causes(), HashMap::default());
     let namespaces = cluster.queues.namespaces.values();
-    let entries = namespaces.flat_map(|it| it.workloads.values());
-    let waiting = entries.filter(|it| it.workload.held_quota().is_none());
+    let entries = namespaces.flat_map(|namespace| namespace.workloads.values());
+    let waiting = entries.filter(|entry| entry.workload.held_quota().is_none());
     let found = waiting.filter_map(|entry| {
         let reason = match entry.lane() {
-            Some(lane) if *entry.workload.status() == Default::default() => *of_twins
+            Some(lane) if *entry.workload.status() == Default::default() => *by_class
                 .entry((lane.id, entry.demand.id))
                 .or_insert_with(|| causes.dead_end(entry)),
             _ => causes.dead_end(entry),

@@ -10,7 +10,11 @@ const STOPPING_TIME: SignedDuration = SignedDuration::from_mins(5);
 
 /// Whether it was evicted long ago, and still holds its quota.
 pub(super) fn is_overdue(workload: &Workload, now: Timestamp) -> bool {
-    let evicted_at = workload.status().evicted.as_ref().and_then(|it| it.at);
+    let evicted_at = workload
+        .status()
+        .evicted
+        .as_ref()
+        .and_then(|evicted| evicted.at);
     workload.held_quota().is_some()
         && evicted_at.is_some_and(|at| now.duration_since(at) > STOPPING_TIME)
 }
@@ -19,7 +23,7 @@ pub(super) fn is_overdue(workload: &Workload, now: Timestamp) -> bool {
 pub(super) fn has_failed_a_check(workload: &Workload) -> bool {
     let status = workload.status();
     let evicted = status.evicted.as_ref();
-    evicted.is_some_and(|it| it.reason.ends_with("AdmissionCheck"))
+    evicted.is_some_and(|evicted| evicted.reason.ends_with("AdmissionCheck"))
         || status.open_checks.iter().any(Check::is_failed)
 }
 
@@ -27,7 +31,8 @@ pub(super) fn has_failed_a_check(workload: &Workload) -> bool {
 pub(super) fn phrase(workload: &Workload, now: Timestamp) -> Option<String> {
     let status = workload.status();
     let (evicted, evictions) = (status.evicted.as_ref()?, status.evictions.as_ref()?);
-    let ago = words::elapsed(evicted.at, now).map_or("just now".into(), |it| format!("{it} ago"));
+    let ago =
+        words::elapsed(evicted.at, now).map_or("just now".into(), |time| format!("{time} ago"));
     let times = match evictions.count {
         1 => String::new(),
         count => format!(" ({} in all)", Count(count, "eviction")),
@@ -36,7 +41,7 @@ pub(super) fn phrase(workload: &Workload, now: Timestamp) -> Option<String> {
         let why = match status
             .preempted
             .as_ref()
-            .map_or("", |it| it.reason.as_str())
+            .map_or("", |preempted| preempted.reason.as_str())
         {
             "InClusterQueue" => ", for a workload of its own queue",
             "InCohortReclamation" => ", when another queue reclaimed its quota",

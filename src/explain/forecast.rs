@@ -20,10 +20,10 @@ use crate::{
 
 const MAX_PREVIEWS: usize = 256;
 /// How far from a preview its neighbours are looked for.
-const MAX_REACH: usize = 32;
+const MAX_DISTANCE: usize = 32;
 
 /// The simulations made for previews, by ClusterQueue, position, priority and demand.
-pub(super) type Memo = super::Memo<(Name, usize, i32, DemandId), Option<Arc<Outlook>>>;
+pub(super) type PreviewForecasts = super::Memo<(Name, usize, i32, DemandId), Option<Arc<Outlook>>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(super) enum NoForecast {
@@ -78,16 +78,19 @@ pub(super) fn forecast(
     if fits_no_node {
         return Err(NoForecast::NoNode);
     }
-    let mut victims = subject.admission.iter().flat_map(|it| &it.victims);
+    let mut victims = subject
+        .admission
+        .iter()
+        .flat_map(|admission| &admission.victims);
     if victims
         .clone()
-        .any(|it| eviction::is_overdue(&it.entry.workload, explainer.now))
+        .any(|victim| eviction::is_overdue(&victim.entry.workload, explainer.now))
     {
         return Err(NoForecast::StuckVictim);
     }
-    let awaits_victims = victims.any(|it| it.entry.workload.status().evicted.is_some());
+    let awaits_victims = victims.any(|victim| victim.entry.workload.status().evicted.is_some());
     if matches!(subject.cause, Cause::Next(_)) && !awaits_victims {
-        let start = upcoming(explainer, subject, i64::MIN, 0)?;
+        let start = not_before(explainer, subject, i64::MIN, 0)?;
         let basis = match &subject.admission {
             Some(admission) if admission.preempts => "it can preempt now",
             _ => "its quota is free now",
@@ -95,24 +98,26 @@ pub(super) fn forecast(
         return Ok(Forecast {
             median_start: start,
             p90_start: start,
-            basis: basis.to_owned() + afterwards(subject),
+            basis: basis.to_owned() + caveat(subject),
         });
     }
     let (start, basis) = match look_up(explainer, subject) {
-        Err(Missing::NotYet) if subject.entry.is_preview() => of_neighbour(explainer, subject)?,
+        Err(Missing::NotYet) if subject.entry.is_preview() => {
+            from_similar_workload(explainer, subject)?
+        }
         found => found.map(|(start, basis)| (start, describe(basis)))?,
     };
     // It cannot start now, so it must not read as if it could.
-    let median_start = upcoming(explainer, subject, start.median, words::SOON)?;
+    let median_start = not_before(explainer, subject, start.median, words::SOON)?;
     Ok(Forecast {
         median_start,
-        p90_start: upcoming(explainer, subject, start.p90, words::SOON)?.max(median_start),
-        basis: basis + afterwards(subject),
+        p90_start: not_before(explainer, subject, start.p90, words::SOON)?.max(median_start),
+        basis: basis + caveat(subject),
     })
 }
 
 /// What the simulation does not follow.
-fn afterwards(subject: &Subject<'_>) -> &'static str {
+fn caveat(subject: &Subject<'_>) -> &'static str {
     let queue = subject
         .cluster
         .queues
@@ -121,7 +126,7 @@ fn afterwards(subject: &Subject<'_>) -> &'static str {
         .as_ref();
     let has_checks = queue.is_some_and(|queue| {
         let mut flavors = queue.spec.flavors();
-        flavors.any(|it| queue.spec.admission_checks(&it.name).next().is_some())
+        flavors.any(|flavor| queue.spec.admission_checks(&flavor.name).next().is_some())
     });
     match subject.cause {
         Cause::Topology { .. } => {
@@ -188,38 +193,41 @@ fn look_up(explainer: &Explainer, subject: &Subject<'_>) -> Result<(Start, Basis
     Ok((start?, outlook.basis))
 }
 
-/// A job that nobody has submitted yet often has no twin. It takes the wait of one beside it
-/// that needs as much of its main resource, and has no more flavors to choose from.
-fn of_neighbour(
+/// A job that nobody has submitted yet often has no equivalent workload. It takes the wait of one
+/// beside it that needs as much of its main resource, and has no more flavors to choose from.
+fn from_similar_workload(
     explainer: &Explainer,
     subject: &Subject<'_>,
 ) -> Result<(Start, String), NoForecast> {
     let (cluster, entry) = (subject.cluster, subject.entry);
     let queue = cluster.queues.cluster_queue_of(entry);
-    let outlook = queue.and_then(|it| explainer.forecasts.outlook(it));
+    let outlook = queue.and_then(|queue| explainer.forecasts.outlook(queue));
     let (outlook, position) = outlook.zip(subject.position).ok_or(NoForecast::NotYet)?;
     let asked = entry.demand.total.iter().filter(|(_, amount)| *amount > 0);
     let main = asked.min_by_key(|(name, _)| words::prominence(name));
     let (resource, amount) = main.ok_or(NoForecast::Unlike)?;
     let flavors = |entry: &Entry| {
         let (_, request) = cluster.request(entry)?;
-        let open = request.groups().flat_map(|it| &it.flavors);
-        let open = open.filter(|it| it.mismatch.is_none());
-        Some(open.map(|it| it.name.clone()).collect::<BTreeSet<_>>())
+        let open = request.groups().flat_map(|group| &group.flavors);
+        let open = open.filter(|flavor| flavor.mismatch.is_none());
+        Some(
+            open.map(|flavor| flavor.name.clone())
+                .collect::<BTreeSet<_>>(),
+        )
     };
     let own_flavors = flavors(entry).unwrap_or_default();
 
     let position = position.in_cluster_queue;
-    let reach = (position / 8).clamp(2, MAX_REACH);
-    let first = position.saturating_sub(reach);
+    let distance = (position / 8).clamp(2, MAX_DISTANCE);
+    let first = position.saturating_sub(distance);
     let line = &cluster.queues.cluster_queue(subject.cluster_queue()).line;
-    let near = (first..position + reach).zip(line.entries(first));
+    let near = (first..position + distance).zip(line.entries(first));
     let alike = near.filter_map(|(at, other)| {
         let size = other
             .demand
             .total
             .get(resource)
-            .filter(|it| *it >= amount)?;
+            .filter(|size| *size >= amount)?;
         if other.workload.priority() > entry.workload.priority()
             || !flavors(other)?.is_subset(&own_flavors)
         {
@@ -228,7 +236,9 @@ fn of_neighbour(
         let start = outlook.start(cluster, other, at).ok()?;
         Some(((size, at.abs_diff(position)), start))
     });
-    let (_, start) = alike.min_by_key(|it| it.0).ok_or(NoForecast::Unlike)?;
+    let (_, start) = alike
+        .min_by_key(|candidate| candidate.0)
+        .ok_or(NoForecast::Unlike)?;
     let basis = describe(outlook.basis) + "; it is that of a job beside it, as large or larger";
     Ok((start, basis))
 }
@@ -256,7 +266,7 @@ fn simulate_preview(
 
 /// A time, or else the first that is at least `lead` seconds away. That one moves in steps of half
 /// a minute of the workload's life, so that it stays put for a while, unless the clock has stopped.
-fn upcoming(
+fn not_before(
     explainer: &Explainer,
     subject: &Subject<'_>,
     time: i64,

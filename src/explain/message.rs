@@ -11,19 +11,18 @@ use super::{
     Subject,
     cause::Cause,
     eviction,
-    report::{FlavorFit, ResourceFit},
+    shortfall::{origin_of, quota},
     verdict::{Fit, Verdict},
     words::{self, Count},
 };
 use crate::{
-    admission::{Admission, ClaimKind, Cluster, Inactive, NodeId, StalledHead},
-    model::{Amount, Check, Denial, DenialKind, Key, Name, Shape, Workload},
+    admission::{ClaimKind, Inactive, NodeId, PredictedAdmission, StalledHead},
+    model::{Check, Denial, DenialKind, Key, Shape, Workload},
     placement::Mirror,
     queue::{Entry, Exclusion},
 };
 
-/// A sentence names this many flavors at most. `status.flavors` has them all.
-const MAX_FLAVORS: usize = 3;
+const MAX_NAMED_WORKLOADS: usize = 3;
 
 pub(super) fn message(subject: &Subject<'_>, nodes: &Mirror) -> String {
     let sentence = cause(subject, nodes);
@@ -92,7 +91,7 @@ fn cause(subject: &Subject<'_>, nodes: &Mirror) -> String {
         }
         Cause::Quota(verdict) if verdict.fit > Fit::Later => {
             let uncovered = verdict.uncovered.as_ref();
-            match uncovered.and_then(|it| origin_of(subject.cluster, workload, it)) {
+            match uncovered.and_then(|resource| origin_of(subject.cluster, workload, resource)) {
                 Some(origin) => format!("{}; {origin} adds that request", quota(verdict, entry, true)),
                 None => quota(verdict, entry, true),
             }
@@ -155,7 +154,7 @@ fn next(subject: &Subject<'_>, verdict: &Verdict) -> String {
     }
 }
 
-fn victims(admission: &Admission) -> String {
+fn victims(admission: &PredictedAdmission) -> String {
     match admission.victims.len() {
         0 => "the victims of another workload".into(),
         count => Count(count, "workload").to_string(),
@@ -164,11 +163,11 @@ fn victims(admission: &Admission) -> String {
 
 fn reported(subject: &Subject<'_>, denial: &Denial) -> String {
     let is_own = subject.entry.workload.denial.as_deref() == Some(denial);
-    let it = if is_own { "it" } else { "an equal workload" };
+    let whom = if is_own { "it" } else { "an equal workload" };
     match denial.kind {
         DenialKind::Preempting { .. } => preempting(subject),
         DenialKind::WaitingForPodsReady => pods_ready(subject),
-        _ => format!("Kueue has tried {it} and says: {}", denial.message),
+        _ => format!("Kueue has tried {whom} and says: {}", denial.message),
     }
 }
 
@@ -178,7 +177,7 @@ fn preempting(subject: &Subject<'_>) -> String {
             let evicted = admission
                 .victims
                 .iter()
-                .filter_map(|it| it.entry.workload.status().evicted.as_ref()?.at);
+                .filter_map(|victim| victim.entry.workload.status().evicted.as_ref()?.at);
             let sentence = format!(
                 "Kueue is preempting {} for it, and waits for that quota",
                 victims(admission)
@@ -195,14 +194,15 @@ fn preempting(subject: &Subject<'_>) -> String {
 }
 
 fn topology(subject: &Subject<'_>, denial: Option<&Denial>, is_permanent: bool) -> String {
-    let state = match is_permanent {
-        true => "it has no place in the topology, even with nothing else running",
-        false => "it has quota, and waits for room in the topology",
+    let state = if is_permanent {
+        "it has no place in the topology, even with nothing else running"
+    } else {
+        "it has quota, and waits for room in the topology"
     };
     let figures = subject
         .topology
         .as_ref()
-        .map(|it| format!(": {it}"))
+        .map(|figures| format!(": {figures}"))
         .unwrap_or_default();
     let Some(denial) = denial else {
         return format!("{state}{figures}");
@@ -227,8 +227,11 @@ fn pods_ready(subject: &Subject<'_>) -> String {
     let own = queues
         .holders_not_ready
         .range(first..)
-        .take_while(|it| it.namespace == *namespace);
-    let own = own.take(MAX_FLAVORS).map(|it| &it.name).collect_vec();
+        .take_while(|key| key.namespace == *namespace);
+    let own = own
+        .take(MAX_NAMED_WORKLOADS)
+        .map(|key| &key.name)
+        .collect_vec();
     let others = Count(queues.holders_not_ready.len() - own.len(), "other workload");
     match (own.as_slice(), others.0) {
         ([], 0) => SENTENCE.into(),
@@ -239,40 +242,6 @@ fn pods_ready(subject: &Subject<'_>) -> String {
             own.iter().format(", ")
         ),
     }
-}
-
-/// What adds a resource to a workload's requests, if its own pods do not name it.
-pub(super) fn origin_of(
-    cluster: &Cluster,
-    workload: &Workload,
-    resource: &Name,
-) -> Option<&'static str> {
-    let specs = || workload.shape.pod_sets.iter().map(|set| &set.spec);
-    let limits = &cluster.queues.namespace(&workload.meta.namespace).limits;
-    let is_default = [&limits.container, &limits.pod].into_iter().any(|it| {
-        it.defaults
-            .requests
-            .get(resource)
-            .or(it.defaults.limits.get(resource))
-            .is_some()
-    });
-    // Dropping it from the pods would then only bring the default in.
-    if is_default {
-        return Some("the namespace's LimitRange");
-    }
-    if specs().any(|spec| spec.resource_names().contains(resource)) {
-        return None;
-    }
-    let mut classes = specs().filter_map(|it| {
-        cluster
-            .queues
-            .runtime_classes
-            .get(it.runtime_class_name.as_ref()?)
-    });
-    if classes.any(|it| it.overhead.pod_fixed.get(resource).is_some()) {
-        return Some("its RuntimeClass's overhead");
-    }
-    Some("Kueue's configuration of resources")
 }
 
 fn behind_head(
@@ -432,89 +401,4 @@ fn backoff(workload: &Workload, now: Timestamp) -> String {
         None => write!(message, "; Kueue has not requeued it yet"),
     };
     message
-}
-
-/// What a verdict says of a workload, as a predicate: "needs 8 nvidia.com/gpu in flavor …".
-fn quota(verdict: &Verdict, entry: &Arc<Entry>, is_own: bool) -> String {
-    if let Some(resource) = &verdict.uncovered {
-        let resource = if is_own { resource } else { "a resource" };
-        return format!("asks for {resource}, for which the ClusterQueue has no quota");
-    }
-    let closest = verdict.closest();
-    if closest.clone().next().is_none() && verdict.fit != Fit::Now {
-        return match verdict.fit {
-            Fit::Later => {
-                "has room for each pod set alone, but not for all in the flavors that Kueue picks"
-            }
-            _ => {
-                "can use no combination of flavors that Kueue would pick: pods that are placed by \
-                  topology need exactly one flavor that has one, and all pod sets must fit together"
-            }
-        }
-        .into();
-    }
-    let describe = |flavor: &FlavorFit| match &flavor.ineligible {
-        Some(why) => format!("{} {why}", flavor.name),
-        None => shortfall(flavor, verdict.fit),
-    };
-    let listed = closest.clone().take(MAX_FLAVORS).map(describe);
-    let mut text = match verdict.fit {
-        Fit::Now => "fits the free quota, and waits only for Kueue to evaluate it".into(),
-        Fit::Later | Fit::TooLarge => format!("needs {}", listed.format("; or ")),
-        Fit::Ineligible => format!("can use no flavor: {}", listed.format("; ")),
-    };
-    if verdict.fit != Fit::Now {
-        if let Some(more) = closest
-            .clone()
-            .count()
-            .checked_sub(MAX_FLAVORS)
-            .filter(|n| *n > 0)
-        {
-            let _ = write!(text, "; likewise in {}", Count(more, "other flavor"));
-        }
-        let has_several = entry.demand.pod_sets.len() > 1 && is_own;
-        if let Some(flavor) = closest.clone().next().filter(|_| has_several) {
-            text = format!(
-                "for pod set {}, {text}",
-                flavor.pod_sets.iter().format(" and ")
-            );
-        }
-    }
-    if verdict.is_partial {
-        text.insert_str(0, "at its minimum size, ");
-    }
-    text
-}
-
-/// `8 nvidia.com/gpu in flavor h100; 2 are free (6 more needed)`
-fn shortfall(flavor: &FlavorFit, fit: Fit) -> String {
-    let limit = |it: &ResourceFit| {
-        if fit == Fit::Later {
-            it.available
-        } else {
-            it.ceiling
-        }
-    };
-    let short = flavor
-        .resources
-        .iter()
-        .filter(|it| it.requested > limit(it))
-        .collect_vec();
-    let list = |amount: &dyn Fn(&ResourceFit) -> i64| {
-        short
-            .iter()
-            .map(|it| Amount(&it.name, amount(it)))
-            .join(" and ")
-    };
-    let needs = short
-        .iter()
-        .map(|it| format!("{} {}", Amount(&it.name, it.requested), it.name));
-    let (needs, name, limits) = (needs.format(" and "), &flavor.name, list(&limit));
-    if fit == Fit::Later {
-        let verb = if limits == "1" { "is" } else { "are" };
-        let missing = list(&|it| it.requested - it.available);
-        format!("{needs} in flavor {name}; {limits} {verb} free ({missing} more needed)")
-    } else {
-        format!("{needs} in flavor {name}, but the queue can never have more than {limits}")
-    }
 }

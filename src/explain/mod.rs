@@ -16,6 +16,7 @@ mod preview;
 mod quota;
 pub mod report;
 mod running;
+mod shortfall;
 mod summary;
 mod supply;
 mod verdict;
@@ -31,9 +32,9 @@ use self::{
     pods::Stuck,
     report::{OwnerReference, PendingWorkloadStatus, Requests},
 };
-pub use self::{cause::Reasons, difference::Future};
+pub use self::{cause::Reasons, difference::Projection};
 use crate::{
-    admission::{Admission, Cluster},
+    admission::{Cluster, PredictedAdmission},
     forecast::Forecasts,
     model::{Amounts, Name},
     placement::Mirror,
@@ -48,8 +49,8 @@ pub struct Explainer {
     pub forecasts: Arc<Forecasts>,
     causes: cause::Memo,
     tallies: summary::Memo,
-    previews: forecast::Memo,
-    idle: quota::Memo,
+    previews: forecast::PreviewForecasts,
+    idle: quota::IdleHolders,
 }
 
 type Memo<K, V> = DashMap<K, V, foldhash::fast::RandomState>;
@@ -74,7 +75,7 @@ struct Subject<'a> {
     entry: &'a Arc<Entry>,
     cause: Cause<'a>,
     /// Present if the model admits it without anything finishing or changing.
-    admission: Option<Admission>,
+    admission: Option<PredictedAdmission>,
     is_approximate: bool,
     /// Absent if it is not queued.
     position: Option<Position>,
@@ -101,8 +102,8 @@ impl Explainer {
             forecasts,
             causes: cause::Memo::default(),
             tallies: summary::Memo::default(),
-            previews: forecast::Memo::default(),
-            idle: quota::Memo::default(),
+            previews: forecast::PreviewForecasts::default(),
+            idle: quota::IdleHolders::default(),
         }
     }
 
@@ -184,12 +185,11 @@ impl Explainer {
         status.prediction = prediction::prediction(&subject);
         if detail != Detail::Outcome {
             status.details = details::details(self, &subject);
-            status.advice = advice::advice(self, &subject, fits_no_node);
-            if let Some(mismatch) = supply::mismatch(&subject, &self.nodes) {
-                status.details.push(mismatch.sentence);
-                status.advice.retain(|it| it != advice::ONLY_TIME);
-                status.advice.push(advice::ask(mismatch.remedy));
-            }
+            let mismatch = supply::mismatch(&subject, &self.nodes);
+            status.advice = advice::advice(self, &subject, fits_no_node, mismatch.as_ref());
+            status
+                .details
+                .extend(mismatch.map(|mismatch| mismatch.sentence));
         }
         status.notes.extend(cluster.queues.doubt_about_version());
         Some(status)

@@ -13,10 +13,10 @@ use super::words::Count;
 use crate::{
     admission::{
         Cluster,
-        pods::{self, Candidate, PodSet, Unknown},
+        pods::{self, PodCandidate, PodSetCandidates, UnknownPods},
     },
     model::{Coverage, Kind},
-    placement::{Gang, Mirror, Outlook},
+    placement::{Gang, GangVerdict, Mirror},
     queue::Entry,
 };
 
@@ -28,12 +28,17 @@ pub(super) fn fit(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> NodeFit {
         Ok(pod_sets) => pod_sets,
         Err(why) => return NodeFit::not_checked(&unknown(&why)),
     };
-    let judge_each =
-        |set: &PodSet| (set.candidates.iter().map(|it| judge(nodes, set, it))).collect_vec();
-    let fits = pod_sets.iter().map(judge_each).collect_vec();
+    let fit_each = |set: &PodSetCandidates| {
+        set.candidates
+            .iter()
+            .map(|candidate| pod_set_fit(nodes, set, candidate))
+            .collect_vec()
+    };
+    let fits = pod_sets.iter().map(fit_each).collect_vec();
     // Each pod set gets its best flavor, and the workload waits for its worst pod set.
     let best_fits = pod_sets.iter().zip(&fits).filter_map(|(set, fits)| {
-        let rank = |(it, fit): &(&Candidate, &PodSetFit)| (it.exceeds_quota, fit.verdict);
+        let rank =
+            |(candidate, fit): &(&PodCandidate, &PodSetFit)| (candidate.exceeds_quota, fit.verdict);
         Some(set.candidates.iter().zip(fits).min_by_key(rank)?.1)
     });
     let Some(worst) = best_fits.max_by_key(|fit| fit.verdict) else {
@@ -41,7 +46,7 @@ pub(super) fn fit(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> NodeFit {
     };
     let (verdict, mut message) = match (pod_sets.len(), worst.verdict) {
         (1, verdict) => (verdict, worst.describe(false)),
-        _ => judge_together(nodes, &pod_sets, worst),
+        _ => fit_together(nodes, &pod_sets, worst),
     };
     if let Some(caveat) = caveat(&cluster.coverage) {
         message = format!("{message} ({caveat})");
@@ -55,10 +60,12 @@ pub(super) fn fit(cluster: &Cluster, nodes: &Mirror, entry: &Entry) -> NodeFit {
 
 /// Why nodes cannot be checked at all.
 pub(super) fn gap(coverage: &Coverage) -> Option<String> {
-    let pods = coverage
-        .gap(Kind::Pod)
-        .filter(|_| !coverage.is_listed(Kind::Pod));
-    coverage.gap(Kind::Node).or(pods)
+    let nodes = coverage.gap(Kind::Node);
+    if coverage.is_listed(Kind::Pod) {
+        nodes
+    } else {
+        nodes.or_else(|| coverage.gap(Kind::Pod))
+    }
 }
 
 fn caveat(coverage: &Coverage) -> Option<String> {
@@ -78,40 +85,40 @@ fn caveat(coverage: &Coverage) -> Option<String> {
     }
 }
 
-fn judge(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> PodSetFit {
+fn pod_set_fit(nodes: &Mirror, set: &PodSetCandidates, candidate: &PodCandidate) -> PodSetFit {
     let gang = nodes.gang(&candidate.profile, set.count);
     let unchecked = candidate.profile.needs.unchecked();
     let mut not_checked = unchecked.iter().map(ToString::to_string).collect_vec();
     not_checked
         .extend((set.wants_topology && candidate.topology.is_none()).then(|| "topology".into()));
-    let in_topology = in_topology(nodes, set, candidate);
-    let pods_with_room = in_topology
+    let topology_shortage = topology_shortage(nodes, set, candidate);
+    let pods_with_room = topology_shortage
         .as_ref()
-        .map_or(gang.placed, |it| gang.placed.min(it.now));
-    let (verdict, message) = match gang.outlook {
-        Outlook::Now if !not_checked.is_empty() => {
+        .map_or(gang.placed, |shortage| gang.placed.min(shortage.now));
+    let (verdict, message) = match gang.verdict {
+        GangVerdict::Now if !not_checked.is_empty() => {
             let what = not_checked.join(" and ");
             (
                 NodeVerdict::NotChecked,
                 format!("{what} not checked; no other rule is in the way"),
             )
         }
-        Outlook::Now => (NodeVerdict::Fits, sentence(&gang, set.count)),
-        Outlook::Later(_) => (NodeVerdict::NotNow, sentence(&gang, set.count)),
-        Outlook::Never { .. } if candidate.has_admission_check => (
+        GangVerdict::Now => (NodeVerdict::Fits, sentence(&gang, set.count)),
+        GangVerdict::Later(_) => (NodeVerdict::NotNow, sentence(&gang, set.count)),
+        GangVerdict::Never { .. } if candidate.has_admission_check => (
             NodeVerdict::NotChecked,
             "no current node could hold it, but its admission checks may bring others".into(),
         ),
-        Outlook::Never { .. } if candidate.uses_dra => (
+        GangVerdict::Never { .. } if candidate.uses_dra => (
             NodeVerdict::NotChecked,
             "its devices come through DRA, so what nodes list proves nothing".into(),
         ),
-        Outlook::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
-        Outlook::Unknown => (NodeVerdict::NotChecked, sentence(&gang, set.count)),
+        GangVerdict::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
+        GangVerdict::Unknown => (NodeVerdict::NotChecked, sentence(&gang, set.count)),
     };
-    let (verdict, message) = match in_topology {
-        Some(lack) if lack.verdict >= verdict && verdict != NodeVerdict::Never => {
-            (lack.verdict, lack.sentence)
+    let (verdict, message) = match topology_shortage {
+        Some(shortage) if shortage.verdict >= verdict && verdict != NodeVerdict::Never => {
+            (shortage.verdict, shortage.sentence)
         }
         _ => (verdict, message),
     };
@@ -128,17 +135,21 @@ fn judge(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> PodSetFit {
 }
 
 /// Too little room in a topology.
-struct Lack {
+struct TopologyShortage {
     verdict: NodeVerdict,
     now: u32,
     sentence: String,
 }
 
-fn in_topology(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> Option<Lack> {
+fn topology_shortage(
+    nodes: &Mirror,
+    set: &PodSetCandidates,
+    candidate: &PodCandidate,
+) -> Option<TopologyShortage> {
     let (placement, count) = (candidate.topology.as_ref()?, set.count);
     let room = candidate
         .domain_room(nodes)
-        .filter(|it| it.now < count && !candidate.may_get_other_nodes())?;
+        .filter(|room| room.now < count && !candidate.may_get_other_nodes())?;
     let place = match placement
         .depth
         .checked_sub(1)
@@ -168,7 +179,7 @@ fn in_topology(nodes: &Mirror, set: &PodSet, candidate: &Candidate) -> Option<La
             format!("{place} has room for {} of {pods}", room.now),
         ),
     };
-    Some(Lack {
+    Some(TopologyShortage {
         verdict,
         now: room.now,
         sentence,
@@ -186,20 +197,26 @@ pub(super) fn lack_of_topology(
         return None;
     }
     let sets = pods::pod_sets(cluster, nodes, entry).ok()?;
-    let lacks = sets.iter().filter_map(|set| {
-        let lacks: Option<Vec<_>> = set
+    let shortages = sets.iter().filter_map(|set| {
+        let shortages: Option<Vec<_>> = set
             .usable()
             .into_iter()
-            .map(|it| in_topology(nodes, set, it))
+            .map(|candidate| topology_shortage(nodes, set, candidate))
             .collect();
-        lacks?.into_iter().min_by_key(|it| it.verdict)
+        shortages?
+            .into_iter()
+            .min_by_key(|shortage| shortage.verdict)
     });
-    let worst = lacks.max_by_key(|it| it.verdict)?;
+    let worst = shortages.max_by_key(|shortage| shortage.verdict)?;
     Some((worst.verdict == NodeVerdict::Never, worst.sentence))
 }
 
 /// Pod sets take each other's room, and one may need to be near another.
-fn judge_together(nodes: &Mirror, pod_sets: &[PodSet], worst: &PodSetFit) -> (NodeVerdict, String) {
+fn fit_together(
+    nodes: &Mirror,
+    pod_sets: &[PodSetCandidates],
+    worst: &PodSetFit,
+) -> (NodeVerdict, String) {
     let candidates = || pod_sets.iter().flat_map(|set| &set.candidates);
     let together = || {
         let gangs = pod_sets
@@ -209,15 +226,15 @@ fn judge_together(nodes: &Mirror, pod_sets: &[PodSet], worst: &PodSetFit) -> (No
                     set.count,
                     set.usable()
                         .iter()
-                        .map(|it| Arc::clone(&it.profile))
+                        .map(|candidate| Arc::clone(&candidate.profile))
                         .collect(),
                 )
             })
             .collect_vec();
         nodes.fit_together(&gangs)
     };
-    let is_checked = |it: &Candidate| it.profile.needs.unchecked().is_empty();
-    let may_help_each_other = candidates().any(|it| it.profile.needs.has_pod_rules())
+    let is_checked = |candidate: &PodCandidate| candidate.profile.needs.unchecked().is_empty();
+    let may_help_each_other = candidates().any(|candidate| candidate.profile.needs.has_pod_rules())
         && candidates().all(is_checked)
         && !pod_sets.iter().any(|set| set.wants_topology);
     let fits = || {
@@ -237,22 +254,22 @@ fn judge_together(nodes: &Mirror, pod_sets: &[PodSet], worst: &PodSetFit) -> (No
     }
 }
 
-fn unknown(why: &Unknown) -> String {
+fn unknown(why: &UnknownPods) -> String {
     match why {
-        Unknown::Oversized => "its pod templates were too large to read".into(),
-        Unknown::NoFlavors => "it has no flavors to choose from".into(),
-        Unknown::NoEligibleFlavor { pod_set } => {
+        UnknownPods::Oversized => "its pod templates were too large to read".into(),
+        UnknownPods::NoFlavors => "it has no flavors to choose from".into(),
+        UnknownPods::NoEligibleFlavor { pod_set } => {
             format!("no flavor is eligible for pod set {pod_set}")
         }
-        Unknown::MissingFlavor(name) => format!("ResourceFlavor {name} was not found"),
+        UnknownPods::MissingFlavor(name) => format!("ResourceFlavor {name} was not found"),
     }
 }
 
 /// What was found for `count` equal pods.
 pub(super) fn sentence(gang: &Gang, count: u32) -> String {
-    let reasons = |fit: &crate::placement::Fit| fit.to_string().trim_end_matches('.').to_owned();
-    match &gang.outlook {
-        Outlook::Now => {
+    let reasons = |fit: &crate::placement::PodFit| fit.to_string().trim_end_matches('.').to_owned();
+    match &gang.verdict {
+        GangVerdict::Now => {
             let nodes = format!(
                 "{} of {}",
                 gang.fit.feasible(),
@@ -263,7 +280,7 @@ pub(super) fn sentence(gang: &Gang, count: u32) -> String {
                 _ => format!("all {count} pods have room now, and {nodes} could take one"),
             }
         }
-        Outlook::Later(fragmentation) => {
+        GangVerdict::Later(fragmentation) => {
             let room = match gang.placed {
                 0 => reasons(&gang.fit),
                 placed => format!("there is room for {placed} of {count} pods"),
@@ -278,16 +295,16 @@ pub(super) fn sentence(gang: &Gang, count: u32) -> String {
                 None => format!("not until something finishes: {room}"),
             }
         }
-        Outlook::Never { fit, placed: 0 } => {
+        GangVerdict::Never { fit, placed: 0 } => {
             format!(
                 "no current node could ever hold it; even when idle, {}",
                 reasons(fit)
             )
         }
-        Outlook::Never { placed, .. } => {
+        GangVerdict::Never { placed, .. } => {
             format!("the current nodes could never hold all {count} pods, only {placed} when idle")
         }
-        Outlook::Unknown => {
+        GangVerdict::Unknown => {
             format!("not checked: {count} pods with such rules take too long to place")
         }
     }

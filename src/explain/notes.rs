@@ -9,16 +9,16 @@ use crate::{
 pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
     let (cluster, workload) = (subject.cluster, &subject.entry.workload);
     let Some(lane) = subject.entry.lane() else {
+        if !cluster.coverage.is_saved || subject.cause.source() != ReasonSource::Reported {
+            return Vec::new();
+        }
         let unread = [Kind::LocalQueue, Kind::ClusterQueue]
             .into_iter()
-            .find(|it| !cluster.coverage.has(*it));
-        let unread = unread.filter(|_| {
-            cluster.coverage.is_saved && subject.cause.source() == ReasonSource::Reported
-        });
-        return Vec::from_iter(unread.map(|it| {
+            .find(|kind| !cluster.coverage.has(*kind));
+        return Vec::from_iter(unread.map(|kind| {
             format!(
                 "the files hold no {}, so only the Workload's own conditions tell",
-                it.plural()
+                kind.plural()
             )
         }));
     };
@@ -46,7 +46,7 @@ pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
         );
     }
     if let Some(denial) = &workload.denial
-        && is_at_odds(&subject.cause, denial)
+        && disagrees(&subject.cause, denial)
     {
         notes.push(format!(
             "when Kueue last tried it, it said: {}",
@@ -57,7 +57,7 @@ pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
 }
 
 /// Whether Kueue's last word says something that the reason does not.
-fn is_at_odds(cause: &Cause<'_>, denial: &Denial) -> bool {
+fn disagrees(cause: &Cause<'_>, denial: &Denial) -> bool {
     // The model knows a flavor's levels only if its Topology was read.
     let lacks_a_level = denial
         .message

@@ -94,7 +94,8 @@ fn unschedulable<'a>(
     let pods = pods.iter().filter(|pod| pod.awaits_node());
     // Pods that no scheduler has looked at are judged by the first of each shape.
     let unseen = pods.clone().filter(|pod| pod.unscheduled.is_none());
-    let misfits = (unseen.unique_by(|pod| &pod.profile.needs))
+    let misfits = unseen
+        .unique_by(|pod| &pod.profile.needs)
         .filter(|pod| {
             nodes::gap(&cluster.coverage).is_none() && nodes.gang(&pod.profile, 1).placed == 0
         })
@@ -124,7 +125,7 @@ fn would_see_pods(cluster: &Cluster, nodes: &Mirror, workload: &Workload) -> boo
         let holders = queues
             .cluster_queues
             .values()
-            .flat_map(|it| it.holders.keys());
+            .flat_map(|state| state.holders.keys());
         coverage.is_saved && coverage.has(Kind::Node) && holders.take(2).count() == 1
     };
     let job = Key {
@@ -202,7 +203,12 @@ fn why_unschedulable(cluster: &Cluster, nodes: &Mirror, workload: &Workload, pod
 pub(super) fn volume_problem(pod: &Pod) -> Option<String> {
     let message = &pod.unscheduled.as_ref()?.message;
     let is_missing = |claim: &&Name| message.contains(&format!("\"{claim}\" not found"));
-    if let Some(claim) = pod.claims.iter().map(|it| &it.claim).find(is_missing) {
+    if let Some(claim) = pod
+        .claims
+        .iter()
+        .map(|volume| &volume.claim)
+        .find(is_missing)
+    {
         return Some(format!("PersistentVolumeClaim {claim} does not exist"));
     }
     let problems = [
@@ -241,10 +247,10 @@ pub(super) fn is_pinned(cluster: &Cluster, workload: &Workload, pod: &Pod) -> bo
         .flat_map(|held| &held.charges);
     let has_topology = |flavor: &Name| {
         let flavor = cluster.queues.flavors.get(flavor);
-        flavor.is_some_and(|it| it.spec.topology_name.is_some())
+        flavor.is_some_and(|flavor| flavor.spec.topology_name.is_some())
     };
     let names_a_node = |spec: &PodSpec| spec.node_selector.get("kubernetes.io/hostname").is_some();
-    charges.any(|it| has_topology(&it.flavor))
+    charges.any(|charge| has_topology(&charge.flavor))
         && names_a_node(&pod.profile.needs.spec)
         && !workload
             .shape

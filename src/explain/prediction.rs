@@ -29,7 +29,7 @@ pub(super) fn prediction(subject: &Subject<'_>) -> Option<Prediction> {
     let victims = admission
         .victims
         .iter()
-        .map(|it| (&it.entry.workload.meta, it.reason));
+        .map(|victim| (&victim.entry.workload.meta, victim.reason));
     let visible =
         victims.filter(|(meta, _)| subject.names_all || meta.namespace == workload.meta.namespace);
     let victims = visible.take(MAX_VICTIMS).map(|(meta, reason)| Victim {

@@ -22,7 +22,7 @@ const MAX_QUEUES: usize = 8;
 const MAX_FLAVORS: usize = 8;
 
 /// One way to change a workload.
-enum Change {
+enum Variation {
     Queue(Name),
     Flavor {
         name: Name,
@@ -37,7 +37,7 @@ enum Change {
     },
 }
 
-/// Soonest first.
+/// What would become of a previewed workload, soonest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Prospect {
     Starts,
@@ -57,8 +57,8 @@ impl Explainer {
         self.status_if_created(workload.as_new(), Detail::Full)
     }
 
-    /// The same with alternatives, for a workload that has no status. Once `is_cancelled`, some
-    /// are left out.
+    /// Like [`preview`](Self::preview), with alternatives, for a workload that has no status. Once
+    /// `is_cancelled`, some are left out.
     pub fn preview_in_full(
         &self,
         workload: &Workload,
@@ -74,7 +74,7 @@ impl Explainer {
                 let note = format!("only {MAX_QUEUES} of its other LocalQueues were tried");
                 pending.notes.push(note);
             }
-            changes.extend(queues.into_iter().take(MAX_QUEUES).map(Change::Queue));
+            changes.extend(queues.into_iter().take(MAX_QUEUES).map(Variation::Queue));
             changes.extend(self.other_flavors(workload, &pending));
             if prospect != Prospect::Starts {
                 changes.extend(self.fewer_pods(workload, is_cancelled));
@@ -100,7 +100,8 @@ impl Explainer {
         Some(status)
     }
 
-    /// Those that lead somewhere else. Under fair sharing, each has its own place in the line.
+    /// The namespace's LocalQueues that lead to another ClusterQueue. Under admission fair sharing
+    /// all count, since each has its own place in the line.
     fn other_queues(&self, workload: &Workload) -> Vec<Name> {
         let lanes = &self.queues.namespace(&workload.meta.namespace).lanes;
         let own = lanes.get_key_value(&workload.queue);
@@ -109,32 +110,37 @@ impl Explainer {
             (&lane.cluster_queue, has_own_place.then_some(*name))
         });
         let names = distinct.map(|(name, _)| name);
-        names.filter(|it| **it != workload.queue).cloned().collect()
+        names
+            .filter(|name| **name != workload.queue)
+            .cloned()
+            .collect()
     }
 
     /// The choices for its most prominent resource.
-    fn other_flavors(&self, workload: &Workload, status: &PendingWorkloadStatus) -> Vec<Change> {
+    fn other_flavors(&self, workload: &Workload, status: &PendingWorkloadStatus) -> Vec<Variation> {
         let asked = status.requests.0.iter().filter(|(_, amount)| *amount > 0);
         let Some((main, _)) = asked.min_by_key(|(name, _)| words::prominence(name)) else {
             return Vec::new();
         };
         let fits = status.flavors.iter().filter(|flavor| {
             let mut resources = flavor.resources.iter();
-            resources.any(|it| it.name == *main && it.requested > 0)
+            resources.any(|fit| fit.name == *main && fit.requested > 0)
         });
-        let pod_sets = fits.clone().flat_map(|it| &it.pod_sets);
+        let pod_sets = fits.clone().flat_map(|flavor| &flavor.pod_sets);
         let pod_sets = pod_sets.unique().cloned().collect_vec();
-        let flavors = fits.map(|it| &it.name).unique();
+        let flavors = fits.map(|flavor| &flavor.name).unique();
         let flavors = flavors
-            .filter_map(|it| self.queues.flavors.get(it))
+            .filter_map(|name| self.queues.flavors.get(name))
             .collect_vec();
-        let labels = flavors.iter().flat_map(|it| it.spec.node_labels.iter());
+        let labels = flavors
+            .iter()
+            .flat_map(|flavor| flavor.spec.node_labels.iter());
         let keys = labels.map(|(key, _)| key).unique().cloned().collect_vec();
 
         let predicted = status
             .prediction
             .iter()
-            .flat_map(|it| &it.flavors)
+            .flat_map(|prediction| &prediction.flavors)
             .collect_vec();
         let is_selected = |labels: &Labels| {
             let sets = workload.shape.pod_sets.iter();
@@ -143,12 +149,12 @@ impl Explainer {
                 labels.all(|(key, value)| set.spec.node_selector.get(key) == Some(value))
             })
         };
-        let others = flavors.iter().filter(|it| {
+        let others = flavors.iter().filter(|flavor| {
             flavors.len() > 1
-                && !predicted.contains(&&it.meta.name)
-                && !is_selected(&it.spec.node_labels)
+                && !predicted.contains(&&flavor.meta.name)
+                && !is_selected(&flavor.spec.node_labels)
         });
-        let changes = others.take(MAX_FLAVORS).map(|flavor| Change::Flavor {
+        let changes = others.take(MAX_FLAVORS).map(|flavor| Variation::Flavor {
             name: flavor.meta.name.clone(),
             labels: flavor.spec.node_labels.clone(),
             keys: keys.clone(),
@@ -158,16 +164,16 @@ impl Explainer {
     }
 
     /// For its largest pod set: the most pods that get quota at once, and half if that is more.
-    fn fewer_pods(&self, workload: &Workload, is_cancelled: &dyn Fn() -> bool) -> Vec<Change> {
+    fn fewer_pods(&self, workload: &Workload, is_cancelled: &dyn Fn() -> bool) -> Vec<Variation> {
         let sets = workload.shape.pod_sets.iter().enumerate();
         let Some((pod_set, largest)) = sets.max_by_key(|(_, set)| set.count) else {
             return Vec::new();
         };
         let is_admitted = |count| {
-            let smaller = Change::Count { pod_set, count }.apply(workload);
+            let smaller = Variation::Count { pod_set, count }.apply(workload);
             let entry = self.queues.preview(smaller.into_newest());
             let finding = self.causes().find(&entry);
-            finding.is_some_and(|it| it.admission.is_some())
+            finding.is_some_and(|finding| finding.admission.is_some())
         };
         let (mut most, mut too_many) = (0, largest.count);
         while too_many - most > 1 && !is_cancelled() {
@@ -181,14 +187,15 @@ impl Explainer {
         let counts = [most.max(largest.count / 2), most].into_iter().dedup();
         let counts = counts.filter(|count| *count > 0);
         counts
-            .map(|count| Change::Count { pod_set, count })
+            .map(|count| Variation::Count { pod_set, count })
             .collect()
     }
 
     /// Absent if the changed workload could not start, or we cannot tell.
-    fn attempt(&self, workload: &Workload, change: Change) -> Option<(Prospect, Alternative)> {
+    fn attempt(&self, workload: &Workload, change: Variation) -> Option<(Prospect, Alternative)> {
         let status = self.status_if_created(change.apply(workload), Detail::Outcome)?;
-        let prospect = Some(self.prospect(&status)).filter(|it| *it < Prospect::Unknown)?;
+        let prospect =
+            Some(self.prospect(&status)).filter(|prospect| *prospect < Prospect::Unknown)?;
         let mut alternative = Alternative {
             change: String::new(),
             summary: prospect.in_words(self.now),
@@ -205,12 +212,12 @@ impl Explainer {
             forecast: status.forecast,
         };
         match change {
-            Change::Queue(name) => alternative.change = format!("LocalQueue {name}"),
-            Change::Flavor { name, labels, .. } => {
+            Variation::Queue(name) => alternative.change = format!("LocalQueue {name}"),
+            Variation::Flavor { name, labels, .. } => {
                 // A flavor without labels matches every selector, and may be taken first.
                 let given = &alternative.prediction.flavors;
-                let mut fits = status.flavors.iter().filter(|it| it.name == name);
-                if fits.any(|it| it.ineligible.is_some())
+                let mut fits = status.flavors.iter().filter(|flavor| flavor.name == name);
+                if fits.any(|flavor| flavor.ineligible.is_some())
                     || !(given.is_empty() || given.contains(&name))
                 {
                     return None;
@@ -220,7 +227,7 @@ impl Explainer {
                 alternative.node_selector = labels.iter().cloned().collect();
                 alternative.flavor = Some(name);
             }
-            Change::Count { pod_set, count } => {
+            Variation::Count { pod_set, count } => {
                 let sets = &workload.shape.pod_sets;
                 let name = &sets[pod_set].name;
                 alternative.change = Count(count, "pod").to_string();
@@ -234,7 +241,7 @@ impl Explainer {
     }
 
     fn prospect(&self, status: &PendingWorkloadStatus) -> Prospect {
-        let nodes = status.nodes.as_ref().map(|it| it.verdict);
+        let nodes = status.nodes.as_ref().map(|fit| fit.verdict);
         if status.needs_action {
             return Prospect::Never;
         }
@@ -246,13 +253,17 @@ impl Explainer {
         };
         let is_next = status.reason == Reason::PendingEvaluation;
         if !is_next || prediction.outcome == PredictionOutcome::Wait {
-            let start = status.forecast.as_ref().map(|it| it.median_start);
+            let start = status
+                .forecast
+                .as_ref()
+                .map(|forecast| forecast.median_start);
             return start.map_or(Prospect::WaitsUnforeseeably, Prospect::Waits);
         }
         let queue = status.cluster_queue_name.as_deref().unwrap_or_default();
         let queue = self.queues.cluster_queue(queue).object.as_ref();
-        let has_checks =
-            |flavor| queue.is_some_and(|it| it.spec.admission_checks(flavor).next().is_some());
+        let has_checks = |flavor| {
+            queue.is_some_and(|queue| queue.spec.admission_checks(flavor).next().is_some())
+        };
         if prediction.outcome == PredictionOutcome::Preempt {
             Prospect::Preempts(prediction.victim_count)
         } else if prediction.flavors.iter().any(has_checks) {
@@ -265,7 +276,7 @@ impl Explainer {
     }
 }
 
-impl Change {
+impl Variation {
     fn apply(&self, workload: &Workload) -> Workload {
         let mut changed = workload.clone();
         match self {
@@ -278,7 +289,7 @@ impl Change {
                 ..
             } => {
                 let sets = Arc::make_mut(&mut changed.shape).pod_sets.iter_mut();
-                for set in sets.filter(|it| pod_sets.contains(&it.name)) {
+                for set in sets.filter(|set| pod_sets.contains(&set.name)) {
                     let selector = &mut Arc::make_mut(&mut set.spec).node_selector;
                     let kept = selector.iter().filter(|(key, _)| !keys.contains(key));
                     *selector = kept.chain(labels.iter()).cloned().collect();

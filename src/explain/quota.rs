@@ -1,4 +1,4 @@
-//! The quota of queues and cohorts, and how much of it is held in vain.
+//! The quota of queues and cohorts, and how much of it is held by workloads that do not run.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use crate::{
 const STARTING_TIME: SignedDuration = SignedDuration::from_mins(5);
 
 /// By ClusterQueue, the holders that are idle.
-pub(super) type Memo = super::Memo<Name, Arc<[Arc<Entry>]>>;
+pub(super) type IdleHolders = super::Memo<Name, Arc<[Arc<Entry>]>>;
 
 impl Explainer {
     pub fn cohort_status(&self, cohort: &Cohort) -> CohortStatus {
@@ -57,7 +57,7 @@ impl Explainer {
             name: name.clone(),
             resources: accounts
                 .into_iter()
-                .map(|it| self.quota(ledger, node, it))
+                .map(|account| self.quota(ledger, node, account))
                 .collect(),
         };
         if tree.is_queue(node) {
@@ -65,14 +65,14 @@ impl Explainer {
                 let accounts = flavor
                     .resources
                     .iter()
-                    .filter_map(|it| tree.account(node, &flavor.name, &it.name));
+                    .filter_map(|quota| tree.account(node, &flavor.name, &quota.name));
                 quota(&flavor.name, accounts.collect())
             });
             return flavors.collect();
         }
         let flavors = tree
             .accounts_of(node)
-            .into_group_map_by(|it| tree.names(*it).0);
+            .into_group_map_by(|account| tree.names(*account).0);
         flavors
             .into_iter()
             .sorted()
@@ -114,7 +114,7 @@ impl Explainer {
     pub(super) fn idle_in_tree(&self, tree: &CohortTree, wanted: (&Name, &Name)) -> i64 {
         let idle = tree
             .queues()
-            .map(|it| self.idle_quota(tree.name(it), wanted));
+            .map(|queue| self.idle_quota(tree.name(queue), wanted));
         idle.fold(0, i64::saturating_add)
     }
 
@@ -122,18 +122,18 @@ impl Explainer {
         let find = || {
             let holders = self.queues.cluster_queue(queue).holders.values();
             holders
-                .filter(|it| self.idleness(&it.workload).is_some())
+                .filter(|entry| self.idleness(&entry.workload).is_some())
                 .cloned()
                 .collect()
         };
         let holders = Arc::clone(&self.idle.entry(queue.clone()).or_insert_with(find));
         let charges = holders
             .iter()
-            .filter_map(|it| it.workload.held_quota())
-            .flat_map(|it| &it.charges);
+            .filter_map(|entry| entry.workload.held_quota())
+            .flat_map(|held| &held.charges);
         charges
-            .filter(|it| it.flavor == *flavor && it.resource == *resource)
-            .fold(0, |sum, it| sum.saturating_add(it.amount))
+            .filter(|charge| charge.flavor == *flavor && charge.resource == *resource)
+            .fold(0, |sum, charge| sum.saturating_add(charge.amount))
     }
 
     /// Why an admitted workload has not run for minutes, if it has not.

@@ -77,9 +77,12 @@ impl<'a> Holding<'a> {
             return None;
         }
         let (index, queue) = cluster.hierarchy.place(&held.cluster_queue)?;
-        let charges = held.charges.iter().filter(|it| it.amount > 0);
-        let accounts =
-            charges.filter_map(|it| cluster.tree(index).account(queue, &it.flavor, &it.resource));
+        let charges = held.charges.iter().filter(|charge| charge.amount > 0);
+        let accounts = charges.filter_map(|charge| {
+            cluster
+                .tree(index)
+                .account(queue, &charge.flavor, &charge.resource)
+        });
         Some(Self {
             ledger: cluster.ledger(index),
             queue,
@@ -89,14 +92,16 @@ impl<'a> Holding<'a> {
     }
 
     fn borrows(&self) -> bool {
-        self.accounts.iter().any(|it| self.ledger.borrowed(*it) > 0)
+        self.accounts
+            .iter()
+            .any(|account| self.ledger.borrowed(*account) > 0)
     }
 
     fn preemptors(&self, with_names: bool) -> Vec<Preemptor> {
         let tree = self.ledger.tree();
         let others = tree
             .queues()
-            .filter(|it| *it != self.queue && self.borrows());
+            .filter(|queue| *queue != self.queue && self.borrows());
         let preemptors = std::iter::once(self.queue)
             .chain(others)
             .filter_map(|queue| {
@@ -139,7 +144,7 @@ impl<'a> Holding<'a> {
         };
         let of = |account, node, figure: fn(&Ledger, AccountId) -> i64| {
             tree.counterpart(account, node)
-                .map_or(0, |it| figure(ledger, it))
+                .map_or(0, |account| figure(ledger, account))
         };
         let contested = self.accounts.iter().copied().filter(|account| {
             of(*account, other, Ledger::ceiling) > 0
@@ -161,7 +166,7 @@ impl<'a> Holding<'a> {
             let is_exposed = rule.policy != PreemptionPolicy::Never
                 && rule
                     .max_priority_threshold
-                    .is_none_or(|it| self.priority <= it.into());
+                    .is_none_or(|threshold| self.priority <= threshold.into());
             is_exposed.then_some(PreemptionReason::InCohortReclaimWhileBorrowing)
         }
     }
@@ -172,16 +177,18 @@ fn sentence(preemptors: &[Preemptor]) -> String {
     if preemptors.is_empty() {
         return "no queue's policy lets it be preempted as things are".into();
     }
-    let describe = |it: &Preemptor| {
-        let queue = match &it.cluster_queue_name {
-            _ if it.reason == "InClusterQueue" => "its own queue".into(),
+    let describe = |preemptor: &Preemptor| {
+        let queue = match &preemptor.cluster_queue_name {
+            _ if preemptor.reason == "InClusterQueue" => "its own queue".into(),
             Some(name) => format!("ClusterQueue {name}"),
             None => "another queue of the cohort".into(),
         };
-        let priority = it
+        let priority = preemptor
             .min_priority
-            .map_or("any priority".into(), |it| format!("priority {it} or more"));
-        format!("workloads of {priority} in {queue} ({})", it.reason)
+            .map_or("any priority".into(), |priority| {
+                format!("priority {priority} or more")
+            });
+        format!("workloads of {priority} in {queue} ({})", preemptor.reason)
     };
     let named = preemptors
         .iter()

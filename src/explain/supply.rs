@@ -10,13 +10,13 @@ use crate::{
 };
 
 /// Why nodes have no room for a workload that has quota, as a sentence and a remedy.
-pub(super) struct Mismatch {
+pub(super) struct SupplyMismatch {
     pub sentence: String,
     pub remedy: &'static str,
 }
 
 /// Judged by the main resource of the first pod set and flavor in which there is one.
-pub(super) fn mismatch(subject: &Subject<'_>, nodes: &Mirror) -> Option<Mismatch> {
+pub(super) fn mismatch(subject: &Subject<'_>, nodes: &Mirror) -> Option<SupplyMismatch> {
     let cluster = subject.cluster;
     let lacks_room = matches!(
         subject.cause,
@@ -34,14 +34,16 @@ pub(super) fn mismatch(subject: &Subject<'_>, nodes: &Mirror) -> Option<Mismatch
     }
     let sets = pods::pod_sets(cluster, nodes, subject.entry).ok()?;
     let candidates = sets.iter().filter_map(|set| set.usable().first().copied());
-    candidates.filter(|it| !it.uses_dra).find_map(|candidate| {
-        let requests = candidate.profile.needs.requests.iter();
-        let (resource, each) = requests
-            .filter(|(name, _)| *name != "pods")
-            .min_by_key(|(name, _)| words::prominence(name))?;
-        let flavor = candidate.flavors.iter().exactly_one().ok()?;
-        compare(subject, nodes, flavor, resource, each)
-    })
+    candidates
+        .filter(|candidate| !candidate.uses_dra)
+        .find_map(|candidate| {
+            let requests = candidate.profile.needs.requests.iter();
+            let (resource, each) = requests
+                .filter(|(name, _)| *name != "pods")
+                .min_by_key(|(name, _)| words::prominence(name))?;
+            let flavor = candidate.flavors.iter().exactly_one().ok()?;
+            compare(subject, nodes, flavor, resource, each)
+        })
 }
 
 fn compare(
@@ -50,9 +52,14 @@ fn compare(
     flavor: &Name,
     resource: &Name,
     each: i64,
-) -> Option<Mismatch> {
+) -> Option<SupplyMismatch> {
     let queues = &subject.cluster.queues;
-    let labels_of = |flavor: &Name| queues.flavors.get(flavor).map(|it| &it.spec.node_labels);
+    let labels_of = |flavor: &Name| {
+        queues
+            .flavors
+            .get(flavor)
+            .map(|flavor| &flavor.spec.node_labels)
+    };
     let labels = labels_of(flavor)?;
     let (mut allocatable, mut used) = (0_i128, 0_i128);
     for (node, requested) in nodes.nodes() {
@@ -67,10 +74,14 @@ fn compare(
     let may_share_nodes = |other: &Labels| {
         labels
             .iter()
-            .all(|(key, value)| other.get(key).is_none_or(|it| it == value))
+            .all(|(key, value)| other.get(key).is_none_or(|theirs| theirs == value))
     };
     let (mut in_flavor, mut on_these_nodes) = (0, 0);
-    for ((other, name), amount) in queues.cluster_queues.values().flat_map(|it| &it.reserved) {
+    for ((other, name), amount) in queues
+        .cluster_queues
+        .values()
+        .flat_map(|state| &state.reserved)
+    {
         if name == resource && labels_of(other).is_none_or(may_share_nodes) {
             on_these_nodes += amount;
             in_flavor += if other == flavor { *amount } else { 0 };
@@ -78,7 +89,7 @@ fn compare(
     }
     let amount = |amount: i128| Amount(resource, amount.try_into().unwrap_or(i64::MAX));
     if allocatable > 0 && in_flavor > allocatable {
-        return Some(Mismatch {
+        return Some(SupplyMismatch {
             sentence: format!(
                 "Kueue has admitted {} {resource} in flavor {flavor}, whose nodes have only {}",
                 amount(in_flavor),
@@ -87,7 +98,7 @@ fn compare(
             remedy: "bring the quotas in line with the nodes",
         });
     }
-    (used - on_these_nodes >= each.into()).then(|| Mismatch {
+    (used - on_these_nodes >= each.into()).then(|| SupplyMismatch {
         sentence: format!(
             "pods without quota hold at least {} {resource} on the nodes of flavor {flavor}, and Kueue cannot preempt them",
             amount(used - on_these_nodes)

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::report::{FlavorFit, ResourceFit};
 use crate::{
     admission::{
-        AccountId, FlavorCandidate, GroupRequest, Ledger, Mismatch, Nominator, Pick, Request,
+        AccountId, FlavorAssignment, FlavorCandidate, FlavorMismatch, Ledger, Nominator,
+        QuotaRequest, ResourceGroupRequest,
     },
     model::Name,
 };
@@ -33,7 +34,7 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(request: &Request, ledger: &Ledger) -> Self {
+    pub fn new(request: &QuotaRequest, ledger: &Ledger) -> Self {
         if let Some(assignment) = request.fit(ledger) {
             let counts = assignment.counts.as_deref();
             return Self::describe(request, ledger, counts, &assignment.picks);
@@ -68,12 +69,15 @@ impl Verdict {
 
     /// Judges every flavor, given the `picks` of earlier pod sets or else their best flavors.
     fn describe(
-        request: &Request,
+        request: &QuotaRequest,
         ledger: &Ledger,
         counts: Option<&[u32]>,
-        picks: &[Pick],
+        picks: &[FlavorAssignment],
     ) -> Self {
-        let uncovered = request.turns.iter().find_map(|turn| turn.uncovered.clone());
+        let uncovered = request
+            .pod_set_groups
+            .iter()
+            .find_map(|pod_set_group| pod_set_group.uncovered.clone());
         let mut verdict = Self {
             fit: Fit::Now,
             is_partial: counts.is_some(),
@@ -83,12 +87,12 @@ impl Verdict {
             fits: Vec::new(),
         };
         let (mut taken, mut picks) = (Vec::<(AccountId, i64)>::new(), picks.iter());
-        for turn in &request.turns {
-            for group in &turn.groups {
+        for pod_set_group in &request.pod_set_groups {
+            for group in &pod_set_group.groups {
                 let start = verdict.flavors.len();
                 for flavor in &group.flavors {
                     let needs = group.needs(flavor, counts, &taken);
-                    let described = describe(group, flavor, needs, &turn.pod_sets, ledger);
+                    let described = describe(group, flavor, needs, &pod_set_group.pod_sets, ledger);
                     verdict.fits.push(fit_of(&described));
                     verdict.flavors.push(described);
                 }
@@ -118,9 +122,9 @@ fn fit_of(flavor: &FlavorFit) -> Fit {
     let mut resources = flavor.resources.iter();
     if flavor.ineligible.is_some() {
         Fit::Ineligible
-    } else if resources.clone().any(|it| it.requested > it.ceiling) {
+    } else if resources.clone().any(|fit| fit.requested > fit.ceiling) {
         Fit::TooLarge
-    } else if resources.any(|it| it.requested > it.available) {
+    } else if resources.any(|fit| fit.requested > fit.available) {
         Fit::Later
     } else {
         Fit::Now
@@ -128,7 +132,7 @@ fn fit_of(flavor: &FlavorFit) -> Fit {
 }
 
 fn describe(
-    group: &GroupRequest,
+    group: &ResourceGroupRequest,
     flavor: &FlavorCandidate,
     needs: impl Iterator<Item = (AccountId, i64)>,
     pod_sets: &[Name],
@@ -143,13 +147,13 @@ fn describe(
     });
     // A taint's key may tell what another team runs, so it is not named.
     let why = |mismatch| match mismatch {
-        Mismatch::Taint => "has a taint that the pods do not tolerate",
-        Mismatch::NodeLabels => "does not match the pods' node selector or affinity",
-        Mismatch::NeedsTopology => "has no topology, which the pods ask for",
-        Mismatch::OnlyTopology => "is only for pods that ask for a topology",
-        Mismatch::NoSuchLevel => "has a topology without the level that the pods ask for",
-        Mismatch::OtherThanSlice => "is not the flavor that the job already runs in",
-        Mismatch::OtherThanVariant => "is for another variant of the job",
+        FlavorMismatch::Taint => "has a taint that the pods do not tolerate",
+        FlavorMismatch::NodeLabels => "does not match the pods' node selector or affinity",
+        FlavorMismatch::NeedsTopology => "has no topology, which the pods ask for",
+        FlavorMismatch::OnlyTopology => "is only for pods that ask for a topology",
+        FlavorMismatch::NoSuchLevel => "has a topology without the level that the pods ask for",
+        FlavorMismatch::OtherThanSlice => "is not the flavor that the job already runs in",
+        FlavorMismatch::OtherThanVariant => "is for another variant of the job",
     };
     FlavorFit {
         name: flavor.name.clone(),

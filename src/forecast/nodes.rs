@@ -10,10 +10,10 @@ use foldhash::HashMap;
 use crate::{
     admission::{
         Cluster,
-        pods::{self, Candidate},
+        pods::{self, PodCandidate},
     },
     model::{Kind, Labels, PodSpec, pod::Profile},
-    placement::{Mirror, Outlook},
+    placement::{GangVerdict, Mirror},
     queue::{DemandId, Entry, LaneId},
 };
 
@@ -123,7 +123,7 @@ fn check(cluster: &Cluster, nodes: &Mirror, entry: &Entry, key: Key) -> (bool, u
     let mut passes = 0;
     let pod_sets = pods::pod_sets(cluster, nodes, entry).unwrap_or_default();
     let fits_no_node = pod_sets.iter().any(|set| {
-        let is_never = |candidate: &Candidate| {
+        let is_never = |candidate: &PodCandidate| {
             let profile = &candidate.profile;
             let gang = if let Key::Workload(..) = key {
                 passes += set.count as usize;
@@ -134,12 +134,12 @@ fn check(cluster: &Cluster, nodes: &Mirror, entry: &Entry, key: Key) -> (bool, u
                 let (namespace, spec) = (profile.namespace.clone(), profile.needs.spec.clone());
                 nodes.gang(&Profile::new(namespace, Labels::default(), spec), set.count)
             };
-            matches!(gang.outlook, Outlook::Never { .. })
+            matches!(gang.verdict, GangVerdict::Never { .. })
                 || candidate
                     .domain_room(nodes)
                     .is_some_and(|it| it.when_idle < set.count)
         };
-        !set.candidates.iter().any(Candidate::may_get_other_nodes)
+        !set.candidates.iter().any(PodCandidate::may_get_other_nodes)
             && set.usable().into_iter().all(is_never)
     });
     (fits_no_node, passes)

@@ -14,7 +14,7 @@ use super::{
     runtimes::{CurveId, Family, Observation, Runtimes},
 };
 use crate::{
-    admission::{ClassId, Cluster, Info, NodeId, Scheduler},
+    admission::{ClassId, Cluster, NodeId, Scheduler, WorkloadInfo},
     model::{Meta, Name, Workload, digest},
     queue::{ClusterQueueState, Entry},
 };
@@ -65,7 +65,7 @@ pub(super) struct Job {
 pub(super) struct Submission {
     pub queue: NodeId,
     pub class: ClassId,
-    pub workload: Info,
+    pub workload: WorkloadInfo,
 }
 
 #[derive(Default)]

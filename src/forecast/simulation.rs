@@ -11,7 +11,7 @@ use super::{
     scenario::{Job, Scenario},
 };
 use crate::{
-    admission::{self, AdmittedId, Info, Scheduler, State},
+    admission::{self, AdmittedId, AdmittedState, Scheduler, WorkloadInfo},
     model::digest,
 };
 
@@ -121,7 +121,7 @@ impl<'a> Simulation<'a> {
         };
         for (id, holder) in scenario.scheduler.admitted().iter() {
             let job = scenario.jobs[holder.workload.id as usize];
-            if holder.state == State::Evicted {
+            if holder.state == AdmittedState::Evicted {
                 simulation.at(stops_at(&holder.workload, scenario.as_of), Event::Stop(id));
             } else {
                 let runtime = simulation.runtime(job, 0);
@@ -151,7 +151,7 @@ impl<'a> Simulation<'a> {
             && (taken < count || time <= self.now)
         {
             self.events.pop();
-            let is_void = matches!(event, Event::Finish(id) if scheduler.admitted()[id].state != State::Running);
+            let is_void = matches!(event, Event::Finish(id) if scheduler.admitted()[id].state != AdmittedState::Running);
             if is_void {
                 continue;
             }
@@ -199,7 +199,7 @@ impl<'a> Simulation<'a> {
             let stopping = scheduler.evicted().len();
             scheduler.run(&mut |_, event| self.observe(&event));
             if has_released && scheduler.evicted().len() == stopping {
-                scheduler.wake();
+                scheduler.requeue_inadmissible();
                 scheduler.run(&mut |_, event| self.observe(&event));
             }
             let victims = scheduler.evicted()[stopping..].to_vec();
@@ -220,8 +220,8 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    fn observe(&mut self, event: &admission::Event<'_>) {
-        let admission::Event::Admitted {
+    fn observe(&mut self, event: &admission::CycleEvent<'_>) {
+        let admission::CycleEvent::Admitted {
             id,
             workload,
             request,
@@ -281,7 +281,7 @@ impl<'a> Simulation<'a> {
 }
 
 /// One that has outstayed its grace period is taken to need as long again.
-fn stops_at(workload: &Info, as_of: i64) -> Seconds {
+fn stops_at(workload: &WorkloadInfo, as_of: i64) -> Seconds {
     let evicted = workload.entry.workload.status().evicted.as_ref();
     let due = evicted
         .and_then(|it| it.at)

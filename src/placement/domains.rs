@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Mirror, filter::Filter, node_table::Room};
+use super::{Mirror, filter::NodeFilter, node_table::NodeResources};
 use crate::model::{Name, pod::Profile};
 
 /// How many copies of a pod the best domain of one level could take.
@@ -16,19 +16,22 @@ pub struct DomainRoom {
 impl Mirror {
     /// A domain is told by the first `depth` of the `levels`, so at 0 all nodes are in one.
     pub fn domain_room(&self, profile: &Profile, levels: &[Name], depth: usize) -> DomainRoom {
-        let filter = Filter::when_idle(self, profile);
-        let columns: Vec<_> = levels.iter().map(|it| self.table().label(it)).collect();
+        let filter = NodeFilter::when_idle(self, profile);
+        let columns: Vec<_> = levels
+            .iter()
+            .map(|level| self.table().label(level))
+            .collect();
         let mut domains = HashMap::<Vec<usize>, [u32; 2]>::default();
         for row in filter.eligible.ones() {
-            let path: Option<Vec<_>> = columns.iter().map(|it| it.index(row)).collect();
+            let path: Option<Vec<_>> = columns.iter().map(|column| column.index(row)).collect();
             let Some(mut path) = path else { continue };
             path.truncate(depth);
-            let copies = |room: &Room| filter.copies_on(room, row);
+            let copies = |room: &NodeResources| filter.copies_on(room, row);
             let [now, when_idle] = domains.entry(path).or_default();
             *now = now.saturating_add(copies(self.free()));
             *when_idle = when_idle.saturating_add(copies(self.free_when_idle()));
         }
-        let best = |at: usize| domains.values().map(|it| it[at]).max().unwrap_or(0);
+        let best = |at: usize| domains.values().map(|room| room[at]).max().unwrap_or(0);
         let missing = levels.iter().zip(&columns).find(|(_, column)| {
             let mut rows = filter.eligible.ones();
             !filter.eligible.is_clear() && rows.all(|row| column.index(row).is_none())

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use super::{
     Mirror,
     fit::Rejection,
-    neighbours::Neighbours,
-    node_table::{NodeTable, Room},
-    spread::Spread,
+    inter_pod_affinity::InterPodAffinity,
+    node_table::{NodeResources, NodeTable},
+    spread::TopologySpread,
 };
 use crate::model::{
     Name, NodeSelectorTerm, Operator, PodSpec, Requirement, Taint,
@@ -18,7 +18,7 @@ use crate::model::{
 const NAME_FIELD: &str = "metadata.name";
 
 /// Judges nodes for one pod, and follows the pods that are placed after it was made.
-pub(super) struct Filter<'a> {
+pub(super) struct NodeFilter<'a> {
     table: &'a NodeTable,
     pub profile: &'a Profile,
     /// The rules that depend on no other pod, each with the nodes that pass it.
@@ -26,36 +26,36 @@ pub(super) struct Filter<'a> {
     /// The nodes that pass them all.
     pub eligible: FixedBitSet,
     ports_taken: FixedBitSet,
-    pub requests: Vec<Request<'a>>,
-    pub spread: Spread<'a>,
-    pub neighbours: Neighbours<'a>,
+    pub requests: Vec<PodRequest<'a>>,
+    pub spread: TopologySpread<'a>,
+    pub inter_pod_affinity: InterPodAffinity<'a>,
 }
 
-pub(super) struct Request<'a> {
+pub(super) struct PodRequest<'a> {
     pub name: &'a Name,
-    /// Its place in a [`Room`]; absent if no node offers it.
+    /// Its place in a [`NodeResources`]; absent if no node offers it.
     pub resource: Option<usize>,
     pub amount: i64,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> NodeFilter<'a> {
     /// For the cluster as it is.
     pub fn new(mirror: &'a Mirror, profile: &'a Profile) -> Self {
         let mut filter = Self::without_pods(mirror, profile);
         if !profile.needs.ports.is_empty() {
-            for (row, host) in mirror.hosts().enumerate() {
+            for (row, host) in mirror.node_infos().enumerate() {
                 filter.take_ports(&host.ports, row);
             }
         }
-        filter.spread.count_residents();
-        filter.neighbours.count_residents();
+        filter.spread.count_bound_pods();
+        filter.inter_pod_affinity.count_bound_pods();
         filter
     }
 
     /// For the cluster at its most favourable: no pod is in the way, and none is missed.
     pub fn when_idle(mirror: &'a Mirror, profile: &'a Profile) -> Self {
         let mut filter = Self::without_pods(mirror, profile);
-        filter.neighbours.assume_others();
+        filter.inter_pod_affinity.assume_others();
         filter
     }
 
@@ -63,7 +63,7 @@ impl<'a> Filter<'a> {
         let table = mirror.table();
         let spec = &profile.needs.spec;
         let (selected, tolerated) = (selected_nodes(table, spec), tolerated_nodes(table, spec));
-        let spread = Spread::new(mirror, profile, &selected, &tolerated);
+        let spread = TopologySpread::new(mirror, profile, &selected, &tolerated);
         let requested = match &spec.node_name {
             Some(name) if !name.is_empty() => named(table, [name]),
             _ => table.all(),
@@ -79,11 +79,15 @@ impl<'a> Filter<'a> {
         for (_, passing) in &fixed {
             eligible &= passing;
         }
-        let requests = profile.needs.requests.iter().map(|(name, amount)| Request {
-            name,
-            resource: table.resource(name),
-            amount,
-        });
+        let requests = profile
+            .needs
+            .requests
+            .iter()
+            .map(|(name, amount)| PodRequest {
+                name,
+                resource: table.resource(name),
+                amount,
+            });
         Self {
             table,
             profile,
@@ -92,15 +96,15 @@ impl<'a> Filter<'a> {
             ports_taken: table.none(),
             requests: requests.collect(),
             spread,
-            neighbours: Neighbours::new(mirror, profile),
+            inter_pod_affinity: InterPodAffinity::new(mirror, profile),
         }
     }
 
-    /// Takes in copies of a pod that have just been placed, apart from their requests.
+    /// Accounts for copies of a pod that have just been placed, apart from their requests.
     pub fn observe(&mut self, pod: &Profile, row: usize, copies: u32) {
         self.take_ports(&pod.needs.ports, row);
         self.spread.observe(pod, row, copies);
-        self.neighbours.observe(pod, row);
+        self.inter_pod_affinity.observe(pod, row);
     }
 
     fn take_ports(&mut self, taken: &[HostPort], row: usize) {
@@ -111,7 +115,7 @@ impl<'a> Filter<'a> {
     }
 
     /// The first filter that the node fails.
-    pub fn rejection(&self, free: &Room, row: usize) -> Option<Rejection> {
+    pub fn rejection(&self, free: &NodeResources, row: usize) -> Option<Rejection> {
         if !self.eligible[row] {
             let failed = self.fixed.iter().find(|(_, passing)| !passing[row]);
             failed.map(|(rejection, _)| *rejection)
@@ -124,44 +128,50 @@ impl<'a> Filter<'a> {
         {
             Some(Rejection::Resources)
         } else {
-            (self.spread.rejection(row)).or_else(|| self.neighbours.rejection(row))
+            self.spread
+                .rejection(row)
+                .or_else(|| self.inter_pod_affinity.rejection(row))
         }
     }
 
-    pub fn feasible(&self, free: &Room) -> impl Iterator<Item = usize> {
-        (self.eligible.ones()).filter(|&row| self.rejection(free, row).is_none())
+    pub fn feasible(&self, free: &NodeResources) -> impl Iterator<Item = usize> {
+        self.eligible
+            .ones()
+            .filter(|&row| self.rejection(free, row).is_none())
     }
 
     /// The feasible nodes, narrowed for the first pod of a group that must stay together to the
     /// domain that has room for the most of them.
-    pub fn advisable(&self, free: &Room) -> Vec<usize> {
-        if !self.neighbours.is_first() {
+    pub fn preferred_nodes(&self, free: &NodeResources) -> Vec<usize> {
+        if !self.inter_pod_affinity.is_first() {
             return self.feasible(free).collect();
         }
         let mut domains = HashMap::<_, Vec<usize>>::default();
         for row in self.feasible(free) {
-            let domain = self.neighbours.sought_domains(row);
+            let domain = self.inter_pod_affinity.affinity_domains(row);
             domains.entry(domain).or_default().push(row);
         }
-        let most_per_node = if self.neighbours.avoids_itself() {
+        let most_per_node = if self.inter_pod_affinity.has_anti_affinity_to_itself() {
             1
         } else {
             u32::MAX
         };
         let room = |&row: &usize| u64::from(self.copies_on(free, row).min(most_per_node));
-        (domains.into_values())
+        domains
+            .into_values()
             .max_by_key(|rows| (rows.iter().map(room).sum::<u64>(), usize::MAX - rows[0]))
             .unwrap_or_default()
     }
 
     /// How many copies of the pod a feasible node has resources and ports for.
-    pub fn copies_on(&self, free: &Room, row: usize) -> u32 {
+    pub fn copies_on(&self, free: &NodeResources, row: usize) -> u32 {
         let most = if self.profile.needs.ports.is_empty() {
             u32::MAX
         } else {
             1
         };
-        (self.requests.iter())
+        self.requests
+            .iter()
             .map(|request| request.free(free, row) / request.amount)
             .fold(most, |most, copies| {
                 most.min(copies.try_into().unwrap_or(u32::MAX))
@@ -173,12 +183,12 @@ impl<'a> Filter<'a> {
     }
 }
 
-impl Request<'_> {
-    pub fn free(&self, room: &Room, row: usize) -> i64 {
+impl PodRequest<'_> {
+    pub fn free(&self, room: &NodeResources, row: usize) -> i64 {
         self.resource.map_or(0, |resource| room[resource][row])
     }
 
-    pub fn is_short(&self, room: &Room, row: usize) -> bool {
+    pub fn is_short(&self, room: &NodeResources, row: usize) -> bool {
         self.amount > self.free(room, row)
     }
 }
@@ -210,7 +220,9 @@ fn term_nodes(table: &NodeTable, term: &NodeSelectorTerm) -> FixedBitSet {
     }
     let mut nodes = table.all();
     for rule in &term.match_expressions {
-        nodes &= (table.label(&rule.key)).select(|value| rule.accepts(value.map(Name::as_str)));
+        nodes &= table
+            .label(&rule.key)
+            .select(|value| rule.accepts(value.map(Name::as_str)));
     }
     for rule in &term.match_fields {
         match (rule.key.as_str(), rule.operator) {
@@ -225,7 +237,9 @@ fn term_nodes(table: &NodeTable, term: &NodeSelectorTerm) -> FixedBitSet {
 /// The nodes with no taint that repels the pod.
 pub(crate) fn tolerated_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
     let repels = |taint: &Taint| taint.repels(&spec.tolerations);
-    (table.taints).select(|taints| !taints.into_iter().flatten().any(repels))
+    table
+        .taints
+        .select(|taints| !taints.into_iter().flatten().any(repels))
 }
 
 fn uncordoned_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {

@@ -5,12 +5,12 @@ use std::fmt;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::{Mirror, filter::Filter, node_table::Room};
+use super::{Mirror, filter::NodeFilter, node_table::NodeResources};
 use crate::model::{Name, pod::Profile};
 
 /// The outcome of every filter that we have. See `Needs::unchecked` for those that we lack.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fit {
+pub struct PodFit {
     pub(crate) rows: FixedBitSet,
     /// How many nodes failed each filter first, in no order.
     rejections: Vec<(Rejection, usize)>,
@@ -38,18 +38,18 @@ pub enum Rejection {
 
 impl Mirror {
     /// Where a pod could run now.
-    pub fn fit(&self, profile: &Profile) -> Fit {
-        Fit::new(&Filter::new(self, profile), self.free())
+    pub fn fit(&self, profile: &Profile) -> PodFit {
+        PodFit::new(&NodeFilter::new(self, profile), self.free())
     }
 
     /// The names of the nodes that a fit of this mirror found, in order.
-    pub fn feasible_nodes<'a>(&'a self, fit: &'a Fit) -> impl Iterator<Item = &'a Name> {
+    pub fn feasible_nodes<'a>(&'a self, fit: &'a PodFit) -> impl Iterator<Item = &'a Name> {
         fit.rows.ones().map(|row| self.table().name(row))
     }
 }
 
-impl Fit {
-    pub(super) fn new(filter: &Filter<'_>, free: &Room) -> Self {
+impl PodFit {
+    pub(super) fn new(filter: &NodeFilter<'_>, free: &NodeResources) -> Self {
         let mut rows = FixedBitSet::with_capacity(filter.node_count());
         let mut rejections = Vec::new();
         let mut short = Vec::new();
@@ -87,7 +87,7 @@ impl Fit {
         self.rows.len()
     }
 
-    /// Whether some node would do if only a pod that this one seeks were near it.
+    /// Whether some node would do, if only a pod that matches this one's affinity were near it.
     pub fn awaits_neighbour(&self) -> bool {
         self.feasible() == 0
             && self
@@ -121,14 +121,15 @@ impl Fit {
                 "pods" => ("Too many pods".to_owned(), *nodes),
                 _ => (format!("Insufficient {resource}"), *nodes),
             });
-        (self.rejections.iter())
+        self.rejections
+            .iter()
             .map(|(rejection, nodes)| (rejection.to_string(), *nodes))
             .chain(shortages)
     }
 }
 
 /// As kube-scheduler's `FailedScheduling` event reads.
-impl fmt::Display for Fit {
+impl fmt::Display for PodFit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.total() == 0 {
             return f.write_str("no nodes available to schedule pods");
@@ -141,11 +142,11 @@ impl fmt::Display for Fit {
         )?;
         let reasons = match *self.rejections {
             [(conflict @ Rejection::NamesConflict, _)] => conflict.to_string(),
-            _ => (self
+            _ => self
                 .reasons()
-                .map(|(reason, nodes)| format!("{nodes} {reason}")))
-            .sorted()
-            .join(", "),
+                .map(|(reason, nodes)| format!("{nodes} {reason}"))
+                .sorted()
+                .join(", "),
         };
         match reasons.as_str() {
             "" => f.write_str("."),

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{
-    Fit, Mirror,
-    filter::{Filter, is_device},
-    node_table::Room,
-    trial::Trial,
+    Mirror, PodFit,
+    assumed::AssumedPods,
+    filter::{NodeFilter, is_device},
+    node_table::NodeResources,
 };
 use crate::model::{
     Amount, Name, footprint,
@@ -19,20 +19,20 @@ use crate::model::{
 #[derive(Debug)]
 pub struct Gang {
     /// For the first pod.
-    pub fit: Fit,
+    pub fit: PodFit,
     /// How many of the pods there is room for now. Zero if that is not known.
     pub placed: u32,
-    pub outlook: Outlook,
+    pub verdict: GangVerdict,
 }
 
 #[derive(Debug)]
-pub enum Outlook {
+pub enum GangVerdict {
     /// There is room for all.
     Now,
     /// There would be, if other pods finished.
     Later(Option<Fragmentation>),
     /// There would not be even then. `fit` and `placed` are for that idle cluster.
-    Never { fit: Fit, placed: u32 },
+    Never { fit: PodFit, placed: u32 },
     /// The gang is too large to try in the time that one may take.
     Unknown,
 }
@@ -47,16 +47,16 @@ pub struct Fragmentation {
 }
 
 /// The answers for one state of the cluster. Queues hold many workloads of few shapes.
-pub(super) type GangCache = Mutex<Answers>;
+pub(super) type GangCache = Mutex<CachedGangs>;
 
 #[derive(Default)]
-pub(super) struct Answers {
-    gangs: HashMap<Question, Arc<Gang>>,
+pub(super) struct CachedGangs {
+    gangs: HashMap<GangKey, Arc<Gang>>,
     bytes: usize,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Question {
+pub(super) struct GangKey {
     needs: Arc<Needs>,
     /// Absent if no rule looks at its namespace or labels, which often differ between equal jobs.
     identity: Option<Arc<Profile>>,
@@ -69,8 +69,8 @@ impl Mirror {
     /// Whether `count` copies of a pod fit together.
     pub fn gang(&self, profile: &Arc<Profile>, count: u32) -> Arc<Gang> {
         let is_selected =
-            profile.needs.has_pod_rules() || self.repellers_of(profile).next().is_some();
-        let key = Question {
+            profile.needs.has_pod_rules() || self.anti_affinity_against(profile).next().is_some();
+        let key = GangKey {
             needs: Arc::clone(&profile.needs),
             identity: is_selected.then(|| Arc::clone(profile)),
             count,
@@ -81,12 +81,12 @@ impl Mirror {
         let gang = Arc::new(Gang::new(self, profile, count));
         // A gang holds up to two fits, each with a bit for every node.
         let bytes = footprint(&key) + size_of::<Gang>() + gang.fit.total() / 4;
-        let mut answers = self.gangs().lock();
-        if answers.bytes + bytes > MAX_CACHED_BYTES {
-            *answers = Answers::default();
+        let mut cache = self.gangs().lock();
+        if cache.bytes + bytes > MAX_CACHED_BYTES {
+            *cache = CachedGangs::default();
         }
-        answers.bytes += bytes;
-        answers.gangs.insert(key, Arc::clone(&gang));
+        cache.bytes += bytes;
+        cache.gangs.insert(key, Arc::clone(&gang));
         gang
     }
 
@@ -96,12 +96,12 @@ impl Mirror {
         let place_in = |order: Vec<usize>| {
             order
                 .into_iter()
-                .try_fold(Trial::new(self), |trial, index| {
+                .try_fold(AssumedPods::new(self), |assumed, index| {
                     let (count, alternatives) = &gangs[index];
                     alternatives.iter().find_map(|profile| {
-                        let mut trial = trial.clone();
-                        let placed = trial.fill(&mut trial.filter(profile), *count);
-                        (placed == Some(*count)).then_some(trial)
+                        let mut assumed = assumed.clone();
+                        let placed = assumed.fill(&mut assumed.filter(profile), *count);
+                        (placed == Some(*count)).then_some(assumed)
                     })
                 })
         };
@@ -113,41 +113,41 @@ impl Mirror {
 
 impl Gang {
     fn new<'a>(mirror: &'a Mirror, profile: &'a Profile, count: u32) -> Self {
-        let attempt = |mut trial: Trial<'a>| {
-            let mut filter = trial.filter(profile);
-            let fit = trial.fit(&filter);
+        let attempt = |mut assumed: AssumedPods<'a>| {
+            let mut filter = assumed.filter(profile);
+            let fit = assumed.fit(&filter);
             let placed = match count {
                 0 | 1 => Some(count.min(u32::from(fit.feasible() > 0))),
-                _ => trial.fill(&mut filter, count),
+                _ => assumed.fill(&mut filter, count),
             };
             (fit, placed)
         };
-        let (fit, placed) = attempt(Trial::new(mirror));
-        let outlook = if placed == Some(count) {
-            Outlook::Now
+        let (fit, placed) = attempt(AssumedPods::new(mirror));
+        let verdict = if placed == Some(count) {
+            GangVerdict::Now
         } else if placed.is_none() {
-            Outlook::Unknown
+            GangVerdict::Unknown
         } else {
-            match attempt(Trial::when_idle(mirror)) {
-                (_, None) => Outlook::Unknown,
-                (fit, Some(placed)) if placed < count => Outlook::Never { fit, placed },
+            match attempt(AssumedPods::when_idle(mirror)) {
+                (_, None) => GangVerdict::Unknown,
+                (fit, Some(placed)) if placed < count => GangVerdict::Never { fit, placed },
                 _ => {
-                    let filter = Filter::when_idle(mirror, profile);
-                    Outlook::Later(Fragmentation::find(&filter, mirror.free(), count))
+                    let filter = NodeFilter::when_idle(mirror, profile);
+                    GangVerdict::Later(Fragmentation::find(&filter, mirror.free(), count))
                 }
             }
         };
         Self {
             fit,
             placed: placed.unwrap_or(0),
-            outlook,
+            verdict,
         }
     }
 }
 
 impl Fragmentation {
     /// A resource, devices first, that would hold more of the pods if it were on one node.
-    fn find(filter: &Filter<'_>, room: &Room, count: u32) -> Option<Self> {
+    fn find(filter: &NodeFilter<'_>, room: &NodeResources, count: u32) -> Option<Self> {
         let fragmented = filter.requests.iter().filter_map(|request| {
             let (mut free, mut most_on_one_node, mut copies) = (0_i64, 0, 0_i64);
             for amount in filter.eligible.ones().map(|row| request.free(room, row)) {

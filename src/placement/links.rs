@@ -28,11 +28,16 @@ pub(super) struct Link(u64);
 impl Link {
     pub fn of_pod(pod: &Pod) -> impl Iterator<Item = Self> {
         let (namespace, labels) = (&pod.meta.namespace, &pod.meta.labels);
-        let workloads = (WORKLOAD_LABELS.iter().filter_map(|key| labels.get(key)))
+        let workloads = WORKLOAD_LABELS
+            .iter()
+            .filter_map(|key| labels.get(key))
             .chain(&pod.workload)
             .map(|name| Self::new(namespace, "workload", name));
         // A plain pod owns its Workload.
-        let uids = (pod.owner.iter().map(|owner| &owner.uid))
+        let uids = pod
+            .owner
+            .iter()
+            .map(|owner| &owner.uid)
             .chain([&pod.meta.uid])
             .filter(|uid| !uid.is_empty())
             .map(|uid| Self::new(namespace, "uid", uid));
@@ -44,7 +49,10 @@ impl Link {
 
     pub fn of_workload(workload: &Workload) -> impl Iterator<Item = Self> {
         let namespace = &workload.meta.namespace;
-        let uids = (workload.owners.iter()).map(|owner| Self::new(namespace, "uid", &owner.uid));
+        let uids = workload
+            .owners
+            .iter()
+            .map(|owner| Self::new(namespace, "uid", &owner.uid));
         let job = job_label(workload).map(|(label, name)| Self::new(namespace, label, name));
         uids.chain(job)
             .chain([Self::new(namespace, "workload", &workload.meta.name)])
@@ -57,7 +65,8 @@ impl Link {
 
 /// Whether a workload's pods would be found without Kueue's annotation.
 pub fn is_traceable(workload: &Workload) -> bool {
-    let owns_pods = |it: &Owner| it.kind == "Pod" || it.api_version.starts_with("kubeflow.org/");
+    let owns_pods =
+        |owner: &Owner| owner.kind == "Pod" || owner.api_version.starts_with("kubeflow.org/");
     job_label(workload).is_some() || workload.owner().is_some_and(owns_pods)
 }
 

@@ -7,11 +7,11 @@ use imbl::OrdMap;
 use jiff::Timestamp;
 
 use super::{
-    bloom::{Mark, Signature},
+    bloom::{LabelHash, PodBloom},
     gang::GangCache,
-    host::{Host, Resident},
-    node_table::{NodeTable, Room},
-    term::{Namespaces, Term},
+    node_info::{NodeInfo, PodInfo},
+    node_table::{NodeResources, NodeTable},
+    term::{AffinityTerm, Namespaces},
     workloads::PodIndex,
 };
 use crate::model::{
@@ -24,33 +24,33 @@ use crate::model::{
 #[derive(Clone, Default)]
 pub struct Mirror {
     pub(crate) namespaces: Namespaces,
-    hosts: OrdMap<Name, Arc<Host>>,
+    node_infos: OrdMap<Name, Arc<NodeInfo>>,
     pods: OrdMap<Key, Arc<Pod>>,
     unbound: OrdMap<Key, Arc<Pod>>,
     by_workload: PodIndex,
     /// The anti-affinity terms of bound pods, which every fit must consult.
-    repellers: imbl::HashMap<Arc<Term>, Repeller>,
+    anti_affinity_terms: imbl::HashMap<Arc<AffinityTerm>, AntiAffinityOwners>,
     /// Read only for the SQL tables that show them.
     pub(crate) services: OrdMap<Key, Arc<Service>>,
     pub(crate) claims: OrdMap<Key, Arc<PersistentVolumeClaim>>,
     /// Worked out by the first reader, and shared by snapshots until a node changes.
     table: Arc<OnceLock<NodeTable>>,
-    /// The same, until anything changes that a fit depends on.
+    /// Also worked out by the first reader, but shared only until a node or a bound pod changes.
     derived: Arc<Derived>,
 }
 
 /// The pods that state one anti-affinity term.
 #[derive(Clone)]
-struct Repeller {
-    signature: Signature,
+struct AntiAffinityOwners {
+    bloom: PodBloom,
     /// The node of each.
     nodes: Arc<Vec<Name>>,
 }
 
 #[derive(Default)]
 struct Derived {
-    free: OnceLock<Room>,
-    free_when_idle: OnceLock<Room>,
+    free: OnceLock<NodeResources>,
+    free_when_idle: OnceLock<NodeResources>,
     gangs: GangCache,
 }
 
@@ -70,7 +70,9 @@ impl Mirror {
 
     /// In order of name, each with the sum of its pods' requests.
     pub fn nodes(&self) -> impl Iterator<Item = (&Arc<Node>, &Amounts)> {
-        (self.hosts.values()).filter_map(|host| Some((host.node.as_ref()?, &host.requested)))
+        self.node_infos
+            .values()
+            .filter_map(|info| Some((info.node.as_ref()?, &info.requested)))
     }
 
     /// In order of namespace and name.
@@ -95,7 +97,7 @@ impl Mirror {
 
     /// The workload's pods that do not run, and are not being deleted.
     pub fn unstarted_pods_of(&self, workload: &Workload) -> Vec<&Arc<Pod>> {
-        let keys = self.by_workload.others(workload).into_iter();
+        let keys = self.by_workload.not_running(workload).into_iter();
         let pods = keys.filter_map(|key| self.pods.get(key));
         pods.filter(|pod| !pod.terminating).collect()
     }
@@ -139,31 +141,40 @@ impl Mirror {
     }
 
     /// One for each row of the table.
-    pub(super) fn hosts(&self) -> impl Iterator<Item = &Host> {
-        (self.hosts.values().map(Arc::as_ref)).filter(|host| host.node.is_some())
+    pub(super) fn node_infos(&self) -> impl Iterator<Item = &NodeInfo> {
+        self.node_infos
+            .values()
+            .map(Arc::as_ref)
+            .filter(|info| info.node.is_some())
     }
 
-    pub(super) fn free(&self) -> &Room {
-        let taken = self.hosts().map(|host| &host.requested);
+    pub(super) fn free(&self) -> &NodeResources {
+        let taken = self.node_infos().map(|info| &info.requested);
         self.derived
             .free
             .get_or_init(|| self.table().room_after(taken))
     }
 
     /// What would be free if every pod that can finish did.
-    pub(super) fn free_when_idle(&self) -> &Room {
-        let taken = self.hosts().map(|host| &host.permanent);
-        (self.derived.free_when_idle).get_or_init(|| self.table().room_after(taken))
+    pub(super) fn free_when_idle(&self) -> &NodeResources {
+        let taken = self.node_infos().map(|info| &info.permanent);
+        self.derived
+            .free_when_idle
+            .get_or_init(|| self.table().room_after(taken))
     }
 
     /// The anti-affinity terms of bound pods that select a pod, each with those pods' nodes.
-    pub(super) fn repellers_of(&self, pod: &Profile) -> impl Iterator<Item = (&Term, &[Name])> {
-        let signature: Signature = Mark::all_of(pod).collect();
-        (self.repellers.iter())
-            .filter(move |(term, repeller)| {
-                signature.contains(repeller.signature) && term.pods.selects(pod, &self.namespaces)
+    pub(super) fn anti_affinity_against(
+        &self,
+        pod: &Profile,
+    ) -> impl Iterator<Item = (&AffinityTerm, &[Name])> {
+        let bloom: PodBloom = LabelHash::all_of(pod).collect();
+        self.anti_affinity_terms
+            .iter()
+            .filter(move |(term, owners)| {
+                bloom.contains(owners.bloom) && term.pods.selects(pod, &self.namespaces)
             })
-            .map(|(term, repeller)| (&**term, repeller.nodes.as_slice()))
+            .map(|(term, owners)| (&**term, owners.nodes.as_slice()))
     }
 
     pub(super) fn gangs(&self) -> &GangCache {
@@ -182,7 +193,7 @@ impl Mirror {
                 if changed {
                     self.namespaces
                         .insert(meta.name.clone(), meta.labels.clone());
-                    forget(&mut self.derived);
+                    invalidate(&mut self.derived);
                 }
                 changed
             }
@@ -209,7 +220,7 @@ impl Mirror {
             Kind::Service => self.services.remove(key).is_some(),
             Kind::PersistentVolumeClaim => self.claims.remove(key).is_some(),
             Kind::Namespace => {
-                forget(&mut self.derived);
+                invalidate(&mut self.derived);
                 self.namespaces.remove(&key.name).is_some()
             }
             _ => false,
@@ -218,7 +229,7 @@ impl Mirror {
 
     fn replace(&mut self, kind: Kind, objects: &[Object]) -> bool {
         let mut gone: HashSet<Key> = match kind {
-            Kind::Node => self.hosts.keys().map(Key::cluster_scoped).collect(),
+            Kind::Node => self.node_infos.keys().map(Key::cluster_scoped).collect(),
             Kind::Namespace => self.namespaces.keys().map(Key::cluster_scoped).collect(),
             Kind::Pod => self.pods.keys().cloned().collect(),
             Kind::Service => self.services.keys().cloned().collect(),
@@ -237,7 +248,10 @@ impl Mirror {
     }
 
     fn set_node(&mut self, name: &Name, new: Option<&Arc<Node>>) -> bool {
-        let old = self.hosts.get(name).and_then(|host| host.node.as_ref());
+        let old = self
+            .node_infos
+            .get(name)
+            .and_then(|info| info.node.as_ref());
         if old == new {
             return false;
         }
@@ -245,10 +259,10 @@ impl Mirror {
             .zip(new)
             .is_some_and(|(old, new)| old.offers_same_as(new))
         {
-            forget(&mut self.table);
-            forget(&mut self.derived);
+            invalidate(&mut self.table);
+            invalidate(&mut self.derived);
         }
-        self.edit_host(name, |host| host.node = new.cloned());
+        self.edit_node_info(name, |info| info.node = new.cloned());
         true
     }
 
@@ -278,59 +292,62 @@ impl Mirror {
                 self.unbound.insert(key.clone(), Arc::clone(new));
             }
         }
-        let residence = |pod: &Arc<Pod>| Some((pod.node.clone()?, Resident::from(&**pod)));
-        let (old, new) = (old.as_ref().and_then(residence), new.and_then(residence));
+        let placement = |pod: &Arc<Pod>| Some((pod.node.clone()?, PodInfo::from(&**pod)));
+        let (old, new) = (old.as_ref().and_then(placement), new.and_then(placement));
         if old != new {
-            forget(&mut self.derived);
-            if let Some((node, resident)) = old {
-                self.move_out(&node, &resident);
+            invalidate(&mut self.derived);
+            if let Some((node, pod)) = old {
+                self.remove_pod_from_node(&node, &pod);
             }
-            if let Some((node, resident)) = new {
-                self.move_in(&node, resident);
+            if let Some((node, pod)) = new {
+                self.add_pod_to_node(&node, pod);
             }
         }
         true
     }
 
-    fn move_in(&mut self, node: &Name, resident: Resident) {
-        for term in Term::anti_affinity_of(&resident.profile) {
-            let signature = term.pods.marks().collect();
-            let repeller = self.repellers.entry(Arc::new(term)).or_insert(Repeller {
-                signature,
-                nodes: Arc::default(),
-            });
-            Arc::make_mut(&mut repeller.nodes).push(node.clone());
+    fn add_pod_to_node(&mut self, node: &Name, pod: PodInfo) {
+        for term in AffinityTerm::anti_affinity_of(&pod.profile) {
+            let bloom = term.pods.label_hashes().collect();
+            let owners =
+                self.anti_affinity_terms
+                    .entry(Arc::new(term))
+                    .or_insert(AntiAffinityOwners {
+                        bloom,
+                        nodes: Arc::default(),
+                    });
+            Arc::make_mut(&mut owners.nodes).push(node.clone());
         }
-        self.edit_host(node, |host| host.add(resident));
+        self.edit_node_info(node, |info| info.add(pod));
     }
 
-    fn move_out(&mut self, node: &Name, resident: &Resident) {
-        for term in Term::anti_affinity_of(&resident.profile) {
-            let Some(repeller) = self.repellers.get_mut(&term) else {
+    fn remove_pod_from_node(&mut self, node: &Name, pod: &PodInfo) {
+        for term in AffinityTerm::anti_affinity_of(&pod.profile) {
+            let Some(owners) = self.anti_affinity_terms.get_mut(&term) else {
                 continue;
             };
-            let nodes = Arc::make_mut(&mut repeller.nodes);
+            let nodes = Arc::make_mut(&mut owners.nodes);
             if let Some(index) = nodes.iter().position(|held| held == node) {
                 nodes.swap_remove(index);
             }
             if nodes.is_empty() {
-                self.repellers.remove(&term);
+                self.anti_affinity_terms.remove(&term);
             }
         }
-        self.edit_host(node, |host| host.remove(resident));
+        self.edit_node_info(node, |info| info.remove(pod));
     }
 
-    fn edit_host(&mut self, name: &Name, edit: impl FnOnce(&mut Host)) {
-        let host = Arc::make_mut(self.hosts.entry(name.clone()).or_default());
-        edit(host);
-        if host.is_vacant() {
-            self.hosts.remove(name);
+    fn edit_node_info(&mut self, name: &Name, edit: impl FnOnce(&mut NodeInfo)) {
+        let info = Arc::make_mut(self.node_infos.entry(name.clone()).or_default());
+        edit(info);
+        if info.is_empty() {
+            self.node_infos.remove(name);
         }
     }
 }
 
 /// Empties a cache for this mirror, and leaves it to the snapshots that share it.
-fn forget<T: Default>(cache: &mut Arc<T>) {
+fn invalidate<T: Default>(cache: &mut Arc<T>) {
     match Arc::get_mut(cache) {
         Some(own) => *own = T::default(),
         None => *cache = Arc::default(),

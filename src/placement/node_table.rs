@@ -15,22 +15,22 @@ pub(crate) struct NodeTable {
     pub nodes: Vec<Arc<Node>>,
     rows: HashMap<Name, usize>,
     pub cordoned: FixedBitSet,
-    pub taints: Column<Vec<Taint>>,
+    pub taints: NodeColumn<Vec<Taint>>,
     /// Every resource that some node offers.
     pub resources: Vec<Name>,
-    pub allocatable: Room,
+    pub allocatable: NodeResources,
     /// Built for each key when a pod first names it.
-    labels: Mutex<HashMap<Name, Arc<Column<Name>>>>,
+    labels: Mutex<HashMap<Name, Arc<NodeColumn<Name>>>>,
 }
 
 /// One value, or none, for each node. For a label, the distinct values are topology domains.
-pub(crate) struct Column<T> {
+pub(crate) struct NodeColumn<T> {
     pub values: Vec<T>,
     indexes: Vec<Option<u32>>,
 }
 
 /// An amount for each of [`NodeTable::resources`], then for each node.
-pub(super) type Room = Vec<Vec<i64>>;
+pub(super) type NodeResources = Vec<Vec<i64>>;
 
 impl NodeTable {
     /// Users choose the keys, so only so many are remembered.
@@ -49,9 +49,13 @@ impl NodeTable {
             amounts.map(|amount| amount.unwrap_or(0).max(0)).collect()
         };
         Self {
-            rows: (nodes.iter().map(|node| node.meta.name.clone()).zip(0..)).collect(),
+            rows: nodes
+                .iter()
+                .map(|node| node.meta.name.clone())
+                .zip(0..)
+                .collect(),
             cordoned,
-            taints: Column::new(nodes.iter().map(|node| Some(&node.taints))),
+            taints: NodeColumn::new(nodes.iter().map(|node| Some(&node.taints))),
             allocatable: resources.iter().map(column).collect(),
             resources,
             labels: Mutex::default(),
@@ -85,12 +89,12 @@ impl NodeTable {
         all
     }
 
-    pub fn label(&self, key: &Name) -> Arc<Column<Name>> {
+    pub fn label(&self, key: &Name) -> Arc<NodeColumn<Name>> {
         if let Some(column) = self.labels.lock().get(key) {
             return Arc::clone(column);
         }
         let values = self.nodes.iter().map(|node| node.meta.labels.get(key));
-        let column = Arc::new(Column::new(values));
+        let column = Arc::new(NodeColumn::new(values));
         let mut labels = self.labels.lock();
         if labels.len() >= Self::MAX_LABEL_COLUMNS {
             labels.clear();
@@ -100,7 +104,7 @@ impl NodeTable {
     }
 
     /// What is left of each node after `taken`, which has one entry for each row.
-    pub fn room_after<'a>(&self, taken: impl Iterator<Item = &'a Amounts>) -> Room {
+    pub fn room_after<'a>(&self, taken: impl Iterator<Item = &'a Amounts>) -> NodeResources {
         let mut room = self.allocatable.clone();
         for (row, amounts) in taken.enumerate() {
             for (name, amount) in amounts.iter() {
@@ -114,7 +118,7 @@ impl NodeTable {
     }
 }
 
-impl<T: Clone + Eq + Hash> Column<T> {
+impl<T: Clone + Eq + Hash> NodeColumn<T> {
     fn new<'a>(cells: impl Iterator<Item = Option<&'a T>>) -> Self
     where
         T: 'a,

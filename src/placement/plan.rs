@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{Fit, Mirror, filter::is_device, score::Scorer, trial::Trial};
+use super::{Mirror, PodFit, assumed::AssumedPods, filter::is_device, score::Scorer};
 use crate::model::{
     Key, Name,
     pod::{Pod, Profile, Unchecked},
@@ -27,13 +27,13 @@ const RETRY_BUDGET: usize = 2_000_000;
 #[derive(Debug)]
 pub struct Plan {
     /// In an order in which each pod's rules hold when its turn comes.
-    pub assignments: Vec<Assignment>,
+    pub assignments: Vec<Binding>,
     /// In the batch's order.
     pub unplaced: Vec<(Arc<Pod>, Arc<Unplaced>)>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Assignment {
+pub struct Binding {
     pub pod: Arc<Pod>,
     pub node: Name,
 }
@@ -42,24 +42,24 @@ pub struct Assignment {
 #[derive(Debug)]
 pub enum Unplaced {
     /// No node fits it, even without the rest of the batch.
-    NoFit(Fit),
+    NoFit(PodFit),
     /// It fits alone, but no way was found to fit it beside the rest, after which this is its fit.
-    CrowdedOut(Fit),
+    CrowdedOut(PodFit),
     Unchecked(Vec<Unchecked>),
 }
 
-/// The order in which pods get their turn: by priority, then age, then name.
-pub(super) fn turn(pod: &Pod) -> (Reverse<i32>, Option<Timestamp>, Key) {
+/// By priority, then age, then name.
+pub(super) fn queue_order(pod: &Pod) -> (Reverse<i32>, Option<Timestamp>, Key) {
     (Reverse(pod.priority), pod.meta.created, pod.meta.key())
 }
 
 impl Mirror {
     /// The pods that await a node from the named scheduler, in their order.
     pub fn pods_to_assign(&self, scheduler: &str) -> Vec<Arc<Pod>> {
-        (self.unbound_pods())
+        self.unbound_pods()
             .filter(|pod| pod.awaits_node() && pod.scheduler == scheduler)
             .cloned()
-            .sorted_by_cached_key(|pod| turn(pod))
+            .sorted_by_cached_key(|pod| queue_order(pod))
             .collect()
     }
 
@@ -75,12 +75,12 @@ struct Planner<'a> {
     mirror: &'a Mirror,
     batch: &'a [Arc<Pod>],
     /// Each distinct profile's fit before anything is placed.
-    alone: HashMap<&'a Profile, Fit>,
+    alone: HashMap<&'a Profile, PodFit>,
 }
 
 /// One try at the whole batch. Pods are known by their index in it.
 struct Attempt<'a> {
-    trial: Trial<'a>,
+    assumed: AssumedPods<'a>,
     /// Each placed pod with its node's row.
     placed: Vec<(usize, usize)>,
     left: Vec<usize>,
@@ -99,10 +99,10 @@ impl<'a> Planner<'a> {
     }
 
     fn search(&self) -> Attempt<'a> {
-        let hopeful: Vec<_> = (0..self.batch.len())
-            .filter(|&pod| self.is_hopeful(pod))
+        let candidates: Vec<_> = (0..self.batch.len())
+            .filter(|&pod| self.could_fit(pod))
             .collect();
-        let mut best = self.attempt(hopeful.clone(), false);
+        let mut best = self.attempt(candidates.clone(), false);
         if best.left.is_empty() || best.placed.is_empty() {
             return best;
         }
@@ -111,13 +111,13 @@ impl<'a> Planner<'a> {
             .iter()
             .map(|pod| self.size(&pod.profile))
             .collect();
-        let mut smallest_first = hopeful.clone();
+        let mut smallest_first = candidates.clone();
         smallest_first.sort_by_key(|&pod| (sizes[pod], self.batch[pod].profile.digest));
         let mut order = smallest_first.clone();
         // The hardest to place first: those with the fewest nodes, then the largest.
         order.sort_by_cached_key(|&pod| (self.fit_alone(pod).feasible(), Reverse(sizes[pod])));
 
-        let retries = RETRY_BUDGET / (hopeful.len() * self.mirror.table().len());
+        let retries = RETRY_BUDGET / (candidates.len() * self.mirror.table().len());
         for _ in 0..=retries.min(MAX_RETRIES) {
             let attempt = self.attempt(order, true);
             let placed = attempt.placed.iter().map(|(pod, _)| *pod);
@@ -129,7 +129,7 @@ impl<'a> Planner<'a> {
         }
         // Where devices run out first, those who ask for the fewest go furthest, and pods without
         // any must not take the CPU beside them.
-        let mut fewest_devices_first = hopeful;
+        let mut fewest_devices_first = candidates;
         fewest_devices_first.sort_by_key(|&pod| {
             let [devices, cpu, memory] = sizes[pod];
             (devices == 0, devices, Reverse((cpu, memory)))
@@ -141,12 +141,13 @@ impl<'a> Planner<'a> {
             })
     }
 
-    fn fit_alone(&self, pod: usize) -> &Fit {
+    fn fit_alone(&self, pod: usize) -> &PodFit {
         &self.alone[&*self.batch[pod].profile]
     }
 
-    /// Only a rule about other pods can come to hold as more are placed.
-    fn is_hopeful(&self, pod: usize) -> bool {
+    /// A pod that fits nowhere alone may still fit if it has a rule about other pods, once those
+    /// are placed.
+    fn could_fit(&self, pod: usize) -> bool {
         let needs = &self.batch[pod].profile.needs;
         needs.unchecked().is_empty()
             && (self.fit_alone(pod).feasible() > 0 || needs.has_pod_rules())
@@ -182,7 +183,7 @@ impl<'a> Planner<'a> {
     fn attempt(&self, mut order: Vec<usize>, pack: bool) -> Attempt<'a> {
         order.sort_by_key(|&pod| Reverse(self.batch[pod].priority));
         let mut attempt = Attempt {
-            trial: Trial::new(self.mirror),
+            assumed: AssumedPods::new(self.mirror),
             placed: Vec::new(),
             left: Vec::new(),
         };
@@ -211,15 +212,16 @@ impl<'a> Planner<'a> {
         let profile = |pod: &usize| &self.batch[*pod].profile;
         let mut left = Vec::new();
         for alike in pods.chunk_by(|a, b| profile(a) == profile(b)) {
-            let trial = &mut attempt.trial;
-            let mut filter = trial.filter(profile(&alike[0]));
+            let assumed = &mut attempt.assumed;
+            let mut filter = assumed.filter(profile(&alike[0]));
             let scorer = Scorer::new(self.mirror.table(), &filter, pack);
             for (done, &pod) in alike.iter().enumerate() {
-                let Some(row) = scorer.best(&trial.free, &filter.advisable(&trial.free)) else {
+                let Some(row) = scorer.best(&assumed.free, &filter.preferred_nodes(&assumed.free))
+                else {
                     left.extend(&alike[done..]);
                     break;
                 };
-                trial.place(&mut filter, row, 1);
+                assumed.place(&mut filter, row, 1);
                 attempt.placed.push((pod, row));
             }
         }
@@ -230,7 +232,7 @@ impl<'a> Planner<'a> {
         let mut is_placed = vec![false; self.batch.len()];
         let assignments = attempt.placed.iter().map(|&(pod, row)| {
             is_placed[pod] = true;
-            Assignment {
+            Binding {
                 pod: Arc::clone(&self.batch[pod]),
                 node: self.mirror.table().name(row).clone(),
             }
@@ -243,8 +245,9 @@ impl<'a> Planner<'a> {
             .zip(is_placed)
             .filter(|(_, placed)| !placed);
         let unplaced = left.map(|(pod, _)| {
-            let reason = (reasons.entry(&pod.profile))
-                .or_insert_with(|| Arc::new(self.explain(&pod.profile, &attempt.trial)));
+            let reason = reasons
+                .entry(&pod.profile)
+                .or_insert_with(|| Arc::new(self.explain(&pod.profile, &attempt.assumed)));
             (Arc::clone(pod), Arc::clone(reason))
         });
         Plan {
@@ -253,14 +256,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn explain(&self, profile: &'a Profile, trial: &Trial<'a>) -> Unplaced {
+    fn explain(&self, profile: &'a Profile, assumed: &AssumedPods<'a>) -> Unplaced {
         let (alone, unchecked) = (&self.alone[profile], profile.needs.unchecked());
         if !unchecked.is_empty() {
             Unplaced::Unchecked(unchecked)
         } else if alone.feasible() == 0 {
             Unplaced::NoFit(alone.clone())
         } else {
-            Unplaced::CrowdedOut(trial.fit(&trial.filter(profile)))
+            Unplaced::CrowdedOut(assumed.fit(&assumed.filter(profile)))
         }
     }
 }

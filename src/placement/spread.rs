@@ -1,21 +1,21 @@
-//! Topology spread constraints.
+//! kube-scheduler's `PodTopologySpread` filter.
 
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Mirror, fit::Rejection, host::Search, node_table::Column, term::PodQuery};
+use super::{Mirror, fit::Rejection, node_info::PodSearch, node_table::NodeColumn, term::PodQuery};
 use crate::model::{Name, pod::Profile};
 
 /// How the pods that a pod's constraints count are spread now.
-pub(super) struct Spread<'a> {
+pub(super) struct TopologySpread<'a> {
     mirror: &'a Mirror,
     constraints: Vec<Constraint>,
 }
 
 struct Constraint {
     pods: PodQuery,
-    domains: Arc<Column<Name>>,
+    domains: Arc<NodeColumn<Name>>,
     /// The nodes whose pods count, and whose domains do.
     nodes: FixedBitSet,
     /// By domain; absent for one with none of those nodes.
@@ -24,11 +24,11 @@ struct Constraint {
     slack: i64,
     /// With fewer domains than `minDomains`, the emptiest is taken to be empty.
     has_enough_domains: bool,
-    least: i64,
-    domains_at_least: usize,
+    min_count: i64,
+    domains_at_min: usize,
 }
 
-impl<'a> Spread<'a> {
+impl<'a> TopologySpread<'a> {
     /// As if the nodes were empty. `selected` pass the pod's node rules, and `tolerated` its
     /// tolerations.
     pub fn new(
@@ -69,8 +69,8 @@ impl<'a> Spread<'a> {
                 counts,
                 slack: i64::from(rule.max_skew) - i64::from(counts_itself),
                 has_enough_domains: domain_count as i64 >= rule.min_domains.unwrap_or(1).into(),
-                least: 0,
-                domains_at_least: domain_count,
+                min_count: 0,
+                domains_at_min: domain_count,
             }
         });
         Self {
@@ -79,36 +79,36 @@ impl<'a> Spread<'a> {
         }
     }
 
-    /// Takes in the pods that are bound.
-    pub fn count_residents(&mut self) {
+    /// Accounts for the pods that are bound.
+    pub fn count_bound_pods(&mut self) {
         // Constraints over zones and over hosts usually count the same pods.
         for alike in self.constraints.chunk_by_mut(|a, b| a.pods == b.pods) {
             let pods = alike[0].pods.clone();
-            let mut search = Search::new(vec![&pods], &self.mirror.namespaces);
-            for (row, host) in self.mirror.hosts().enumerate() {
-                let found = search.on(host).filter(|pod| !pod.terminating).count();
+            let mut search = PodSearch::new(vec![&pods], &self.mirror.namespaces);
+            for (row, node) in self.mirror.node_infos().enumerate() {
+                let found = search.on(node).filter(|pod| !pod.terminating).count();
                 for constraint in alike.iter_mut() {
                     if let Some(count) = constraint.count_at(row) {
                         *count += found as i64;
                     }
                 }
             }
-            alike.iter_mut().for_each(Constraint::find_least);
+            alike.iter_mut().for_each(Constraint::find_min_count);
         }
     }
 
-    /// Takes in copies of a pod that have just been placed.
+    /// Accounts for copies of a pod that have just been placed.
     pub fn observe(&mut self, pod: &Profile, row: usize, copies: u32) {
         for constraint in &mut self.constraints {
-            let least = constraint.least;
+            let min_count = constraint.min_count;
             if constraint.pods.selects(pod, &self.mirror.namespaces)
                 && let Some(count) = constraint.count_at(row)
             {
-                let was_least = *count == least;
+                let was_min = *count == min_count;
                 *count += i64::from(copies);
-                constraint.domains_at_least -= usize::from(was_least);
-                if constraint.domains_at_least == 0 {
-                    constraint.find_least();
+                constraint.domains_at_min -= usize::from(was_min);
+                if constraint.domains_at_min == 0 {
+                    constraint.find_min_count();
                 }
             }
         }
@@ -119,18 +119,18 @@ impl<'a> Spread<'a> {
             let Some(domain) = constraint.domains.index(row) else {
                 return Some(Rejection::SpreadLabel);
             };
-            let least = if constraint.has_enough_domains {
-                constraint.least
+            let min_count = if constraint.has_enough_domains {
+                constraint.min_count
             } else {
                 0
             };
-            let skew = constraint.counts[domain].unwrap_or(0) - least;
+            let skew = constraint.counts[domain].unwrap_or(0) - min_count;
             (skew > constraint.slack).then_some(Rejection::Spread)
         })
     }
 
     /// The domains of the constraint that has the fewest, if there is a constraint.
-    pub fn widest_domains(&self) -> Option<&Column<Name>> {
+    pub fn widest_domains(&self) -> Option<&NodeColumn<Name>> {
         let columns = self
             .constraints
             .iter()
@@ -142,13 +142,15 @@ impl<'a> Spread<'a> {
 impl Constraint {
     /// The count that a pod on this node adds to.
     fn count_at(&mut self, row: usize) -> Option<&mut i64> {
-        let domain = self.domains.index(row).filter(|_| self.nodes[row])?;
-        self.counts[domain].as_mut()
+        if !self.nodes[row] {
+            return None;
+        }
+        self.counts[self.domains.index(row)?].as_mut()
     }
 
-    fn find_least(&mut self) {
+    fn find_min_count(&mut self) {
         let counts = || self.counts.iter().flatten().copied();
-        self.least = counts().min().unwrap_or(0);
-        self.domains_at_least = counts().filter(|count| *count == self.least).count();
+        self.min_count = counts().min().unwrap_or(0);
+        self.domains_at_min = counts().filter(|count| *count == self.min_count).count();
     }
 }

@@ -1,6 +1,6 @@
 //! Which pods an affinity term or a spread constraint is about.
 
-use super::bloom::Mark;
+use super::bloom::LabelHash;
 use crate::model::{
     Labels, Name, Namespace, Operator, PodAffinityTerm, Requirement, Selector, SpreadConstraint,
     pod::Profile,
@@ -11,7 +11,7 @@ pub(crate) type Namespaces = imbl::HashMap<Name, Labels>;
 
 /// An affinity term, resolved against the pod that states it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Term {
+pub(crate) struct AffinityTerm {
     pub pods: PodQuery,
     pub topology_key: Name,
 }
@@ -24,12 +24,12 @@ pub(crate) struct PodQuery {
     namespace_selector: Option<Selector>,
 }
 
-impl Term {
+impl AffinityTerm {
     pub fn new(term: &PodAffinityTerm, owner: &Profile) -> Self {
         let mut selector = term.label_selector.clone();
         if let Some(selector) = &mut selector {
-            narrow(selector, &term.match_label_keys, Operator::In, owner);
-            narrow(selector, &term.mismatch_label_keys, Operator::NotIn, owner);
+            add_label_keys(selector, &term.match_label_keys, Operator::In, owner);
+            add_label_keys(selector, &term.mismatch_label_keys, Operator::NotIn, owner);
         }
         let mut namespaces = term.namespaces.clone();
         if namespaces.is_empty() && term.namespace_selector.is_none() {
@@ -46,7 +46,11 @@ impl Term {
     }
 
     pub fn affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
-        (profile.needs.affinity().iter()).map(|term| Self::new(term, profile))
+        profile
+            .needs
+            .affinity()
+            .iter()
+            .map(|term| Self::new(term, profile))
     }
 
     /// As kube-scheduler reads it for the pod that is being placed. A namespace selector that
@@ -61,12 +65,16 @@ impl Term {
     }
 
     pub fn anti_affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
-        (profile.needs.anti_affinity().iter()).map(|term| Self::new(term, profile))
+        profile
+            .needs
+            .anti_affinity()
+            .iter()
+            .map(|term| Self::new(term, profile))
     }
 }
 
 /// Adds the owner's values of `keys`, unless the API server did when it created the pod.
-fn narrow(selector: &mut Selector, keys: &[Name], operator: Operator, owner: &Profile) {
+fn add_label_keys(selector: &mut Selector, keys: &[Name], operator: Operator, owner: &Profile) {
     for key in keys {
         let is_added = |rule: &Requirement| {
             rule.key == *key && rule.operator == operator && rule.values.len() == 1
@@ -87,7 +95,7 @@ impl PodQuery {
     pub fn of_spread(constraint: &SpreadConstraint, owner: &Profile) -> Self {
         let mut selector = constraint.label_selector.clone();
         if let Some(selector) = &mut selector {
-            narrow(selector, &constraint.match_label_keys, Operator::In, owner);
+            add_label_keys(selector, &constraint.match_label_keys, Operator::In, owner);
         }
         Self {
             selector,
@@ -97,7 +105,9 @@ impl PodQuery {
     }
 
     pub fn selects(&self, pod: &Profile, namespaces: &Namespaces) -> bool {
-        (self.selector.as_ref()).is_some_and(|selector| selector.matches(&pod.labels))
+        self.selector
+            .as_ref()
+            .is_some_and(|selector| selector.matches(&pod.labels))
             && self.covers(&pod.namespace, namespaces)
     }
 
@@ -111,38 +121,43 @@ impl PodQuery {
             }
         };
         self.namespaces.contains(namespace)
-            || (self.namespace_selector.as_ref()).is_some_and(|rules| rules.0.iter().all(accepts))
+            || self
+                .namespace_selector
+                .as_ref()
+                .is_some_and(|rules| rules.0.iter().all(accepts))
     }
 
-    /// The marks that every selected pod has.
-    pub fn marks(&self) -> impl Iterator<Item = Mark> {
+    /// The hashes of the labels and namespace that every selected pod has.
+    pub fn label_hashes(&self) -> impl Iterator<Item = LabelHash> {
         let namespace = match (&*self.namespaces, &self.namespace_selector) {
-            ([namespace], None) => Some(Mark::namespace(namespace)),
+            ([namespace], None) => Some(LabelHash::namespace(namespace)),
             _ => None,
         };
         let labels = self.value_rules().filter_map(|rule| match &*rule.values {
-            [value] => Some(Mark::label(&rule.key, value)),
+            [value] => Some(LabelHash::label(&rule.key, value)),
             _ => None,
         });
         labels.chain(namespace)
     }
 
-    /// Lists of marks, of which every selected pod has one in full.
-    pub fn alternatives(&self) -> Vec<Vec<Mark>> {
+    /// Lists of label hashes, of which every selected pod has one in full.
+    pub fn alternatives(&self) -> Vec<Vec<LabelHash>> {
         const MOST: usize = 8;
         let choice = self
             .value_rules()
             .find(|rule| (2..=MOST).contains(&rule.values.len()));
         match choice {
             _ if self.selector.is_none() => Vec::new(),
-            Some(rule) => (rule.values.iter())
+            Some(rule) => rule
+                .values
+                .iter()
                 .map(|value| {
-                    self.marks()
-                        .chain([Mark::label(&rule.key, value)])
+                    self.label_hashes()
+                        .chain([LabelHash::label(&rule.key, value)])
                         .collect()
                 })
                 .collect(),
-            None => vec![self.marks().collect()],
+            None => vec![self.label_hashes().collect()],
         }
     }
 

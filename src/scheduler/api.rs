@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::{
-    Settings,
+    SchedulerOptions,
     lease::{Lease, REQUEST_TIMEOUT},
 };
 use crate::{
@@ -20,14 +20,14 @@ use crate::{
         Kind, Name, Object,
         pod::{Pod, Unscheduled},
     },
-    placement::Assignment,
+    placement::Binding,
     source::{Cluster, ClusterError},
 };
 
 /// The API server refuses a longer note.
 const MAX_NOTE_BYTES: usize = 1024;
 
-pub struct Api {
+pub struct ApiWriter {
     cluster: Cluster,
     scheduler: String,
     identity: String,
@@ -37,7 +37,7 @@ pub struct Api {
 }
 
 /// What became of a binding.
-pub enum Outcome {
+pub enum BindOutcome {
     /// To this node, which someone else may have chosen.
     Bound(Name),
     Gone,
@@ -47,12 +47,12 @@ pub enum Outcome {
 
 /// Something to tell a pod's owner.
 pub enum Notice {
-    Scheduled(Assignment),
+    Scheduled(Binding),
     Unscheduled(Arc<Pod>, Unscheduled),
 }
 
-impl Api {
-    pub fn new(cluster: Cluster, settings: &Settings, lease: &Lease) -> Self {
+impl ApiWriter {
+    pub fn new(cluster: Cluster, settings: &SchedulerOptions, lease: &Lease) -> Self {
         Self {
             cluster,
             scheduler: settings.name.clone(),
@@ -63,7 +63,7 @@ impl Api {
         }
     }
 
-    pub async fn bind(&self, Assignment { pod, node }: &Assignment) -> Outcome {
+    pub async fn bind(&self, Binding { pod, node }: &Binding) -> BindOutcome {
         // The UID keeps it from binding a later pod of the same name.
         let binding = json!({
             "apiVersion": "v1",
@@ -76,7 +76,7 @@ impl Api {
             .await
         else {
             tracing::debug!(pod = %pod.meta.key(), %node, "bound");
-            return Outcome::Bound(node.clone());
+            return BindOutcome::Bound(node.clone());
         };
         tracing::warn!(pod = %pod.meta.key(), %node, %error, "binding failed");
         if !matches!(&error, ClusterError::Refused(status) if status.code < 500) {
@@ -87,14 +87,14 @@ impl Api {
             Some(Object::Pod(now)) if now.meta.uid == pod.meta.uid => now
                 .node
                 .clone()
-                .map_or(Outcome::Failed(error), Outcome::Bound),
-            _ => Outcome::Gone,
+                .map_or(BindOutcome::Failed(error), BindOutcome::Bound),
+            _ => BindOutcome::Gone,
         }
     }
 
     async fn read_back(&self, pod: &Pod) -> Option<Object> {
         loop {
-            self.pace().await;
+            self.wait_for_rate_limit().await;
             match self.cluster.get(Kind::Pod, &pod.meta.key()).await {
                 Ok(found) => return found,
                 Err(error) => tracing::warn!(pod = %pod.meta.key(), %error, "cannot read it back"),
@@ -104,9 +104,9 @@ impl Api {
     }
 
     /// Failures are only logged: a condition is written again if it does not show.
-    pub async fn announce(&self, notice: Notice) {
+    pub async fn send_notice(&self, notice: Notice) {
         let (pod, sent) = match &notice {
-            Notice::Scheduled(Assignment { pod, node }) => {
+            Notice::Scheduled(Binding { pod, node }) => {
                 let note = format!("Successfully assigned {} to {node}", pod.meta.key());
                 (
                     pod,
@@ -114,7 +114,7 @@ impl Api {
                         .await,
                 )
             }
-            Notice::Unscheduled(pod, why) => (pod, self.report(pod, why).await),
+            Notice::Unscheduled(pod, why) => (pod, self.report_unschedulable(pod, why).await),
         };
         match sent {
             Ok(()) | Err(ClusterError::Absent) => {}
@@ -123,7 +123,7 @@ impl Api {
         }
     }
 
-    async fn report(&self, pod: &Pod, why: &Unscheduled) -> Result<(), ClusterError> {
+    async fn report_unschedulable(&self, pod: &Pod, why: &Unscheduled) -> Result<(), ClusterError> {
         let mut condition = json!({
             "type": "PodScheduled",
             "status": "False",
@@ -135,7 +135,7 @@ impl Api {
         }
         // The version keeps it off a pod that has been bound meanwhile.
         let patch = json!({
-            "metadata": {"resourceVersion": pod.resource_version.map(|it| it.to_string())},
+            "metadata": {"resourceVersion": pod.resource_version.map(|version| version.to_string())},
             "status": {"conditions": [condition]},
         });
         self.send(Method::PATCH, &pod_path(pod, "status"), &patch)
@@ -182,7 +182,7 @@ impl Api {
     }
 
     async fn send(&self, method: Method, path: &str, body: &Value) -> Result<(), ClusterError> {
-        self.pace().await;
+        self.wait_for_rate_limit().await;
         // A process that was paused must not write before it notices that its Lease ran out.
         if *self.leads_until.borrow() <= Instant::now() {
             return Err(ClusterError::Timeout);
@@ -202,7 +202,7 @@ impl Api {
         Ok(())
     }
 
-    async fn pace(&self) {
+    async fn wait_for_rate_limit(&self) {
         let now = Instant::now();
         let slot = {
             let mut next = self.next_slot.lock();

@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 
-use super::{Error, Settings};
+use super::{Error, SchedulerOptions};
 use crate::source::ClusterError;
 
 const DURATION: Duration = Duration::from_secs(15);
@@ -34,7 +34,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub fn new(client: &Client, settings: &Settings) -> Self {
+    pub fn new(client: &Client, settings: &SchedulerOptions) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "queuelens".into());
         Self {
             api: Api::namespaced(client.clone(), &settings.lease_namespace),

@@ -6,7 +6,7 @@
 //! which outlasts any request, has run out.
 
 mod api;
-mod book;
+mod cache;
 mod lease;
 
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
@@ -19,22 +19,22 @@ use tokio::{
 };
 
 use self::{
-    api::{Api, Outcome},
-    book::Book,
+    api::{ApiWriter, BindOutcome},
+    cache::SchedulerCache,
     lease::Lease,
 };
 use crate::{
     model::{Change, Health, Kind},
-    placement::{Assignment, Mirror},
+    placement::{Binding, Mirror},
     source::{Cluster, ClusterError},
 };
 
 /// Requests in flight. More would only wait in the API server.
 const CONCURRENCY: usize = 32;
 /// The least time between rounds, so that pods which arrive together are planned together.
-const GATHER: Duration = Duration::from_millis(10);
+const MIN_ROUND_INTERVAL: Duration = Duration::from_millis(10);
 
-pub struct Settings {
+pub struct SchedulerOptions {
     /// The `schedulerName` of its pods, and the name of its Lease.
     pub name: String,
     pub lease_namespace: String,
@@ -55,7 +55,7 @@ pub enum Error {
 /// Waits for the Lease, then schedules until `shutdown` or until the Lease is lost.
 pub async fn run(
     cluster: Cluster,
-    settings: Settings,
+    settings: SchedulerOptions,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), Error> {
     let mut shutdown = std::pin::pin!(shutdown);
@@ -64,7 +64,7 @@ pub async fn run(
         acquired = lease.acquire() => acquired?,
         () = &mut shutdown => return Ok(()),
     }
-    let mut scheduler = Scheduler::new(&cluster, &settings, &lease);
+    let mut scheduler = PodScheduler::new(&cluster, &settings, &lease);
     let work = async {
         let outcome = tokio::select! {
             error = scheduler.schedule() => Err(error),
@@ -82,25 +82,25 @@ pub async fn run(
     outcome
 }
 
-struct Scheduler {
-    api: Arc<Api>,
-    book: Book,
+struct PodScheduler {
+    api: Arc<ApiWriter>,
+    cache: SchedulerCache,
     changes: mpsc::Receiver<Vec<Change>>,
     /// The kinds of which the mirror is current. Nothing is bound unless all are.
     live: HashSet<Kind>,
     _followers: JoinSet<()>,
-    bindings: JoinSet<(Assignment, Outcome)>,
+    bindings: JoinSet<(Binding, BindOutcome)>,
     notices: JoinSet<()>,
     no_round_before: Instant,
 }
 
-impl Scheduler {
-    fn new(cluster: &Cluster, settings: &Settings, lease: &Lease) -> Self {
+impl PodScheduler {
+    fn new(cluster: &Cluster, settings: &SchedulerOptions, lease: &Lease) -> Self {
         let (sender, changes) = mpsc::channel(1024);
         let follow = |kind: Kind| cluster.clone().follow(kind.into(), sender.clone());
         Self {
-            api: Arc::new(Api::new(cluster.clone(), settings, lease)),
-            book: Book::new(&settings.name),
+            api: Arc::new(ApiWriter::new(cluster.clone(), settings, lease)),
+            cache: SchedulerCache::new(&settings.name),
             changes,
             live: HashSet::default(),
             _followers: Mirror::KINDS.map(follow).into_iter().collect(),
@@ -129,9 +129,9 @@ impl Scheduler {
         if self.live.len() == Mirror::KINDS.len() {
             let now = Instant::now();
             if self.next_round().is_some_and(|due| due <= now) {
-                self.book.plan(now);
+                self.cache.plan(now);
                 // Planning takes at most half of the time, however busy the cluster.
-                self.no_round_before = Instant::now() + now.elapsed().max(GATHER);
+                self.no_round_before = Instant::now() + now.elapsed().max(MIN_ROUND_INTERVAL);
             }
             round = self.next_round();
             self.send();
@@ -139,7 +139,7 @@ impl Scheduler {
         tokio::select! {
             Some(changes) = self.changes.recv() => self.apply(changes)?,
             Some(Ok((assignment, outcome))) = self.bindings.join_next() => {
-                self.book.settle(assignment, outcome, Instant::now());
+                self.cache.finish_binding(assignment, outcome, Instant::now());
             }
             Some(_) = self.notices.join_next() => {}
             () = sleep_until(round.unwrap_or_else(Instant::now)), if round.is_some() => {}
@@ -148,7 +148,7 @@ impl Scheduler {
     }
 
     fn next_round(&self) -> Option<Instant> {
-        Some(self.book.next_round()?.max(self.no_round_before))
+        Some(self.cache.next_round()?.max(self.no_round_before))
     }
 
     fn apply(&mut self, changes: Vec<Change>) -> Result<(), Error> {
@@ -157,7 +157,7 @@ impl Scheduler {
                 Change::Health(_, Health::Forbidden(why)) => return Err(Error::Forbidden(why)),
                 Change::Health(kind, Health::Live) => drop(self.live.insert(kind)),
                 Change::Health(kind, _) => drop(self.live.remove(&kind)),
-                change => self.book.apply(change),
+                change => self.cache.apply(change),
             }
         }
         Ok(())
@@ -166,7 +166,7 @@ impl Scheduler {
     /// Bindings come first. While any wait, notices get a single request at a time.
     fn send(&mut self) {
         while self.bindings.len() < CONCURRENCY
-            && let Some(assignment) = self.book.next_binding()
+            && let Some(assignment) = self.cache.next_binding()
         {
             let api = Arc::clone(&self.api);
             self.bindings.spawn(async move {
@@ -175,11 +175,11 @@ impl Scheduler {
             });
         }
         while self.notices.len() < (CONCURRENCY - self.bindings.len()).max(1)
-            && let Some(notice) = self.book.next_notice()
+            && let Some(notice) = self.cache.next_notice()
         {
             let api = Arc::clone(&self.api);
             self.notices
-                .spawn(async move { api.announce(notice).await });
+                .spawn(async move { api.send_notice(notice).await });
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{cell::OnceCell, sync::Arc};
 use itertools::Itertools;
 use rusqlite::{Connection, Result, Statement, ToSql, params, types::Assign};
 
-use super::{Queues, nodes, pods, queues, results};
+use super::{QueueRows, nodes, pods, queues, results};
 use crate::{
     model::{Kind, Name, pod::Pod},
     placement::Mirror,
@@ -14,21 +14,21 @@ use crate::{
 /// One moment of a cluster. Parts that no wanted table is made of may be empty.
 pub struct Contents<'a> {
     pub mirror: &'a Mirror,
-    pub queues: Queues<'a>,
+    pub queues: QueueRows<'a>,
     pub scheduler: &'a str,
     pub batch_size: usize,
 }
 
-pub(super) struct Table {
+pub(super) struct TableSource {
     pub name: &'static str,
     pub kinds: &'static [Kind],
     fill: Fill,
 }
 
-type Fill = fn(&Filler<'_>, &mut Rows<'_>) -> Result<()>;
+type Fill = fn(&TableContext<'_>, &mut RowWriter<'_>) -> Result<()>;
 
-const fn table(name: &'static str, kinds: &'static [Kind], fill: Fill) -> Table {
-    Table { name, kinds, fill }
+const fn table(name: &'static str, kinds: &'static [Kind], fill: Fill) -> TableSource {
+    TableSource { name, kinds, fill }
 }
 
 const NODES: &[Kind] = &[Kind::Node];
@@ -38,7 +38,7 @@ const TERMS: &[Kind] = &[Kind::Namespace, Kind::Pod];
 const QUEUES: &[Kind] = &[Kind::Workload];
 
 /// Every table that is not always empty.
-pub(super) const TABLES: &[Table] = &[
+pub(super) const TABLES: &[TableSource] = &[
     table("node_info", BOTH, nodes::info),
     table("node_labels", NODES, nodes::labels),
     table("node_taints", NODES, nodes::taints),
@@ -100,18 +100,18 @@ pub(super) const TABLES: &[Table] = &[
     ),
 ];
 
-/// The contents, with what several tables share.
-pub(super) struct Filler<'a> {
+/// The contents, and results that several tables share, each worked out on first use.
+pub(super) struct TableContext<'a> {
     pub contents: &'a Contents<'a>,
     pub mirror: &'a Mirror,
     named_pods: OnceCell<Vec<(String, &'a Pod)>>,
     pub fits: OnceCell<results::Fits<'a>>,
 }
 
-/// The rows of one table.
-pub(super) struct Rows<'a>(Statement<'a>);
+/// Inserts rows into one table.
+pub(super) struct RowWriter<'a>(Statement<'a>);
 
-impl<'a> Filler<'a> {
+impl<'a> TableContext<'a> {
     pub fn new(contents: &'a Contents<'a>) -> Self {
         Self {
             contents,
@@ -121,14 +121,14 @@ impl<'a> Filler<'a> {
         }
     }
 
-    pub fn fill(&self, connection: &Connection, table: &Table) -> Result<()> {
+    pub fn fill(&self, connection: &Connection, table: &TableSource) -> Result<()> {
         let name = table.name;
         let columns = connection
             .prepare(&format!("select * from {name}"))?
             .column_count();
         let values = std::iter::repeat_n("?", columns).join(", ");
         let insert = connection.prepare(&format!("insert into {name} values ({values})"))?;
-        (table.fill)(self, &mut Rows(insert))
+        (table.fill)(self, &mut RowWriter(insert))
     }
 
     /// Every pod with its `pod_name`, in that order, which is the fastest to insert.
@@ -146,7 +146,7 @@ impl<'a> Filler<'a> {
     }
 }
 
-impl Rows<'_> {
+impl RowWriter<'_> {
     pub fn push(&mut self, values: &[&dyn ToSql]) -> Result<()> {
         self.0.execute(values).map(drop)
     }
@@ -171,6 +171,6 @@ pub(super) fn null_if_empty(name: &Name) -> Option<&Name> {
     Some(name).filter(|name| !name.is_empty())
 }
 
-fn batch_size(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    rows.push(params![integer(filler.contents.batch_size)])
+fn batch_size(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    rows.push(params![integer(context.contents.batch_size)])
 }

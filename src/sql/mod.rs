@@ -17,10 +17,10 @@ use rusqlite::{
     limits::Limit,
 };
 
-use self::contents::{Filler, TABLES, Table};
+use self::contents::{TABLES, TableContext, TableSource};
 pub use self::{
     contents::Contents,
-    queues::{PendingWorkload, Queues, Quota, RunningWorkload},
+    queues::{PendingRow, QueueRows, QuotaRow, RunningRow},
 };
 use crate::model::Kind;
 
@@ -66,7 +66,7 @@ pub struct Database {
 }
 
 /// A database that can only be read.
-pub struct Filled(Connection);
+pub struct ReadOnlyDatabase(Connection);
 
 impl Database {
     /// With every table wanted.
@@ -75,7 +75,8 @@ impl Database {
         // A table is filled without those it refers to.
         connection.execute_batch("pragma foreign_keys = off; pragma journal_mode = off")?;
         connection.execute_batch(SCHEMA)?;
-        let wanted = (connection.prepare("select name from sqlite_schema")?)
+        let wanted = connection
+            .prepare("select name from sqlite_schema")?
             .query_map([], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         Ok(Self { connection, wanted })
@@ -101,13 +102,13 @@ impl Database {
             .collect()
     }
 
-    fn tables(&self) -> impl Iterator<Item = &'static Table> {
+    fn tables(&self) -> impl Iterator<Item = &'static TableSource> {
         TABLES
             .iter()
             .filter(|table| self.wanted.contains(table.name))
     }
 
-    pub fn fill(self, contents: &Contents<'_>) -> Result<Filled, Error> {
+    pub fn fill(self, contents: &Contents<'_>) -> Result<ReadOnlyDatabase, Error> {
         let transaction = self.connection.unchecked_transaction()?;
         // Building an index afterwards is faster than keeping it, and most are not wanted at all.
         let indexes: Vec<(String, String, String)> = transaction
@@ -120,19 +121,19 @@ impl Database {
         for (name, ..) in indexes.clone() {
             transaction.execute(&format!("drop index {name}"), [])?;
         }
-        let filler = Filler::new(contents);
+        let context = TableContext::new(contents);
         for table in self.tables() {
-            filler.fill(&transaction, table)?;
+            context.fill(&transaction, table)?;
         }
         for (.., definition) in indexes.filter(|(name, ..)| self.wanted.contains(name)) {
             transaction.execute(definition, [])?;
         }
         transaction.commit()?;
-        Ok(Filled(self.connection))
+        Ok(ReadOnlyDatabase(self.connection))
     }
 }
 
-impl Filled {
+impl ReadOnlyDatabase {
     /// Writes a copy to a file that is empty or does not exist.
     pub fn export(&self, path: &Path) -> Result<(), Error> {
         // The prefix keeps SQLite from reading a relative path as a URI.

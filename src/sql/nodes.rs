@@ -2,13 +2,13 @@
 
 use rusqlite::{Result, ToSql, params};
 
-use super::contents::{Filler, Rows, null_if_empty};
+use super::contents::{RowWriter, TableContext, null_if_empty};
 
 /// The resources that have columns of their own, in the columns' order.
 pub const COLUMN_RESOURCES: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pods"];
 
-pub fn info(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (node, allocated) in filler.mirror.nodes() {
+pub fn info(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (node, allocated) in context.mirror.nodes() {
         let conditions = node.conditions;
         let flags = params![
             node.meta.name,
@@ -28,8 +28,8 @@ pub fn info(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (node, _) in filler.mirror.nodes() {
+pub fn labels(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (node, _) in context.mirror.nodes() {
         for (key, value) in node.meta.labels.iter() {
             rows.push(params![node.meta.name, key, value])?;
         }
@@ -37,8 +37,8 @@ pub fn labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn taints(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (node, _) in filler.mirror.nodes() {
+pub fn taints(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (node, _) in context.mirror.nodes() {
         for taint in &node.taints {
             let value = null_if_empty(&taint.value);
             rows.push(params![node.meta.name, taint.key, value, taint.effect])?;
@@ -47,8 +47,8 @@ pub fn taints(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn images(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (node, _) in filler.mirror.nodes() {
+pub fn images(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (node, _) in context.mirror.nodes() {
         for (image, size) in node.images.iter() {
             rows.push(params![node.meta.name, image, size])?;
         }
@@ -56,8 +56,8 @@ pub fn images(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn resources(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (node, allocated) in filler.mirror.nodes() {
+pub fn resources(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (node, allocated) in context.mirror.nodes() {
         let mut named = node.capacity.clone();
         named.fill_from(&node.allocatable);
         named.fill_from(allocated);
@@ -78,8 +78,8 @@ pub fn resources(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn numbers(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (number, (node, _)) in (1_i64..).zip(filler.mirror.nodes()) {
+pub fn numbers(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (number, (node, _)) in (1_i64..).zip(context.mirror.nodes()) {
         rows.push(params![number, node.meta.name])?;
     }
     Ok(())

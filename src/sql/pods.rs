@@ -5,16 +5,16 @@ use itertools::Itertools;
 use rusqlite::{Result, params};
 
 use super::{
-    contents::{Filler, Rows, integer, null_if_empty},
+    contents::{RowWriter, TableContext, integer, null_if_empty},
     nodes::COLUMN_RESOURCES,
 };
 use crate::{
     model::{Name, PodSpec, Requirement},
-    placement::Term,
+    placement::AffinityTerm,
 };
 
-pub fn info(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods() {
+pub fn info(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods() {
         let needs = &pod.profile.needs;
         let [cpu, memory, storage, pods] =
             COLUMN_RESOURCES.map(|resource| needs.requests.get(resource).unwrap_or(0));
@@ -46,8 +46,8 @@ pub fn info(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods() {
+pub fn labels(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods() {
         for (key, value) in pod.meta.labels.iter() {
             rows.push(params![name, key, value])?;
         }
@@ -55,8 +55,8 @@ pub fn labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn resources(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods() {
+pub fn resources(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods() {
         for (resource, request) in pod.profile.needs.requests.iter() {
             rows.push(params![name, resource, request])?;
         }
@@ -64,8 +64,8 @@ pub fn resources(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn requested_ports(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods().iter().filter(|(_, pod)| pod.node.is_none()) {
+pub fn requested_ports(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods().iter().filter(|(_, pod)| pod.node.is_none()) {
         for port in &pod.profile.needs.ports {
             rows.push(params![name, port.ip, port.port, port.protocol])?;
         }
@@ -73,8 +73,8 @@ pub fn requested_ports(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn held_ports(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods().iter().filter(|(_, pod)| pod.node.is_some()) {
+pub fn held_ports(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods().iter().filter(|(_, pod)| pod.node.is_some()) {
         for port in &pod.profile.needs.ports {
             rows.push(params![name, pod.node, port.ip, port.port, port.protocol])?;
         }
@@ -82,8 +82,8 @@ pub fn held_ports(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn node_rules(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods() {
+pub fn node_rules(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods() {
         for (term, rules) in (0_i64..).zip(node_terms(&pod.profile.needs.spec)) {
             for (expression, rule) in (1_i64..).zip(&rules) {
                 let (total, operator) = (integer(rules.len()), operator_name(rule));
@@ -101,13 +101,18 @@ pub fn node_rules(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
 
 /// The node selector and the node affinity as one list of alternatives.
 fn node_terms(spec: &PodSpec) -> Vec<Vec<Requirement>> {
-    let selector =
-        (spec.node_selector.iter().cloned()).map(|(key, value)| Requirement::equals(key, value));
+    let selector = spec
+        .node_selector
+        .iter()
+        .cloned()
+        .map(|(key, value)| Requirement::equals(key, value));
     let selector: Vec<_> = selector.collect();
     let Some(affinity) = spec.node_affinity() else {
         return vec![selector];
     };
-    (affinity.terms.iter())
+    affinity
+        .terms
+        .iter()
         .map(
             |term| match (&*term.match_expressions, &*term.match_fields) {
                 ([], []) => Vec::new(),
@@ -117,17 +122,23 @@ fn node_terms(spec: &PodSpec) -> Vec<Vec<Requirement>> {
         .collect()
 }
 
-pub fn affinity(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    (filler.pods().iter())
-        .try_for_each(|(name, pod)| expressions(name, Term::affinity_of(&pod.profile), rows))
+pub fn affinity(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    context.pods().iter().try_for_each(|(name, pod)| {
+        expressions(name, AffinityTerm::affinity_of(&pod.profile), rows)
+    })
 }
 
-pub fn anti_affinity(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    (filler.pods().iter())
-        .try_for_each(|(name, pod)| expressions(name, Term::anti_affinity_of(&pod.profile), rows))
+pub fn anti_affinity(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    context.pods().iter().try_for_each(|(name, pod)| {
+        expressions(name, AffinityTerm::anti_affinity_of(&pod.profile), rows)
+    })
 }
 
-fn expressions(pod: &str, terms: impl Iterator<Item = Term>, rows: &mut Rows<'_>) -> Result<()> {
+fn expressions(
+    pod: &str,
+    terms: impl Iterator<Item = AffinityTerm>,
+    rows: &mut RowWriter<'_>,
+) -> Result<()> {
     for (number, term) in (0_i64..).zip(terms) {
         let rules = term.pods.rules();
         for (expression, rule) in (1_i64..).zip(rules) {
@@ -150,8 +161,8 @@ pub fn operator_name(rule: &Requirement) -> String {
     format!("{:?}", rule.operator)
 }
 
-pub fn tolerations(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods() {
+pub fn tolerations(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods() {
         for toleration in &pod.profile.needs.spec.tolerations {
             rows.push(params![
                 name,
@@ -165,8 +176,8 @@ pub fn tolerations(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn images(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for (name, pod) in filler.pods() {
+pub fn images(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for (name, pod) in context.pods() {
         for image in pod.images.iter().unique() {
             rows.push(params![name, image])?;
         }
@@ -174,8 +185,11 @@ pub fn images(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn volume_labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    let claims: HashMap<_, _> = (filler.mirror.claims.values())
+pub fn volume_labels(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    let claims: HashMap<_, _> = context
+        .mirror
+        .claims
+        .values()
         .map(|claim| {
             (
                 (&claim.meta.namespace, &claim.meta.name),
@@ -183,7 +197,7 @@ pub fn volume_labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
             )
         })
         .collect();
-    for (name, pod) in filler.pods() {
+    for (name, pod) in context.pods() {
         for volume in &pod.claims {
             let labels = claims.get(&(&pod.meta.namespace, &volume.claim));
             for (key, value) in labels.iter().flat_map(|labels| labels.iter()) {
@@ -194,20 +208,28 @@ pub fn volume_labels(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn services(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    let by_first_label = (filler.mirror.services.values())
+pub fn services(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    let by_first_label = context
+        .mirror
+        .services
+        .values()
         .filter_map(|service| {
             let label = service.spec.selector.iter().next()?;
             Some(((&service.meta.namespace, label), service))
         })
         .into_group_map();
-    for (name, pod) in filler.pods() {
+    for (name, pod) in context.pods() {
         let labels = &pod.meta.labels;
         let candidates = labels
             .iter()
             .filter_map(|label| by_first_label.get(&(&pod.meta.namespace, label)));
         for service in candidates.flatten() {
-            if (service.spec.selector.iter()).all(|(key, value)| labels.get(key) == Some(value)) {
+            if service
+                .spec
+                .selector
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value))
+            {
                 rows.push(params![name, service.meta.key().to_string()])?;
             }
         }

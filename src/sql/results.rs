@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rusqlite::{Result, params};
 
 use super::{
-    contents::{Filler, Rows, integer, pod_name},
+    contents::{RowWriter, TableContext, integer, pod_name},
     pods::operator_name,
 };
 use crate::{
@@ -16,18 +16,18 @@ use crate::{
         Operator,
         pod::{Phase, Pod, Profile},
     },
-    placement::{Fit, Term, selected_nodes, tolerated_nodes},
+    placement::{AffinityTerm, PodFit, selected_nodes, tolerated_nodes},
 };
 
 /// The fit of every pending pod.
 #[derive(Default)]
 pub struct Fits<'a> {
     /// Each with its number in `sets`.
-    by_profile: HashMap<&'a Profile, (Fit, i64)>,
+    by_profile: HashMap<&'a Profile, (PodFit, i64)>,
     sets: HashMap<FixedBitSet, i64>,
 }
 
-impl<'a> Filler<'a> {
+impl<'a> TableContext<'a> {
     fn pending(&self) -> impl Iterator<Item = &'a Arc<Pod>> {
         self.mirror
             .unbound_pods()
@@ -55,16 +55,16 @@ impl<'a> Filler<'a> {
     }
 }
 
-pub fn assignment_order(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    let pods = filler.mirror.pods_to_assign(filler.contents.scheduler);
+pub fn assignment_order(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    let pods = context.mirror.pods_to_assign(context.contents.scheduler);
     (0_i64..)
         .zip(pods)
         .try_for_each(|(position, pod)| rows.push(params![position, pod_name(&pod)]))
 }
 
-pub fn pending_pods(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    for pod in filler.pending() {
-        let (fit, set) = &filler.fits().by_profile[&*pod.profile];
+pub fn pending_pods(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    for pod in context.pending() {
+        let (fit, set) = &context.fits().by_profile[&*pod.profile];
         let unchecked = pod.profile.needs.unchecked();
         let unchecked = (!unchecked.is_empty()).then(|| unchecked.iter().join(", "));
         let (count, message) = match &unchecked {
@@ -78,20 +78,24 @@ pub fn pending_pods(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn node_sets(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    (filler.fits().sets.iter()).try_for_each(|(nodes, set)| rows.push(params![set, members(nodes)]))
+pub fn node_sets(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    context
+        .fits()
+        .sets
+        .iter()
+        .try_for_each(|(nodes, set)| rows.push(params![set, members(nodes)]))
 }
 
 fn members(nodes: &FixedBitSet) -> Vec<u8> {
     (0..nodes.len()).map(|row| nodes[row].into()).collect()
 }
 
-pub fn node_rules(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    let table = filler.mirror.table();
+pub fn node_rules(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    let table = context.mirror.table();
     let tainted = table
         .taints
         .select(|taints| taints.is_some_and(|taints| !taints.is_empty()));
-    for pod in filler.batch() {
+    for pod in context.batch() {
         let needs = &pod.profile.needs;
         let selected = needs
             .has_node_rules()
@@ -107,34 +111,35 @@ pub fn node_rules(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
 }
 
 /// A pod's affinity terms, then its anti-affinity terms, each list after whether it is the latter.
-fn terms_of(pod: &Pod) -> [(bool, Vec<Term>); 2] {
+fn terms_of(pod: &Pod) -> [(bool, Vec<AffinityTerm>); 2] {
     [
         (
             false,
-            Term::affinity_of(&pod.profile)
-                .map(Term::when_incoming)
+            AffinityTerm::affinity_of(&pod.profile)
+                .map(AffinityTerm::when_incoming)
                 .collect(),
         ),
         (
             true,
-            Term::anti_affinity_of(&pod.profile)
-                .map(Term::when_incoming)
+            AffinityTerm::anti_affinity_of(&pod.profile)
+                .map(AffinityTerm::when_incoming)
                 .collect(),
         ),
     ]
 }
 
-pub fn term_matches(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    let batch = filler.batch();
-    let selects =
-        |term: &Term, pod: &Pod| term.pods.selects(&pod.profile, &filler.mirror.namespaces);
+pub fn term_matches(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    let batch = context.batch();
+    let selects = |term: &AffinityTerm, pod: &Pod| {
+        term.pods.selects(&pod.profile, &context.mirror.namespaces)
+    };
     let mut found = HashMap::default();
     for pod in &batch {
         let name = pod_name(pod);
         for (anti, terms) in terms_of(pod) {
             for (number, term) in (0_i64..).zip(&terms) {
                 let selected = found.entry(term.clone()).or_insert_with(|| {
-                    filler
+                    context
                         .neighbours(&batch)
                         .filter(|other| selects(term, other))
                         .collect_vec()
@@ -156,15 +161,16 @@ pub fn term_matches(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn expression_matches(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()> {
-    let batch = filler.batch();
+pub fn expression_matches(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
+    let batch = context.batch();
     let mut found = HashMap::default();
     for pod in &batch {
         let name = pod_name(pod);
         for (anti, terms) in terms_of(pod) {
             for (number, term) in (0_i64..).zip(&terms) {
-                let satisfied = (found.entry(term.clone()))
-                    .or_insert_with(|| satisfied_expressions(filler, &batch, term));
+                let satisfied = found
+                    .entry(term.clone())
+                    .or_insert_with(|| satisfied_expressions(context, &batch, term));
                 let rules = term.pods.rules();
                 for &(index, other) in &*satisfied {
                     rows.push(params![
@@ -187,16 +193,21 @@ pub fn expression_matches(filler: &Filler<'_>, rows: &mut Rows<'_>) -> Result<()
 
 /// The index of each of a term's `In` and `Exists` expressions, with each pod that satisfies it.
 fn satisfied_expressions<'a>(
-    filler: &'a Filler<'_>,
+    context: &'a TableContext<'_>,
     batch: &'a [Arc<Pod>],
-    term: &Term,
+    term: &AffinityTerm,
 ) -> Vec<(usize, &'a Pod)> {
-    let rules = (term.pods.rules().iter().enumerate())
+    let rules = term
+        .pods
+        .rules()
+        .iter()
+        .enumerate()
         .filter(|(_, rule)| matches!(rule.operator, Operator::In | Operator::Exists));
-    (filler.neighbours(batch))
+    context
+        .neighbours(batch)
         .filter(|pod| {
             term.pods
-                .covers(&pod.meta.namespace, &filler.mirror.namespaces)
+                .covers(&pod.meta.namespace, &context.mirror.namespaces)
         })
         .cartesian_product(rules)
         .filter(|(pod, (_, rule))| rule.matches(&pod.meta.labels))

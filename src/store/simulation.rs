@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Clock, State, Writer};
 use crate::{
-    explain::{Future, report::Difference},
+    explain::{Projection, report::Difference},
     forecast::Forecasts,
     model::{Change, Health, Kind, Object, PriorityClass},
     queue::Snapshot,
@@ -66,7 +66,7 @@ impl Simulation {
             let forecasts =
                 Forecasts::new(&cluster, &state.nodes, &state.history, &cluster.forecasts);
             cluster.forecasts = Arc::new(forecasts);
-            Future::of(cluster)
+            Projection::of(cluster)
         };
         let after = self.state();
         std::thread::scope(|scope| {

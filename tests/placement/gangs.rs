@@ -1,6 +1,6 @@
 //! Many copies of one pod.
 
-use queuelens::placement::Outlook;
+use queuelens::placement::GangVerdict;
 use serde_json::{Value, json};
 
 use crate::{
@@ -8,14 +8,14 @@ use crate::{
     support::{Build, objects::GPU},
 };
 
-fn outlook(cluster: &[Value], pod: &Value, count: u32) -> String {
+fn verdict(cluster: &[Value], pod: &Value, count: u32) -> String {
     let gang = mirror(cluster).gang(&decode_pod(pod).profile, count);
-    match &gang.outlook {
-        Outlook::Now => "now".into(),
-        Outlook::Later(None) => format!("later, {} now", gang.placed),
-        Outlook::Later(Some(fragmentation)) => format!("later: {fragmentation}"),
-        Outlook::Never { placed, .. } => format!("never more than {placed}"),
-        Outlook::Unknown => "unknown".into(),
+    match &gang.verdict {
+        GangVerdict::Now => "now".into(),
+        GangVerdict::Later(None) => format!("later, {} now", gang.placed),
+        GangVerdict::Later(Some(fragmentation)) => format!("later: {fragmentation}"),
+        GangVerdict::Never { placed, .. } => format!("never more than {placed}"),
+        GangVerdict::Unknown => "unknown".into(),
     }
 }
 
@@ -35,16 +35,16 @@ fn worker(gpus: u32) -> Value {
 fn separates_now_later_and_never() {
     let mut cluster = zones();
     cluster.extend(["a1", "b1", "b2", "b3"].map(|node| pod(node).needs(GPU, 2).on(node)));
-    assert_eq!(outlook(&cluster, &worker(2), 4), "now");
-    assert_eq!(outlook(&cluster, &worker(2), 5), "later, 4 now");
+    assert_eq!(verdict(&cluster, &worker(2), 4), "now");
+    assert_eq!(verdict(&cluster, &worker(2), 5), "later, 4 now");
     assert_eq!(
-        outlook(&cluster, &worker(4), 2),
+        verdict(&cluster, &worker(4), 2),
         "later: 8 GPUs are free, at most 2 on one node"
     );
-    assert_eq!(outlook(&cluster, &worker(3), 5), "never more than 4");
-    assert_eq!(outlook(&cluster, &worker(8), 1), "never more than 0");
+    assert_eq!(verdict(&cluster, &worker(3), 5), "never more than 4");
+    assert_eq!(verdict(&cluster, &worker(8), 1), "never more than 0");
     assert_eq!(
-        outlook(&cluster, &pod("p"), u32::MAX),
+        verdict(&cluster, &pod("p"), u32::MAX),
         "never more than 440"
     );
 }
@@ -55,9 +55,9 @@ fn daemons_never_finish() {
     let busy = pod("agent").needs("cpu", 1).on("a");
     let daemon = busy.clone().with("/metadata/ownerReferences/-", owner);
     let whole = pod("p").needs("cpu", 4);
-    assert_eq!(outlook(&[node("a", 4, 0), busy], &whole, 1), "later, 0 now");
+    assert_eq!(verdict(&[node("a", 4, 0), busy], &whole, 1), "later, 0 now");
     assert_eq!(
-        outlook(&[node("a", 4, 0), daemon], &whole, 1),
+        verdict(&[node("a", 4, 0), daemon], &whole, 1),
         "never more than 0"
     );
 }
@@ -79,9 +79,9 @@ fn rules_hold_among_the_copies() {
         ),
         (worker(1).spreads(term("train", ZONE)), 9),
     ] {
-        assert_eq!(outlook(&zones(), &pod, most), "now", "{pod}");
+        assert_eq!(verdict(&zones(), &pod, most), "now", "{pod}");
         assert_eq!(
-            outlook(&zones(), &pod, most + 1),
+            verdict(&zones(), &pod, most + 1),
             format!("never more than {most}"),
             "{pod}"
         );
@@ -91,7 +91,7 @@ fn rules_hold_among_the_copies() {
 #[test]
 fn a_sought_pod_may_yet_come() {
     assert_eq!(
-        outlook(&zones(), &worker(1).seeks(term("db", ZONE)), 2),
+        verdict(&zones(), &worker(1).seeks(term("db", ZONE)), 2),
         "later, 0 now"
     );
 }
@@ -113,6 +113,6 @@ fn a_gang_too_large_to_try_is_unknown_rather_than_impossible() {
     let spread = pod("worker")
         .label("app", "train")
         .spreads(term("train", HOST));
-    assert_eq!(outlook(&cluster, &spread, 5000), "now");
-    assert_eq!(outlook(&cluster, &spread, 100_000_000), "unknown");
+    assert_eq!(verdict(&cluster, &spread, 5000), "now");
+    assert_eq!(verdict(&cluster, &spread, 100_000_000), "unknown");
 }

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use queuelens::explain::report::{PredictionOutcome, Reason};
+use queuelens::{
+    admission::Cluster,
+    explain::report::{PredictionOutcome, Reason},
+};
 use serde_json::{Value, json};
 
 use crate::{
     support::objects::*,
-    world::{NOW, World},
+    world::{NOW, QUEUE, World},
 };
 
 const CLASSES: [(&str, i32); 2] = [("mid", 2), ("high", 4)];
@@ -173,5 +176,29 @@ fn whatever_promises_a_start_brings_one() {
     assert!(
         followed.len() == 6 && followed.values().all(|count| *count >= 3),
         "{followed:?}"
+    );
+}
+
+#[test]
+fn does_not_say_that_only_time_helps_where_no_policy_was_tried() {
+    let running = workload("a", "running", QUEUE).gpus(8).admitted(QUEUE, 0);
+    let pending = (0..=Cluster::FRONT).map(|position| {
+        let job = workload("a", &format!("job-{position}"), QUEUE).gpus(1);
+        job.priority(i32::MAX).created(position as i64)
+    });
+    let world = World::new(
+        [cluster_queue(QUEUE, 8), running.priority(i32::MAX)]
+            .into_iter()
+            .chain(pending),
+    );
+    let advice = |position| world.status(&format!("job-{position}")).advice.join("; ");
+    assert_eq!(
+        advice(Cluster::FRONT - 1),
+        "only time helps: it has to wait for running workloads to end"
+    );
+    assert_eq!(
+        advice(Cluster::FRONT),
+        "no change to the job that was tried would start it now; other preemption policies are \
+         tried only for the first 512 workloads of a queue"
     );
 }

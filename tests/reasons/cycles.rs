@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use queuelens::admission::{Event, Ledger, Precision, Scheduler, State, Usage};
+use queuelens::admission::{AdmittedState, CycleEvent, Ledger, Precision, Scheduler, Usage};
 
 use crate::cohorts::{self, Tree};
 use crate::model;
@@ -22,7 +22,7 @@ fn scheduler(tree: &mut Tree, fair_sharing: bool) -> Scheduler {
 }
 
 /// Every spell of holding quota so far.
-fn spells(scheduler: &Scheduler) -> Vec<(u32, State, &Usage)> {
+fn spells(scheduler: &Scheduler) -> Vec<(u32, AdmittedState, &Usage)> {
     let all = scheduler.admitted().iter();
     all.map(|(_, it)| (it.workload.id, it.state, &*it.usage))
         .collect()
@@ -33,11 +33,11 @@ fn assert_within_quota(scheduler: &Scheduler, seed: u64) {
     let tree = scheduler.ledger().tree();
     let (mut running, mut held) = (Ledger::idle(tree), Ledger::idle(tree));
     for (_, state, usage) in spells(scheduler) {
-        if state == State::Running {
+        if state == AdmittedState::Running {
             assert!(running.fits(usage), "seed {seed}");
             running.add(usage);
         }
-        if state != State::Released {
+        if state != AdmittedState::Released {
             held.add(usage);
         }
     }
@@ -57,11 +57,11 @@ fn a_run_ends_as_single_cycles_do_and_within_quota() {
         for _ in 0..10 {
             let mut quick = slow.clone();
             quick.run(&mut |_, event| match event {
-                Event::Admitted { .. } => admissions += 1,
-                Event::Preempting { targets, .. } => {
+                CycleEvent::Admitted { .. } => admissions += 1,
+                CycleEvent::Preempting { targets, .. } => {
                     reasons.extend(targets.iter().map(|it| format!("{:?}", it.reason)));
                 }
-                Event::Skipped { .. } => {}
+                CycleEvent::Skipped { .. } => {}
             });
             for _ in 0..CYCLES {
                 slow.step(&mut |_, _| {});
@@ -70,7 +70,7 @@ fn a_run_ends_as_single_cycles_do_and_within_quota() {
             assert_within_quota(&quick, seed);
 
             let holders = slow.admitted().iter();
-            let running = holders.filter(|(_, it)| it.state == State::Running);
+            let running = holders.filter(|(_, it)| it.state == AdmittedState::Running);
             let running: Vec<_> = running.map(|(id, _)| id).collect();
             if let Some(&victim) = slow.evicted().first() {
                 slow.requeue_victim(victim);
@@ -78,7 +78,7 @@ fn a_run_ends_as_single_cycles_do_and_within_quota() {
                 slow.release(finished);
             }
             if tree.dice.u32(..4) > 0 {
-                slow.wake();
+                slow.requeue_inadmissible();
             }
         }
     }

@@ -5,27 +5,30 @@
 use super::Preemptor;
 use crate::{
     admission::{
-        AccountId, AdmittedSet, Ledger, NodeId, Share, admitted::State, ledger::amount_in,
+        AccountId, AdmittedSet, Ledger, NodeId, Share, admitted::AdmittedState, ledger::amount_in,
     },
     model::PreemptionPolicy,
 };
 
-/// The easiest that any victim in a borrowing queue could be to take.
+/// The best case for a preemptor among all queues that borrow.
 #[derive(Clone)]
 pub(in crate::admission) struct Borrowers {
     lowest_priority: Option<i64>,
-    /// For each cohort, that of its children.
+    /// For each cohort, the highest share of any of its children.
     highest_share: Vec<Option<Share>>,
 }
 
 impl Borrowers {
     pub fn new(admitted: &AdmittedSet, ledger: &Ledger) -> Self {
         let tree = ledger.tree();
-        let borrows = |node: &NodeId| tree.accounts_of(*node).any(|it| ledger.excess(it) > 0);
+        let borrows = |node: &NodeId| {
+            tree.accounts_of(*node)
+                .any(|account| ledger.excess(account) > 0)
+        };
         let priority = |id: &_| admitted[*id].workload.priority;
         let lowest = |queue: NodeId| {
             let ids = admitted.candidates(queue);
-            let evicted = ids.partition_point(|id| admitted[*id].state == State::Evicted);
+            let evicted = ids.partition_point(|id| admitted[*id].state == AdmittedState::Evicted);
             let by_usage = tree.spec(queue).orders_by_usage();
             let unsorted = if by_usage { ids.len() } else { evicted + 1 };
             ids.iter().take(unsorted).map(priority).min()
@@ -70,7 +73,7 @@ impl Preemptor<'_> {
             return false;
         }
         // The summary of the borrowers is of a ledger that no victim has left.
-        if !self.gone.is_empty() {
+        if !self.already_preempted.is_empty() {
             return true;
         }
         let borrowers = self.admitted.borrowers(ledger);
@@ -96,7 +99,7 @@ impl Preemptor<'_> {
                 && lowest < self.priority
                 && rule
                     .max_priority_threshold
-                    .is_none_or(|it| lowest <= it.into()))
+                    .is_none_or(|threshold| lowest <= threshold.into()))
     }
 
     /// Whether its side of some cohort would have no higher a share than another side has.

@@ -2,18 +2,19 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use super::{PreemptionReason, Search};
+use super::{PreemptionReason, TargetSearch};
 use crate::{
     admission::{
         AdmittedId, NodeId,
-        admitted::{CandidateOrder, State},
+        admitted::{AdmittedState, CandidateOrder},
     },
     model::PreemptionPolicy,
 };
 
-/// What claim the preemptor has on a queue's workloads, in the order in which they go.
+/// Why the preemptor may take a queue's workloads, in the order in which they are taken. These are
+/// Kueue's hierarchy, priority and same-queue candidates.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum CandidateKind {
     /// The quota that they borrow belongs to the preemptor's side of the hierarchy.
     Hierarchy,
     /// Both sides would borrow, so priorities decide.
@@ -23,41 +24,44 @@ enum Standing {
 
 /// The candidates that are left in one queue. It sorts as the first of them does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Source<'a> {
+struct QueueCandidates<'a> {
     is_running: bool,
-    standing: Standing,
+    kind: CandidateKind,
     order: CandidateOrder,
     ids: &'a [AdmittedId],
     /// The lowest cohort above both queues, or the preemptor's own queue.
-    common: NodeId,
+    common_ancestor: NodeId,
 }
 
-impl<'a> Search<'a> {
+impl<'a> TargetSearch<'a> {
     pub(super) fn classical(&mut self) -> bool {
         let (tree, queue) = (self.preemptor.tree, self.preemptor.queue);
-        let mut sources = self.other_queues();
-        let has = |standing| sources.iter().any(|it| it.standing == standing);
+        let mut queues_left = self.other_queues();
+        let has = |kind| queues_left.iter().any(|source| source.kind == kind);
         let policy = tree.spec(queue).preemption.borrow_within_cohort.policy;
         let may_not_borrow = policy == PreemptionPolicy::Never;
-        let mut accounts = self.short.iter().filter_map(|it| tree.find(queue, *it));
+        let mut accounts = self
+            .short
+            .iter()
+            .filter_map(|short| tree.find(queue, *short));
         let is_under_nominal = accounts.all(|account| self.ledger.excess(account) < 0);
 
-        let passes: &[bool] = if sources.is_empty() || (may_not_borrow && !is_under_nominal) {
+        let passes: &[bool] = if queues_left.is_empty() || (may_not_borrow && !is_under_nominal) {
             &[true]
-        } else if may_not_borrow && !has(Standing::Hierarchy) {
+        } else if may_not_borrow && !has(CandidateKind::Hierarchy) {
             &[false, true]
         } else {
             &[true, false]
         };
         let own = self.candidates(queue);
-        sources.extend(own.map(|ids| self.source(ids, Standing::SameQueue, queue)));
+        queues_left.extend(own.map(|ids| self.source(ids, CandidateKind::SameQueue, queue)));
         for &may_borrow in passes {
-            let is_open = |it: &&Source<'_>| {
-                it.standing != Standing::Priority || !(may_borrow && may_not_borrow)
+            let is_allowed = |source: &&QueueCandidates<'_>| {
+                source.kind != CandidateKind::Priority || !(may_borrow && may_not_borrow)
             };
-            let open = sources.iter().filter(is_open).copied().map(Reverse);
-            if self.pass(open.collect(), may_borrow) {
-                self.fill_back(may_borrow);
+            let open = queues_left.iter().filter(is_allowed).copied().map(Reverse);
+            if self.preempt_until_fits(open.collect(), may_borrow) {
+                self.fill_back_workloads(may_borrow);
                 return true;
             }
             self.restore();
@@ -66,20 +70,24 @@ impl<'a> Search<'a> {
     }
 
     /// Takes candidates in order until the preemptor fits.
-    fn pass(&mut self, mut sources: BinaryHeap<Reverse<Source<'a>>>, may_borrow: bool) -> bool {
-        while let Some(Reverse(source)) = sources.pop() {
+    fn preempt_until_fits(
+        &mut self,
+        mut queues_left: BinaryHeap<Reverse<QueueCandidates<'a>>>,
+        may_borrow: bool,
+    ) -> bool {
+        while let Some(Reverse(source)) = queues_left.pop() {
             let id = source.ids[0];
             if !self.is_still_borrowing(&source) {
                 continue;
             }
-            let reason = match source.standing {
-                Standing::SameQueue => Some(PreemptionReason::InClusterQueue),
-                Standing::Hierarchy => Some(PreemptionReason::InCohortReclamation),
-                Standing::Priority if self.may_preempt_while_borrowing(id) => {
+            let reason = match source.kind {
+                CandidateKind::SameQueue => Some(PreemptionReason::InClusterQueue),
+                CandidateKind::Hierarchy => Some(PreemptionReason::InCohortReclamation),
+                CandidateKind::Priority if self.may_preempt_while_borrowing(id) => {
                     Some(PreemptionReason::InCohortReclaimWhileBorrowing)
                 }
-                Standing::Priority if may_borrow => None,
-                Standing::Priority => Some(PreemptionReason::InCohortReclamation),
+                CandidateKind::Priority if may_borrow => None,
+                CandidateKind::Priority => Some(PreemptionReason::InCohortReclamation),
             };
             if let Some(reason) = reason {
                 self.preempt(id, reason);
@@ -88,65 +96,79 @@ impl<'a> Search<'a> {
                 }
             }
             if let Some(rest) = self.next_candidate(&source.ids[1..]) {
-                sources.push(Reverse(self.source(rest, source.standing, source.common)));
+                queues_left.push(Reverse(self.source(
+                    rest,
+                    source.kind,
+                    source.common_ancestor,
+                )));
             }
         }
         false
     }
 
-    fn other_queues(&self) -> Vec<Source<'a>> {
-        let mut sources = Vec::new();
+    fn other_queues(&self) -> Vec<QueueCandidates<'a>> {
+        let mut queues_left = Vec::new();
         if !self.preemptor.reclaims() {
-            return sources;
+            return queues_left;
         }
         let (mut child, mut remaining) = (self.preemptor.queue, self.usage.to_vec());
-        let mut standing = Standing::Priority;
+        let mut kind = CandidateKind::Priority;
         for cohort in self.preemptor.tree.ancestors(child) {
             let borrows = |&(account, amount): &(_, _)| self.ledger.borrows_with(account, amount);
             if !remaining.iter().any(borrows) {
-                standing = Standing::Hierarchy;
+                kind = CandidateKind::Hierarchy;
             }
             for (account, amount) in &mut remaining {
                 *amount = (*amount - self.ledger.local_available(*account)).max(0);
                 *account = self.ledger.account(*account).parent.unwrap_or(*account);
             }
-            self.gather(cohort, child, &mut |ids| {
-                sources.push(self.source(ids, standing, cohort));
+            self.collect_in_subtree(cohort, child, &mut |ids| {
+                queues_left.push(self.source(ids, kind, cohort));
             });
             child = cohort;
         }
-        sources
+        queues_left
     }
 
     /// Finds the candidates below a cohort, in the branches that borrow, other than `skipped`.
-    fn gather(&self, cohort: NodeId, skipped: NodeId, found: &mut dyn FnMut(&'a [AdmittedId])) {
+    fn collect_in_subtree(
+        &self,
+        cohort: NodeId,
+        skipped: NodeId,
+        found: &mut dyn FnMut(&'a [AdmittedId]),
+    ) {
         let node = self.preemptor.tree.node(cohort);
-        let is_open = |child: &&NodeId| **child != skipped && self.is_borrowing(**child);
-        for child in node.child_cohorts.iter().filter(is_open) {
-            self.gather(*child, skipped, found);
+        let is_allowed = |child: &&NodeId| **child != skipped && self.is_borrowing(**child);
+        for child in node.child_cohorts.iter().filter(is_allowed) {
+            self.collect_in_subtree(*child, skipped, found);
         }
-        let queues = node.child_queues.iter().filter(is_open);
+        let queues = node.child_queues.iter().filter(is_allowed);
         queues
             .filter_map(|queue| self.candidates(*queue))
             .for_each(found);
     }
 
-    fn source(&self, ids: &'a [AdmittedId], standing: Standing, common: NodeId) -> Source<'a> {
+    fn source(
+        &self,
+        ids: &'a [AdmittedId],
+        kind: CandidateKind,
+        common_ancestor: NodeId,
+    ) -> QueueCandidates<'a> {
         let admitted = self.preemptor.admitted;
-        Source {
-            is_running: admitted[ids[0]].state == State::Running,
-            standing,
+        QueueCandidates {
+            is_running: admitted[ids[0]].state == AdmittedState::Running,
+            kind,
             order: admitted.order(ids[0]),
             ids,
-            common,
+            common_ancestor,
         }
     }
 
     /// Whether its queue, and each cohort of it below the common one, still borrows.
-    fn is_still_borrowing(&self, source: &Source<'_>) -> bool {
+    fn is_still_borrowing(&self, source: &QueueCandidates<'_>) -> bool {
         let queue = self.preemptor.admitted[source.ids[0]].queue;
         let path = std::iter::once(queue).chain(self.preemptor.tree.ancestors(queue));
-        let mut below = path.take_while(|node| *node != source.common);
+        let mut below = path.take_while(|node| *node != source.common_ancestor);
         below.all(|node| self.is_borrowing(node))
     }
 
@@ -162,6 +184,6 @@ impl<'a> Search<'a> {
             && priority < preemptor.priority
             && rule
                 .max_priority_threshold
-                .is_none_or(|it| priority <= it.into())
+                .is_none_or(|threshold| priority <= threshold.into())
     }
 }

@@ -2,18 +2,18 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use super::{PreemptionReason, Search};
+use super::{PreemptionReason, TargetSearch};
 use crate::{
     admission::{
         AdmittedId, NodeId, Share,
-        admitted::{CandidateOrder, State},
+        admitted::{AdmittedState, CandidateOrder},
     },
     model::{Gate, PreemptionStrategy},
 };
 
 /// The candidates that are left in one queue. The greatest is visited first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Source<'a> {
+struct TargetQueue<'a> {
     share: Share,
     is_evicted: bool,
     is_foreign: bool,
@@ -22,15 +22,16 @@ struct Source<'a> {
     queue: NodeId,
 }
 
-/// The sources directly below each cohort. Absent for a cohort with nothing left below it.
-type Sources<'a> = Vec<Option<BinaryHeap<Source<'a>>>>;
+/// The queues with candidates directly below each cohort. `None` for a cohort with nothing left
+/// below it.
+type TargetQueues<'a> = Vec<Option<BinaryHeap<TargetQueue<'a>>>>;
 
-impl<'a> Search<'a> {
+impl<'a> TargetSearch<'a> {
     pub(super) fn fair(&mut self, strategies: &[PreemptionStrategy]) -> bool {
         let (tree, own) = (self.preemptor.tree, self.preemptor.queue);
         let reclaims = self.preemptor.reclaims();
-        let is_open = |queue: &NodeId| *queue == own || (reclaims && self.is_borrowing(*queue));
-        let queues = tree.queues().filter(is_open);
+        let is_allowed = |queue: &NodeId| *queue == own || (reclaims && self.is_borrowing(*queue));
+        let queues = tree.queues().filter(is_allowed);
         let candidates: Vec<_> = queues.filter_map(|queue| self.candidates(queue)).collect();
         if candidates.is_empty() {
             return false;
@@ -38,29 +39,30 @@ impl<'a> Search<'a> {
 
         // Shares are measured as if the preemptor had been admitted.
         self.ledger.add(self.usage);
-        let mut set_aside = Vec::new();
-        let is_enough = self.first_strategy(strategies[0], candidates, &mut set_aside)
-            || (strategies.len() > 1 && self.second_strategy(set_aside));
+        let mut retry_candidates = Vec::new();
+        let is_enough = self.first_strategy(strategies[0], candidates, &mut retry_candidates)
+            || (strategies.len() > 1 && self.second_strategy(retry_candidates));
         self.ledger.remove(self.usage);
         if is_enough {
-            self.fill_back(true);
+            self.fill_back_workloads(true);
         }
         is_enough
     }
 
-    /// Leaves in `set_aside` the first candidate of each queue that the strategy protected.
+    /// Leaves in `retry_candidates` the first candidate of each queue that the strategy protected.
     fn first_strategy(
         &mut self,
         strategy: PreemptionStrategy,
         candidates: Vec<&'a [AdmittedId]>,
-        set_aside: &mut Vec<&'a [AdmittedId]>,
+        retry_candidates: &mut Vec<&'a [AdmittedId]>,
     ) -> bool {
         let (tree, own) = (self.preemptor.tree, self.preemptor.queue);
         let is_within_nominal =
             tree.config.enabled(Gate::FairSharingPreemptWithinNominal) && !self.is_borrowing(own);
-        let mut is_set_aside = vec![false; tree.queues().len()];
-        let mut sources = self.sources(candidates);
-        while let Some(Source { ids, queue, .. }) = self.next_source(&mut sources) {
+        let mut has_retry_candidate = vec![false; tree.queues().len()];
+        let mut target_queues = self.target_queues(candidates);
+        while let Some(TargetQueue { ids, queue, .. }) = self.next_target_queue(&mut target_queues)
+        {
             let (victim, reason) = if queue == own {
                 (Some(ids), PreemptionReason::InClusterQueue)
             } else if is_within_nominal {
@@ -68,8 +70,8 @@ impl<'a> Search<'a> {
             } else {
                 let victim = self.first_to_pass(strategy, queue, ids);
                 let is_first = victim.is_some_and(|victim| victim.len() == ids.len());
-                if !is_first && !std::mem::replace(&mut is_set_aside[queue.0], true) {
-                    set_aside.push(&ids[..1]);
+                if !is_first && !std::mem::replace(&mut has_retry_candidate[queue.0], true) {
+                    retry_candidates.push(&ids[..1]);
                 }
                 (victim, PreemptionReason::InCohortFairSharing)
             };
@@ -79,7 +81,7 @@ impl<'a> Search<'a> {
                 return true;
             }
             if let Some(rest) = self.next_candidate(&ids[1..]) {
-                self.offer(&mut sources, rest);
+                self.push_candidates(&mut target_queues, rest);
             }
         }
         false
@@ -87,8 +89,9 @@ impl<'a> Search<'a> {
 
     /// It is always `LessThanInitialShare`, and takes one workload from a queue at most.
     fn second_strategy(&mut self, candidates: Vec<&'a [AdmittedId]>) -> bool {
-        let mut sources = self.sources(candidates);
-        while let Some(Source { ids, queue, .. }) = self.next_source(&mut sources) {
+        let mut target_queues = self.target_queues(candidates);
+        while let Some(TargetQueue { ids, queue, .. }) = self.next_target_queue(&mut target_queues)
+        {
             let strategy = PreemptionStrategy::LessThanInitialShare;
             if self.first_to_pass(strategy, queue, ids).is_some() {
                 self.preempt(ids[0], PreemptionReason::InCohortFairSharing);
@@ -136,23 +139,23 @@ impl<'a> Search<'a> {
         fits
     }
 
-    fn sources(&self, candidates: Vec<&'a [AdmittedId]>) -> Sources<'a> {
+    fn target_queues(&self, candidates: Vec<&'a [AdmittedId]>) -> TargetQueues<'a> {
         // A queue in no cohort takes the place that its cohort would have.
         let count = self.preemptor.tree.cohorts().len().max(1);
-        let mut sources = (0..count).map(|_| Some(BinaryHeap::new())).collect();
+        let mut target_queues = (0..count).map(|_| Some(BinaryHeap::new())).collect();
         for ids in candidates {
-            self.offer(&mut sources, ids);
+            self.push_candidates(&mut target_queues, ids);
         }
-        sources
+        target_queues
     }
 
     /// Adds a queue's candidates, unless it is another's that has stopped borrowing.
-    fn offer(&self, sources: &mut Sources<'a>, ids: &'a [AdmittedId]) {
+    fn push_candidates(&self, target_queues: &mut TargetQueues<'a>, ids: &'a [AdmittedId]) {
         let (tree, admitted) = (self.preemptor.tree, self.preemptor.admitted);
         let first = &admitted[ids[0]];
-        let source = Source {
+        let target = TargetQueue {
             share: self.ledger.share(first.queue),
-            is_evicted: first.state == State::Evicted,
+            is_evicted: first.state == AdmittedState::Evicted,
             is_foreign: first.queue != self.preemptor.queue,
             order: Reverse(admitted.order(ids[0])),
             ids,
@@ -160,41 +163,47 @@ impl<'a> Search<'a> {
         };
         let cohort = tree
             .parent(first.queue)
-            .map_or(0, |it| tree.cohort_index(it));
-        if let Some(siblings) = &mut sources[cohort]
-            && (source.share.is_borrowing || !source.is_foreign)
+            .map_or(0, |parent| tree.cohort_index(parent));
+        if let Some(siblings) = &mut target_queues[cohort]
+            && (target.share.is_borrowing || !target.is_foreign)
         {
-            siblings.push(source);
+            siblings.push(target);
         }
     }
 
-    fn next_source(&self, sources: &mut Sources<'a>) -> Option<Source<'a>> {
+    fn next_target_queue(&self, target_queues: &mut TargetQueues<'a>) -> Option<TargetQueue<'a>> {
         let tree = self.preemptor.tree;
         if tree.cohorts().len() == 0 {
-            return sources[0].as_mut()?.pop();
+            return target_queues[0].as_mut()?.pop();
         }
-        self.descend(tree.root(), sources)
+        self.descend(tree.root(), target_queues)
     }
 
     /// Goes down from a cohort, each time into the child with the highest share.
-    fn descend(&self, cohort: NodeId, sources: &mut Sources<'a>) -> Option<Source<'a>> {
+    fn descend(
+        &self,
+        cohort: NodeId,
+        target_queues: &mut TargetQueues<'a>,
+    ) -> Option<TargetQueue<'a>> {
         let (tree, own) = (self.preemptor.tree, self.preemptor.queue);
         loop {
             let children = tree.node(cohort).child_cohorts.iter().copied();
             let highest = children
-                .filter(|child| sources[tree.cohort_index(*child)].is_some())
+                .filter(|child| target_queues[tree.cohort_index(*child)].is_some())
                 .map(|child| (self.ledger.share(child), child))
                 .filter(|(share, child)| {
-                    share.is_borrowing || tree.ancestors(own).any(|it| it == *child)
+                    share.is_borrowing || tree.ancestors(own).any(|ancestor| ancestor == *child)
                 })
                 .max();
-            let queues = sources[tree.cohort_index(cohort)].as_mut()?;
+            let queues = target_queues[tree.cohort_index(cohort)].as_mut()?;
             match highest {
-                Some((share, child)) if queues.peek().is_none_or(|it| share >= it.share) => {
-                    if let Some(source) = self.descend(child, sources) {
-                        return Some(source);
+                Some((share, child))
+                    if queues.peek().is_none_or(|target| share >= target.share) =>
+                {
+                    if let Some(target) = self.descend(child, target_queues) {
+                        return Some(target);
                     }
-                    sources[tree.cohort_index(child)] = None;
+                    target_queues[tree.cohort_index(child)] = None;
                 }
                 _ => return queues.pop(),
             }

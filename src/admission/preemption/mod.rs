@@ -7,7 +7,7 @@ mod fair;
 pub(super) use self::bounds::Borrowers;
 use super::{
     AccountId, AdmittedId, AdmittedSet, CohortTree, GranularMode, Ledger, NodeId, PreemptionMode,
-    Usage, admitted::State, ledger::amount_in, tree::FlavorResource,
+    Usage, admitted::AdmittedState, ledger::amount_in, tree::FlavorResource,
 };
 use crate::model::{Gate, PreemptionPolicy};
 
@@ -24,7 +24,7 @@ pub enum PreemptionReason {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct PreemptionTarget {
     pub id: AdmittedId,
     pub reason: PreemptionReason,
 }
@@ -35,7 +35,7 @@ pub struct Preemptor<'a> {
     pub tree: &'a CohortTree,
     pub admitted: &'a AdmittedSet,
     /// Admitted workloads whose quota has been taken off the ledger already.
-    pub gone: &'a [AdmittedId],
+    pub already_preempted: &'a [AdmittedId],
     pub queue: NodeId,
     pub priority: i64,
     /// In milliseconds since the epoch.
@@ -43,21 +43,27 @@ pub struct Preemptor<'a> {
 }
 
 /// One search for victims. Those in `targets` are off the ledger while it lasts.
-struct Search<'a> {
+struct TargetSearch<'a> {
     preemptor: Preemptor<'a>,
     ledger: &'a mut Ledger,
     usage: &'a Usage,
     short: &'a [FlavorResource],
-    targets: Vec<Target>,
+    targets: Vec<PreemptionTarget>,
 }
 
 impl<'a> Preemptor<'a> {
-    /// The victims that make room for `usage`, taken from holders of the `short` accounts. There
-    /// are none if all that it may preempt is not enough. The ledger ends as it began.
-    pub fn targets(self, ledger: &mut Ledger, usage: &Usage, short: &[AccountId]) -> Vec<Target> {
+    /// The victims that make room for `usage`, taken from holders of the `short` accounts: Kueue's
+    /// `GetTargets`. There are none if all that it may preempt is not enough. Leaves the ledger as
+    /// it was.
+    pub fn targets(
+        self,
+        ledger: &mut Ledger,
+        usage: &Usage,
+        short: &[AccountId],
+    ) -> Vec<PreemptionTarget> {
         if !short
             .iter()
-            .all(|it| self.may_make_room(ledger, *it, amount_in(usage, *it)))
+            .all(|account| self.may_make_room(ledger, *account, amount_in(usage, *account)))
         {
             return Vec::new();
         }
@@ -66,12 +72,12 @@ impl<'a> Preemptor<'a> {
         } else {
             1
         };
-        let usage: Vec<_> = usage.iter().copied().filter(|it| it.1 > 0).collect();
+        let usage: Vec<_> = usage.iter().copied().filter(|entry| entry.1 > 0).collect();
         let short: Vec<_> = short
             .iter()
-            .map(|it| self.tree.flavor_resource(*it))
+            .map(|account| self.tree.flavor_resource(*account))
             .collect();
-        let mut search = Search {
+        let mut search = TargetSearch {
             preemptor: self,
             ledger,
             usage: &usage,
@@ -154,13 +160,13 @@ impl<'a> Preemptor<'a> {
         };
         let is_within = |id: &AdmittedId| {
             let candidate = &self.admitted[*id];
-            candidate.state == State::Evicted || candidate.workload.priority <= highest
+            candidate.state == AdmittedState::Evicted || candidate.workload.priority <= highest
         };
         &all[..all.partition_point(is_within)]
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> TargetSearch<'a> {
     /// A queue's candidates, from the first that it may preempt. Absent if there is none.
     fn candidates(&self, queue: NodeId) -> Option<&'a [AdmittedId]> {
         self.next_candidate(self.preemptor.within_policy(queue))
@@ -171,14 +177,14 @@ impl<'a> Search<'a> {
         let Preemptor {
             tree,
             admitted,
-            gone,
+            already_preempted,
             ..
         } = self.preemptor;
         let is_short = |(account, _): &(_, _)| self.short.contains(&tree.flavor_resource(*account));
         let first = ids.iter().position(|id| {
             self.preemptor.satisfies_policy(*id)
                 && admitted[*id].usage.iter().any(is_short)
-                && !gone.contains(id)
+                && !already_preempted.contains(id)
         });
         Some(&ids[first?..])
     }
@@ -190,7 +196,7 @@ impl<'a> Search<'a> {
     fn preempt(&mut self, id: AdmittedId, reason: PreemptionReason) {
         self.ledger.work += 4;
         self.ledger.remove(&self.preemptor.admitted[id].usage);
-        self.targets.push(Target { id, reason });
+        self.targets.push(PreemptionTarget { id, reason });
     }
 
     fn fits(&self, may_borrow: bool) -> bool {
@@ -199,7 +205,7 @@ impl<'a> Search<'a> {
     }
 
     /// Spares the victims that later ones made needless, latest first.
-    fn fill_back(&mut self, may_borrow: bool) {
+    fn fill_back_workloads(&mut self, may_borrow: bool) {
         for at in (0..self.targets.len().saturating_sub(1)).rev() {
             let usage = &self.preemptor.admitted[self.targets[at].id].usage;
             self.ledger.add(usage);
@@ -212,7 +218,7 @@ impl<'a> Search<'a> {
     }
 
     /// Puts the victims back on the ledger.
-    fn restore(&mut self) -> Vec<Target> {
+    fn restore(&mut self) -> Vec<PreemptionTarget> {
         for target in &self.targets {
             self.ledger.add(&self.preemptor.admitted[target.id].usage);
         }

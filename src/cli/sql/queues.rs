@@ -6,17 +6,17 @@ use crate::{
     explain::{Detail, Explainer},
     model::Quantity,
     queue::Entry,
-    sql::{PendingWorkload, Quota, RunningWorkload},
+    sql::{PendingRow, QuotaRow, RunningRow},
 };
 
 fn entries(explainer: &Explainer) -> impl Iterator<Item = &Arc<Entry>> {
     (explainer.queues.namespaces.values()).flat_map(|it| it.workloads.values())
 }
 
-pub fn pending_workloads(explainer: &Explainer) -> Vec<PendingWorkload<'_>> {
+pub fn pending_workloads(explainer: &Explainer) -> Vec<PendingRow<'_>> {
     let pending = entries(explainer).filter_map(|entry| {
         let status = explainer.status(entry, Detail::Brief)?;
-        Some(PendingWorkload {
+        Some(PendingRow {
             workload: &entry.workload,
             cluster_queue: status.cluster_queue_name,
             position_in_cluster_queue: status.position_in_cluster_queue,
@@ -29,10 +29,10 @@ pub fn pending_workloads(explainer: &Explainer) -> Vec<PendingWorkload<'_>> {
     pending.collect()
 }
 
-pub fn running_workloads(explainer: &Explainer) -> Vec<RunningWorkload<'_>> {
+pub fn running_workloads(explainer: &Explainer) -> Vec<RunningRow<'_>> {
     let running = entries(explainer).filter_map(|entry| {
         let status = explainer.running_status(entry, Detail::Brief)?;
-        Some(RunningWorkload {
+        Some(RunningRow {
             workload: &entry.workload,
             cluster_queue: status.cluster_queue_name,
             borrowing: status.borrowing,
@@ -42,7 +42,7 @@ pub fn running_workloads(explainer: &Explainer) -> Vec<RunningWorkload<'_>> {
     running.collect()
 }
 
-pub fn quota(explainer: &Explainer) -> Vec<Quota> {
+pub fn quota(explainer: &Explainer) -> Vec<QuotaRow> {
     let mut rows = Vec::new();
     let queues = explainer.queues.cluster_queues.values();
     for queue in queues.filter_map(|state| state.object.as_ref()) {
@@ -53,7 +53,7 @@ pub fn quota(explainer: &Explainer) -> Vec<Quota> {
                     text.parse()
                         .map_or(0, |quantity: Quantity| quantity.amount_of(&it.name))
                 };
-                Quota {
+                QuotaRow {
                     cluster_queue: queue.meta.name.clone(),
                     cohort: status.cohort_name.clone(),
                     flavor: flavor.name.clone(),

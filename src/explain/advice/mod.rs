@@ -12,13 +12,14 @@ use super::{
     Explainer, Subject,
     cause::{Cause, is_lasting},
     eviction,
-    message::origin_of,
     pods::Stuck,
     report::OwnerReference,
+    shortfall::origin_of,
+    supply::SupplyMismatch,
     verdict::{Fit, Verdict},
 };
 use crate::{
-    admission::{Admission, ClaimKind, Cluster, Inactive, StalledHead},
+    admission::{ClaimKind, Cluster, Inactive, PredictedAdmission, StalledHead},
     model::{DenialKind, KUEUE, Name, Workload},
     placement::Mirror,
     queue::Exclusion,
@@ -27,7 +28,7 @@ use crate::{
 /// A namespace may have thousands of LocalQueues.
 const MAX_SUGGESTED_QUEUES: usize = 5;
 
-pub(super) const ONLY_TIME: &str = "only time helps: it has to wait for running workloads to end";
+const ONLY_TIME: &str = "only time helps: it has to wait for running workloads to end";
 
 pub(super) fn ask(what: &str) -> String {
     format!("ask an administrator to {what}")
@@ -37,9 +38,23 @@ pub(super) fn advice(
     explainer: &Explainer,
     subject: &Subject<'_>,
     fits_no_node: bool,
+    mismatch: Option<&SupplyMismatch>,
+) -> Vec<String> {
+    // Waiting does not end a mismatch between quota and nodes.
+    let mut advice = changes(explainer, subject, fits_no_node, mismatch.is_none());
+    advice.extend(mismatch.map(|mismatch| ask(mismatch.remedy)));
+    advice
+}
+
+/// The changes that would help. If none does and `may_wait`, the advice is to wait.
+fn changes(
+    explainer: &Explainer,
+    subject: &Subject<'_>,
+    fits_no_node: bool,
+    may_wait: bool,
 ) -> Vec<String> {
     let nodes = &explainer.nodes;
-    let mut advice = Vec::from_iter(remedy(subject, nodes));
+    let mut advice = Vec::from_iter(remedy(subject, nodes, may_wait));
     let Some(trial) = Trial::new(subject, nodes) else {
         return advice;
     };
@@ -53,7 +68,7 @@ pub(super) fn advice(
     }
     match &subject.cause {
         Cause::Quota(verdict) if verdict.fit > Fit::Later => {
-            advice.extend(hopeless(&trial, verdict));
+            advice.extend(for_never_fitting(&trial, verdict));
             return advice;
         }
         _ if fits_no_node => return advice,
@@ -73,38 +88,43 @@ pub(super) fn advice(
         _ => return advice,
     }
     let tree = subject.cluster.tree(trial.tree);
-    let is_held_in_vain = explainer
-        .causes()
-        .verdict(subject.entry)
-        .is_some_and(|verdict| {
-            verdict.closest().any(|flavor| {
-                let mut short = flavor
-                    .resources
-                    .iter()
-                    .filter(|it| it.requested > it.available);
-                short.any(|it| explainer.idle_in_tree(tree, (&flavor.name, &it.name)) > 0)
-            })
-        });
-    if is_held_in_vain {
+    let is_held_by_idle_workloads =
+        explainer
+            .causes()
+            .verdict(subject.entry)
+            .is_some_and(|verdict| {
+                verdict.closest().any(|flavor| {
+                    let mut short = flavor
+                        .resources
+                        .iter()
+                        .filter(|fit| fit.requested > fit.available);
+                    short.any(|fit| explainer.idle_in_tree(tree, (&flavor.name, &fit.name)) > 0)
+                })
+            });
+    if is_held_by_idle_workloads {
         advice.push(ask(
             "fix or remove the admitted workloads that hold its quota without running",
         ));
     }
     // Without all the workloads, the model has tried nothing.
-    if advice.is_empty() && subject.cluster.sees_all_workloads() {
-        advice.push(ONLY_TIME.into());
+    if advice.is_empty() && may_wait && subject.cluster.sees_all_workloads() {
+        let skipped_policies = matches!(subject.cause, Cause::Quota(_)) && !trial.is_near_front();
+        advice.push(if skipped_policies {
+format!("no change to the job that was tried would start it now; other preemption policies are tried only for the first {} workloads of a queue", Cluster::FRONT)
+} else { ONLY_TIME.into() });
     }
     advice
 }
 
 /// The one thing to do about a cause, where that needs no trial.
-fn remedy(subject: &Subject<'_>, nodes: &Mirror) -> Option<String> {
+fn remedy(subject: &Subject<'_>, nodes: &Mirror, may_wait: bool) -> Option<String> {
     let workload = &subject.entry.workload;
     let (meta, queue, now) = (&workload.meta, subject.cluster_queue(), subject.cluster.now);
-    let is_held_up = |it: &Admission| {
-        it.victims
+    let is_held_up = |admission: &PredictedAdmission| {
+        admission
+            .victims
             .iter()
-            .any(|it| eviction::is_overdue(&it.entry.workload, now))
+            .any(|victim| eviction::is_overdue(&victim.entry.workload, now))
     };
     Some(match &subject.cause {
         Cause::Excluded(exclusion) => match exclusion {
@@ -119,7 +139,7 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror) -> Option<String> {
             Exclusion::UnresolvedClaim => ask("map its device classes in Kueue's deviceClassMappings, unless the claim itself is wrong"),
             Exclusion::HasQuota | Exclusion::ConcurrentParent | Exclusion::AwaitsRequeue => return None,
         },
-        Cause::Pods(Stuck::Unschedulable { first, .. }) => placement::for_pod(subject, nodes, first)?,
+        Cause::Pods(Stuck::Unschedulable { first, .. }) => placement::for_pod(subject, nodes, first, may_wait)?,
         Cause::Pods(Stuck::Failing { .. }) => "fix what its pods' events name, or delete the job to free its quota".into(),
         Cause::Pods(Stuck::Missing) if is_lasting(workload.admitted_at(), now) => format!(
             "see why its controller makes no pods (kubectl describe {} -n {}), or delete it to free its quota",
@@ -147,7 +167,7 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror) -> Option<String> {
             "resubmit it with requests within its limits, and both within any LimitRange".into()
         }
         Cause::BehindHead { head, verdict, .. }
-            if verdict.as_ref().is_some_and(|it| it.fit > Fit::Later)
+            if verdict.as_ref().is_some_and(|verdict| verdict.fit > Fit::Later)
                 || head.demand.violation.is_some() =>
         {
             ask("remove or resize the head: it can never start")
@@ -177,7 +197,7 @@ fn reactivate(workload: &Workload) -> String {
         .status()
         .evicted
         .as_ref()
-        .map_or("", |it| &it.reason);
+        .map_or("", |evicted| &evicted.reason);
     let first = match reason.trim_start_matches("DeactivatedDueTo") {
         "AdmissionCheck" => {
             "reactivating alone will not help: fix what the admission check rejected, then"
@@ -206,7 +226,7 @@ fn suggest_queues(cluster: &Cluster, namespace: &str) -> String {
 }
 
 /// For a workload that no released quota would let start.
-fn hopeless(trial: &Trial<'_>, verdict: &Verdict) -> Vec<String> {
+fn for_never_fitting(trial: &Trial<'_>, verdict: &Verdict) -> Vec<String> {
     let subject = trial.subject;
     if let Some(resource) = &verdict.uncovered {
         return vec![uncovered(subject, resource)];

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{ONLY_TIME, Trial, ask};
 use crate::{
-    admission::{Mismatch, pods},
+    admission::{FlavorMismatch, pods},
     explain::{
         Subject,
         nodes::gap,
@@ -17,7 +17,7 @@ use crate::{
         Change, Kind, Name, Operator, PodSpec, Taint, Workload,
         pod::{Pod, Profile},
     },
-    placement::{Mirror, Outlook, Rejection},
+    placement::{GangVerdict, Mirror, Rejection},
 };
 
 const MAX_VALUES: usize = 5;
@@ -27,25 +27,25 @@ impl Trial<'_> {
     pub(super) fn other_selector(&self, is_hopeless: bool) -> Option<String> {
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let (_, request) = cluster.request(entry)?;
-        let closed = request
+        let ruled_out = request
             .groups()
             .flat_map(|group| &group.flavors)
-            .filter(|it| it.mismatch == Some(Mismatch::NodeLabels));
-        let labels = closed
-            .filter_map(|it| cluster.queues.flavors.get(&it.name))
-            .flat_map(|it| it.spec.node_labels.iter());
+            .filter(|flavor| flavor.mismatch == Some(FlavorMismatch::NodeLabels));
+        let labels = ruled_out
+            .filter_map(|flavor| cluster.queues.flavors.get(&flavor.name))
+            .flat_map(|flavor| flavor.spec.node_labels.iter());
         let is_at_fault = |(key, value): &&(Name, Name)| {
             entry.demand.pod_sets.iter().any(|set| {
                 let terms = set
                     .spec
                     .node_affinity()
                     .into_iter()
-                    .flat_map(|it| &it.terms);
+                    .flat_map(|affinity| &affinity.terms);
                 let mut rules = terms.flat_map(|term| &term.match_expressions);
                 set.spec
                     .node_selector
                     .get(key)
-                    .is_some_and(|it| it != value)
+                    .is_some_and(|stated| stated != value)
                     || rules.any(|rule| rule.key == *key && !rule.accepts(Some(value)))
             })
         };
@@ -72,8 +72,8 @@ impl Trial<'_> {
             .pod_sets
             .iter()
             .find_map(|set| set.spec.node_selector.get(key));
-        let rule = stated.map_or(format!("node affinity on {key}"), |it| {
-            format!("nodeSelector {key}={it}")
+        let rule = stated.map_or(format!("node affinity on {key}"), |value| {
+            format!("nodeSelector {key}={value}")
         });
         Some(format!("change its {rule}: {}", options.join(", and ")))
     }
@@ -83,11 +83,11 @@ impl Trial<'_> {
     pub(super) fn toleration(&self, is_hopeless: bool) -> Option<String> {
         let cluster = self.subject.cluster;
         let (_, request) = cluster.request(self.subject.entry)?;
-        let closed = request
+        let ruled_out = request
             .groups()
             .flat_map(|group| &group.flavors)
-            .filter(|it| it.mismatch == Some(Mismatch::Taint));
-        closed.take(MAX_VALUES).find_map(|flavor| {
+            .filter(|flavor| flavor.mismatch == Some(FlavorMismatch::Taint));
+        ruled_out.take(MAX_VALUES).find_map(|flavor| {
             let taints = &cluster.queues.flavors.get(&flavor.name)?.spec.node_taints;
             let mut workload = self.resubmitted();
             for set in &mut Arc::make_mut(&mut workload.shape).pod_sets {
@@ -109,7 +109,7 @@ impl Trial<'_> {
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let sets = pods::pod_sets(cluster, self.nodes, entry).ok()?;
         sets.iter().find_map(|set| {
-            let candidate = set.usable().into_iter().find(|it| it.topology.is_some())?;
+            let candidate = set.usable().into_iter().find(|candidate| candidate.topology.is_some())?;
             let (placement, room) = candidate.topology.as_ref().zip(candidate.domain_room(self.nodes))?;
             if let Some(label) = room.missing_label {
                 return Some(ask(&format!("label the nodes with {label}, or take that level out of the Topology")));
@@ -137,10 +137,10 @@ fn selecting(mut workload: Workload, key: &Name, value: &Name) -> Workload {
         let required = spec
             .affinity
             .iter_mut()
-            .flat_map(|it| &mut it.node_affinity.required);
+            .flat_map(|affinity| &mut affinity.node_affinity.required);
         for rule in required
-            .flat_map(|it| &mut it.terms)
-            .flat_map(|it| &mut it.match_expressions)
+            .flat_map(|required| &mut required.terms)
+            .flat_map(|term| &mut term.match_expressions)
         {
             if rule.key == *key {
                 has_rule = true;
@@ -156,7 +156,12 @@ fn selecting(mut workload: Workload, key: &Name, value: &Name) -> Workload {
 }
 
 /// For a pod of an admitted workload that has no node.
-pub(super) fn for_pod(subject: &Subject<'_>, nodes: &Mirror, pod: &Pod) -> Option<String> {
+pub(super) fn for_pod(
+    subject: &Subject<'_>,
+    nodes: &Mirror,
+    pod: &Pod,
+    may_wait: bool,
+) -> Option<String> {
     let workload = &subject.entry.workload;
     if volume_problem(pod).is_some() {
         return Some(format!(
@@ -176,11 +181,12 @@ pub(super) fn for_pod(subject: &Subject<'_>, nodes: &Mirror, pod: &Pod) -> Optio
             "deactivate and reactivate its Workload, so that Kueue places it again".into(),
         );
     }
-    if matches!(gang.outlook, Outlook::Later(_)) && fits_after_shutdowns(nodes, pod) {
+    let fits_later = matches!(gang.verdict, GangVerdict::Later(_));
+    if fits_later && fits_after_shutdowns(nodes, pod) {
         return Some("only time helps: pods that are shutting down will leave it room".into());
     }
     for_profile(subject, nodes, &pod.profile, 1)
-        .or_else(|| matches!(gang.outlook, Outlook::Later(_)).then(|| ONLY_TIME.into()))
+        .or_else(|| (fits_later && may_wait).then(|| ONLY_TIME.into()))
 }
 
 /// As when the victims of a preemption use their grace period.
@@ -189,7 +195,7 @@ fn fits_after_shutdowns(nodes: &Mirror, pod: &Pod) -> bool {
     let mut later = nodes.clone();
     let leaving = nodes
         .pods()
-        .filter(|it| it.terminating && it.node.is_some());
+        .filter(|pod| pod.terminating && pod.node.is_some());
     for leaving in leaving.take(MAX_PODS) {
         later.apply(&Change::Delete(Kind::Pod, leaving.meta.key()));
     }
@@ -211,7 +217,7 @@ fn for_profile(
     count: u32,
 ) -> Option<String> {
     let gang = nodes.gang(profile, count);
-    let Outlook::Never { fit, placed } = &gang.outlook else {
+    let GangVerdict::Never { fit, placed } = &gang.verdict else {
         return None;
     };
     let would_fit = |change: &dyn Fn(&mut PodSpec)| {
@@ -219,8 +225,8 @@ fn for_profile(
         change(&mut spec);
         let changed = Profile::new(profile.namespace.clone(), profile.labels.clone(), spec);
         matches!(
-            nodes.gang(&changed, count).outlook,
-            Outlook::Now | Outlook::Later(_)
+            nodes.gang(&changed, count).verdict,
+            GangVerdict::Now | GangVerdict::Later(_)
         )
     };
     let cordon = Taint::cordon();
@@ -231,7 +237,7 @@ fn for_profile(
     let without = |key: &Name| {
         selector
             .iter()
-            .filter(|it| it.0 != *key)
+            .filter(|label| label.0 != *key)
             .cloned()
             .collect_vec()
     };

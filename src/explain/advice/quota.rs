@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Trial, ask};
 use crate::{
-    admission::{Attempts, Cluster, Info},
+    admission::{Cluster, WorkloadInfo},
     explain::{
         nodes::{self, NodeVerdict},
         report::ResourceFit,
@@ -42,7 +42,7 @@ impl Trial<'_> {
             for (name, value) in useful.take(MAX_TRIALS) {
                 if let Some(effect) = self.effect_of(&with(**value)) {
                     let class = entry.workload.shape.priority_class.as_ref();
-                    return Some(match class.filter(|it| it.of_pods) {
+                    return Some(match class.filter(|class| class.of_pods) {
                         None => format!("priority class {name} would {effect}"),
                         Some(class) => format!(
                             "priority class {name} would {effect}, if it is resubmitted: its Workload took the pods' PriorityClass {}, and so ignores a label added later",
@@ -60,11 +60,10 @@ impl Trial<'_> {
                 ));
             }
         }
-        let position = self
-            .subject
-            .position
-            .filter(|_| cluster.sees_all_workloads())?
-            .in_cluster_queue;
+        if !cluster.sees_all_workloads() {
+            return None;
+        }
+        let position = self.subject.position?.in_cluster_queue;
         let line = &cluster
             .queues
             .cluster_queue(self.subject.cluster_queue())
@@ -76,48 +75,52 @@ impl Trial<'_> {
         })
     }
 
-    /// One that puts it first in its line, and above enough of the holders.
+    /// The lowest priority that puts it first in its line, and above enough of the admitted
+    /// workloads.
     fn least_useful_priority(&self) -> Option<i32> {
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let line = &cluster
             .queues
             .cluster_queue(self.subject.cluster_queue())
             .line;
-        let others = line.entries(0).take(2).filter(|it| *it != entry);
-        let is_behind = self.subject.position?.in_cluster_queue > 0;
-        let first = others
-            .map(|it| it.workload.priority())
-            .max()
-            .filter(|_| is_behind);
-        let mut low = i64::from(entry.workload.priority().max(first.unwrap_or(i32::MIN))) + 1;
+        let others = line.entries(0).take(2).filter(|other| *other != entry);
+        let mut to_beat = entry.workload.priority();
+        if self.subject.position?.in_cluster_queue > 0 {
+            to_beat = others
+                .map(|other| other.workload.priority())
+                .fold(to_beat, i32::max);
+        }
+        let low = i64::from(to_beat) + 1;
         let holders = cluster
             .admitted(self.tree)
             .iter()
-            .map(|(_, it)| it.workload.priority + 1);
+            .map(|(_, holder)| holder.workload.priority + 1);
         let steps = holders
-            .filter(|it| *it > low)
+            .filter(|priority| *priority > low)
             .chain([low])
             .unique()
             .sorted()
             .collect_vec();
-        let is_too_low = |it: &i64| i32::try_from(*it).is_ok_and(|it| !self.could_start(entry, it));
-        low = *steps.get(steps.partition_point(is_too_low))?;
-        low.try_into().ok()
+        let is_too_low = |priority: &i64| {
+            i32::try_from(*priority).is_ok_and(|priority| !self.could_start(entry, priority))
+        };
+        let least = *steps.get(steps.partition_point(is_too_low))?;
+        least.try_into().ok()
     }
 
     /// Whether it would fit or find victims at a priority, were it the only head.
     fn could_start(&self, entry: &Arc<Entry>, priority: i32) -> bool {
         let cluster = self.subject.cluster;
-        let tree = cluster.tree(self.tree);
-        let request = tree.request(&cluster.queues, self.queue, entry);
-        let mut workload = Info::new(entry, None, &tree.config);
+        let mut workload = WorkloadInfo::new(entry, None, &cluster.tree(self.tree).config);
         (workload.priority, workload.queued_at) = (priority.into(), i64::MAX);
-        let nominator = cluster
-            .admitted(self.tree)
-            .nominator(tree, &request, &workload);
-        let mut ledger = cluster.ledger(self.tree).clone();
-        nominator.may_succeed(&mut ledger)
-            && matches!(nominator.retry(&mut ledger), Attempts::Succeed(_))
+        cluster.can_start_alone(self.tree, self.queue, &workload)
+    }
+
+    /// Whether other policies are tried for it. Further back they would serve those ahead first.
+    pub(super) fn is_near_front(&self) -> bool {
+        self.subject
+            .position
+            .is_some_and(|at| at.in_cluster_queue < Cluster::FRONT)
     }
 
     /// The mildest change to its queue's policies that would start it.
@@ -125,22 +128,26 @@ impl Trial<'_> {
         use PreemptionPolicy::{Any, LowerPriority, Never};
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let (tree, ledger) = (cluster.tree(self.tree), cluster.ledger(self.tree));
-        // The policy would serve those ahead of it first.
-        if self.subject.position?.in_cluster_queue >= Cluster::FRONT {
+        if !self.is_near_front() {
             return None;
         }
         let now = tree.spec(self.queue).preemption;
         let mut changes = Vec::new();
-        let mut offer = |text: &'static str, change: &dyn Fn(&mut Preemption)| {
+        let mut add_change = |text: &'static str, change: &dyn Fn(&mut Preemption)| {
             let mut policies = now;
             change(&mut policies);
             changes.push((text, policies));
         };
-        let borrows = |queue| tree.accounts_of(queue).any(|it| ledger.borrowed(it) > 0);
-        let has_borrowers = tree.queues().any(|it| it != self.queue && borrows(it));
+        let borrows = |queue| {
+            tree.accounts_of(queue)
+                .any(|account| ledger.borrowed(account) > 0)
+        };
+        let has_borrowers = tree
+            .queues()
+            .any(|other| other != self.queue && borrows(other));
         if has_borrowers && now.reclaim_within_cohort != Any {
-            offer("reclaimWithinCohort: Any", &|it| {
-                it.reclaim_within_cohort = Any
+            add_change("reclaimWithinCohort: Any", &|policies| {
+                policies.reclaim_within_cohort = Any
             });
         }
         let mut holders = cluster
@@ -149,10 +156,10 @@ impl Trial<'_> {
             .holders
             .values();
         if now.within_cluster_queue == Never
-            && holders.any(|it| it.workload.priority() < entry.workload.priority())
+            && holders.any(|holder| holder.workload.priority() < entry.workload.priority())
         {
-            offer("withinClusterQueue: LowerPriority", &|it| {
-                it.within_cluster_queue = LowerPriority
+            add_change("withinClusterQueue: LowerPriority", &|policies| {
+                policies.within_cluster_queue = LowerPriority
             });
         }
         let is_classical =
@@ -165,10 +172,10 @@ impl Trial<'_> {
                 }
                 _ => "borrowWithinCohort.policy: LowerPriority",
             };
-            offer(text, &|it| {
-                it.borrow_within_cohort.policy = LowerPriority;
-                if it.reclaim_within_cohort == Never {
-                    it.reclaim_within_cohort = LowerPriority;
+            add_change(text, &|policies| {
+                policies.borrow_within_cohort.policy = LowerPriority;
+                if policies.reclaim_within_cohort == Never {
+                    policies.reclaim_within_cohort = LowerPriority;
                 }
             });
         }
@@ -186,14 +193,14 @@ impl Trial<'_> {
 
     /// The most that it could ask for and start now or, if it is too large, ever.
     pub(super) fn smaller(&self, verdict: &Verdict) -> Option<String> {
-        let for_now: fn(&ResourceFit) -> i64 = |it| it.available;
+        let for_now: fn(&ResourceFit) -> i64 = |fit| fit.available;
         let now = self.shrink(verdict, for_now, |entry| self.effect_of(entry));
         if now.is_some() || verdict.fit != Fit::TooLarge {
             return now;
         }
         self.shrink(
             verdict,
-            |it| it.ceiling,
+            |fit| fit.ceiling,
             |entry| self.best_effect_of(entry, true),
         )
     }
@@ -208,20 +215,20 @@ impl Trial<'_> {
         verdict.closest().take(MAX_TRIALS).find_map(|flavor| {
             let sets = entry.demand.pod_sets.iter().enumerate();
             let (at, set) = sets
-                .filter(|(_, it)| flavor.pod_sets.contains(&it.name))
-                .max_by_key(|(_, it)| it.count)?;
+                .filter(|(_, set)| flavor.pod_sets.contains(&set.name))
+                .max_by_key(|(_, set)| set.count)?;
             let short = flavor
                 .resources
                 .iter()
-                .filter(|it| it.requested > limit(it));
+                .filter(|fit| fit.requested > limit(fit));
             // What is left for this pod set, of each resource that is short.
-            let left = short.map(|it| {
-                let own = if it.name == "pods" {
+            let left = short.map(|fit| {
+                let own = if fit.name == "pods" {
                     set.count.into()
                 } else {
-                    set.requests.get(&it.name).unwrap_or(0)
+                    set.requests.get(&fit.name).unwrap_or(0)
                 };
-                (&it.name, own, own - (it.requested - limit(it)))
+                (&fit.name, own, own - (fit.requested - limit(fit)))
             });
             let left = left.collect_vec();
             let count = i64::from(set.count.max(1));
@@ -245,8 +252,8 @@ impl Trial<'_> {
                     .iter()
                     .map(|(name, _, left)| {
                         spec.recorded_requests = None;
-                        cut(Arc::make_mut(&mut spec.spec), name, *left)
-                            .map(|it| format!("{} {name}", Amount(name, it)))
+                        lower_request(Arc::make_mut(&mut spec.spec), name, *left)
+                            .map(|amount| format!("{} {name}", Amount(name, amount)))
                     })
                     .collect();
                 sizes?.join(" and ")
@@ -254,8 +261,10 @@ impl Trial<'_> {
                 return None;
             };
             let smaller = cluster.queues.preview(workload);
-            let size = words::headline(&smaller.demand.total).filter(|_| most > 0);
-            let size = size.map(|it| format!(" ({it} in all)")).unwrap_or_default();
+            let size = match words::headline(&smaller.demand.total) {
+                Some(headline) if most > 0 => format!(" ({headline} in all)"),
+                _ => String::new(),
+            };
             Some(format!(
                 "asking for {change}{size} would {}",
                 effect(&smaller)?
@@ -272,12 +281,12 @@ impl Trial<'_> {
         let sets = fit
             .pod_sets
             .iter()
-            .filter(|it| it.name == name && it.flavors.contains(flavor));
+            .filter(|set| set.name == name && set.flavors.contains(flavor));
         let room = sets
-            .filter(|it| it.verdict != NodeVerdict::NotChecked)
-            .map(|it| it.pods_with_room)
+            .filter(|set| set.verdict != NodeVerdict::NotChecked)
+            .map(|set| set.pods_with_room)
             .max();
-        room.filter(|it| *it > 0).unwrap_or(most)
+        room.filter(|room| *room > 0).unwrap_or(most)
     }
 }
 
@@ -285,20 +294,28 @@ pub fn resize(workload: &mut Workload, at: usize, count: u32) {
     let set = &mut Arc::make_mut(&mut workload.shape).pod_sets[at];
     let before = i64::from(set.count.max(1));
     let recorded = set.recorded_requests.take();
-    set.recorded_requests = recorded.map(|it| it.map(|total| total / before).times(count.into()));
-    (set.count, set.min_count) = (count, set.min_count.map(|it| it.min(count)));
+    set.recorded_requests =
+        recorded.map(|requests| requests.map(|total| total / before).times(count.into()));
+    (set.count, set.min_count) = (count, set.min_count.map(|least| least.min(count)));
 }
 
 /// Lowers a pod's request to `amount`, if one container asks for all of it.
-fn cut(spec: &mut PodSpec, resource: &Name, amount: i64) -> Option<i64> {
-    let asking = spec.containers.iter_mut().map(|it| &mut it.resources);
-    let asking = asking.filter(|it| {
-        it.requests
+fn lower_request(spec: &mut PodSpec, resource: &Name, amount: i64) -> Option<i64> {
+    if amount <= 0 {
+        return None;
+    }
+    let asking = spec
+        .containers
+        .iter_mut()
+        .map(|container| &mut container.resources);
+    let asking = asking.filter(|resources| {
+        resources
+            .requests
             .get(resource)
-            .or(it.limits.get(resource))
+            .or(resources.limits.get(resource))
             .is_some()
     });
-    let resources = asking.exactly_one().ok().filter(|_| amount > 0)?;
+    let resources = asking.exactly_one().ok()?;
     let quantity: Quantity = Amount(resource, amount).to_string().parse().ok()?;
     resources.requests.set(resource, quantity);
     if resources.limits.get(resource).is_some() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    admission::{Admission, NodeId},
+    admission::{NodeId, PredictedAdmission},
     explain::{
         Subject,
         nodes::{self, NodeVerdict},
@@ -39,7 +39,8 @@ impl<'a> Trial<'a> {
         self.subject.entry.workload.as_new()
     }
 
-    /// As a predicate: "start it now, preempting 2 workloads". Absent if it would not.
+    /// What a changed workload would get, in words such as "start it now, preempting 2 workloads".
+    /// `None` if it would not start.
     pub fn effect_of(&self, changed: &Arc<Entry>) -> Option<String> {
         let cluster = self.subject.cluster;
         if !cluster.sees_all_workloads() {
@@ -52,16 +53,17 @@ impl<'a> Trial<'a> {
         )
     }
 
-    pub fn effect(&self, entry: &Entry, admission: &Admission) -> Option<String> {
+    pub fn effect(&self, entry: &Entry, admission: &PredictedAdmission) -> Option<String> {
         let cluster = self.subject.cluster;
         if !cluster.sees_all_workloads() || entry.demand.has_unknown_devices {
             return None;
         }
         let fit = nodes::fit(cluster, self.nodes, entry);
-        let in_its_flavors = fit
-            .pod_sets
-            .iter()
-            .filter(|set| set.flavors.iter().all(|it| admission.flavors.contains(it)));
+        let in_its_flavors = fit.pod_sets.iter().filter(|set| {
+            set.flavors
+                .iter()
+                .all(|flavor| admission.flavors.contains(flavor))
+        });
         let verdict = in_its_flavors
             .map(|set| set.verdict)
             .fold(fit.verdict, Ord::max);
@@ -69,13 +71,13 @@ impl<'a> Trial<'a> {
         let has_checks = admission
             .flavors
             .iter()
-            .any(|it| queue.admission_checks(it).next().is_some());
+            .any(|flavor| queue.admission_checks(flavor).next().is_some());
         let has_topology = |flavor| {
             cluster
                 .queues
                 .flavors
                 .get(flavor)
-                .is_some_and(|it| it.spec.topology_name.is_some())
+                .is_some_and(|flavor| flavor.spec.topology_name.is_some())
         };
         let start = if has_checks {
             "get it quota now, for its admission checks to begin"

@@ -10,7 +10,7 @@ use crate::model::Name;
 #[serde(rename_all = "camelCase")]
 pub struct Difference {
     /// Those that get quota before anything finishes.
-    pub admitted: Vec<Admitted>,
+    pub admitted: Vec<NewlyAdmitted>,
     /// Those that lose their quota.
     pub preempted: Vec<Preempted>,
     /// Those that waiting would no longer start.
@@ -38,7 +38,7 @@ pub struct Affected {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Admitted {
+pub struct NewlyAdmitted {
     #[serde(flatten)]
     pub workload: Affected,
     pub flavors: Vec<Name>,
@@ -86,7 +86,7 @@ pub struct QueueChange {
 pub struct QueueState {
     pub reserving_workloads: usize,
     pub pending_workloads: usize,
-    pub usage: Vec<Usage>,
+    pub usage: Vec<QuotaUsage>,
     /// The median of the forecast waits of those in its line now that can start, if most have one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub median_wait_seconds: Option<i64>,
@@ -94,7 +94,7 @@ pub struct QueueState {
 
 /// The quota of one resource in one flavor, as quantities.
 #[derive(PartialEq, Serialize)]
-pub struct Usage {
+pub struct QuotaUsage {
     pub flavor: Name,
     pub resource: Name,
     pub nominal: String,

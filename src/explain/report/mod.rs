@@ -128,7 +128,8 @@ impl From<&model::Evictions> for Evictions {
             count: evictions.count,
             last_time: evictions.last_time,
             last_reason: evictions.last_reason.clone(),
-            last_message: Some(evictions.last_message.clone()).filter(|it| !it.is_empty()),
+            last_message: Some(evictions.last_message.clone())
+                .filter(|message| !message.is_empty()),
         }
     }
 }
@@ -344,7 +345,10 @@ impl TryFrom<WireResourceFit> for ResourceFit {
     type Error = crate::model::InvalidQuantity;
 
     fn try_from(wire: WireResourceFit) -> Result<Self, Self::Error> {
-        let amount = |text: &str| text.parse().map(|it: Quantity| it.amount_of(&wire.name));
+        let amount = |text: &str| {
+            text.parse()
+                .map(|quantity: Quantity| quantity.amount_of(&wire.name))
+        };
         Ok(Self {
             requested: amount(&wire.requested)?,
             available: amount(&wire.available)?,

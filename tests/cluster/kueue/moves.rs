@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use queuelens::admission::{
-    Admitted, Assignment, Cluster, Event, NodeId, Precision, Request, Scheduler, State,
+    Admitted, AdmittedState, Assignment, Cluster, CycleEvent, NodeId, Precision, QuotaRequest,
+    Scheduler,
 };
 use serde_json::Value;
 
@@ -83,7 +84,7 @@ impl Moves {
         let mut wake = |scheduler: &mut Scheduler| {
             now += 1;
             scheduler.advance(now);
-            scheduler.wake();
+            scheduler.requeue_inadmissible();
             moves.run(scheduler)
         };
         if matches!(step.action, Action::Finish | Action::Release) {
@@ -99,7 +100,7 @@ impl Moves {
     fn run(&mut self, scheduler: &mut Scheduler) -> Vec<NodeId> {
         let mut queues = Vec::new();
         scheduler.run(&mut |scheduler, event| match event {
-            Event::Admitted {
+            CycleEvent::Admitted {
                 workload,
                 request,
                 assignment,
@@ -112,16 +113,16 @@ impl Moves {
                 self.admitted.insert(workload.meta.name.to_string(), sets);
                 queues.push(request.queue);
             }
-            Event::Preempting { targets, .. } => {
+            CycleEvent::Preempting { targets, .. } => {
                 for target in targets {
                     let victim = &scheduler.admitted()[target.id];
-                    if victim.state == State::Running {
+                    if victim.state == AdmittedState::Running {
                         let name = victim.workload.entry.workload.meta.name.to_string();
                         self.evicted.insert(name, format!("{:?}", target.reason));
                     }
                 }
             }
-            Event::Skipped { .. } => {}
+            CycleEvent::Skipped { .. } => {}
         });
         queues
     }
@@ -133,12 +134,16 @@ pub fn is_stopping(workload: &Value) -> bool {
 }
 
 /// The generated pod sets form no groups, so each has a turn of its own.
-fn pod_sets(request: &Request, assignment: &Assignment, counts: &[u32]) -> String {
+fn pod_sets(request: &QuotaRequest, assignment: &Assignment, counts: &[u32]) -> String {
     let mut flavors = assignment.flavors(request).map(|name| name.as_str());
-    let mut sets = request.turns.iter().zip_eq(counts).map(|(turn, count)| {
-        let flavors = flavors.by_ref().take(turn.groups.len());
-        pod_set(&turn.pod_sets[0], u64::from(*count), flavors)
-    });
+    let mut sets = request
+        .pod_set_groups
+        .iter()
+        .zip_eq(counts)
+        .map(|(turn, count)| {
+            let flavors = flavors.by_ref().take(turn.groups.len());
+            pod_set(&turn.pod_sets[0], u64::from(*count), flavors)
+        });
     sets.join("; ")
 }
 

@@ -1,17 +1,17 @@
-//! Placements that are tried on top of a mirror.
+//! Pods that are assumed to be on nodes, on top of a mirror that does not change.
 
 use std::borrow::Cow;
 
-use super::{Fit, Mirror, filter::Filter, node_table::Room};
+use super::{Mirror, PodFit, filter::NodeFilter, node_table::NodeResources};
 use crate::model::pod::Profile;
 
 #[derive(Clone)]
-pub(super) struct Trial<'a> {
+pub(super) struct AssumedPods<'a> {
     mirror: &'a Mirror,
     idle: bool,
-    pub free: Cow<'a, Room>,
+    pub free: Cow<'a, NodeResources>,
     /// The placed pods that have anti-affinity, which every later pod must hear of.
-    repelling: Vec<Placed<'a>>,
+    with_anti_affinity: Vec<Placed<'a>>,
     others: Vec<Placed<'a>>,
 }
 
@@ -22,7 +22,7 @@ struct Placed<'a> {
     copies: u32,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> AssumedPods<'a> {
     /// Bounds the time that one gang can take, to some tens of milliseconds. A step is one rule
     /// tried on one node, so this is hundreds of passes over the largest cluster.
     const MAX_STEPS: usize = 4_000_000;
@@ -37,37 +37,41 @@ impl<'a> Trial<'a> {
         Self::on(mirror, true, mirror.free_when_idle())
     }
 
-    fn on(mirror: &'a Mirror, idle: bool, free: &'a Room) -> Self {
+    fn on(mirror: &'a Mirror, idle: bool, free: &'a NodeResources) -> Self {
         Self {
             mirror,
             idle,
             free: Cow::Borrowed(free),
-            repelling: Vec::new(),
+            with_anti_affinity: Vec::new(),
             others: Vec::new(),
         }
     }
 
     /// A filter that knows the placements so far. It stays right while only it is used to place.
-    pub fn filter(&self, profile: &'a Profile) -> Filter<'a> {
+    pub fn filter(&self, profile: &'a Profile) -> NodeFilter<'a> {
         let mut filter = if self.idle {
-            Filter::when_idle(self.mirror, profile)
+            NodeFilter::when_idle(self.mirror, profile)
         } else {
-            Filter::new(self.mirror, profile)
+            NodeFilter::new(self.mirror, profile)
         };
-        let minds_others = profile.needs.has_pod_rules() || !profile.needs.ports.is_empty();
-        let others = if minds_others { &*self.others } else { &[] };
-        for placed in self.repelling.iter().chain(others) {
+        let depends_on_others = profile.needs.has_pod_rules() || !profile.needs.ports.is_empty();
+        let others = if depends_on_others {
+            &*self.others
+        } else {
+            &[]
+        };
+        for placed in self.with_anti_affinity.iter().chain(others) {
             filter.observe(placed.profile, placed.row, placed.copies);
         }
         filter
     }
 
-    pub fn fit(&self, filter: &Filter<'_>) -> Fit {
-        Fit::new(filter, &self.free)
+    pub fn fit(&self, filter: &NodeFilter<'_>) -> PodFit {
+        PodFit::new(filter, &self.free)
     }
 
     /// Puts copies of the filter's pod on a node that has room for them.
-    pub fn place(&mut self, filter: &mut Filter<'a>, row: usize, copies: u32) {
+    pub fn place(&mut self, filter: &mut NodeFilter<'a>, row: usize, copies: u32) {
         let free = self.free.to_mut();
         for request in &filter.requests {
             if let Some(resource) = request.resource {
@@ -78,7 +82,7 @@ impl<'a> Trial<'a> {
         filter.observe(profile, row, copies);
         let list = match profile.needs.anti_affinity() {
             [] => &mut self.others,
-            _ => &mut self.repelling,
+            _ => &mut self.with_anti_affinity,
         };
         list.push(Placed {
             profile,
@@ -89,13 +93,13 @@ impl<'a> Trial<'a> {
 
     /// Places up to `count` copies of the filter's pod, and returns how many that was, or
     /// nothing if it takes too long to find out.
-    pub fn fill(&mut self, filter: &mut Filter<'a>, count: u32) -> Option<u32> {
-        let one_by_one =
-            filter.neighbours.avoids_itself() || filter.spread.widest_domains().is_some();
-        let mut rows = self.sweep_order(filter);
+    pub fn fill(&mut self, filter: &mut NodeFilter<'a>, count: u32) -> Option<u32> {
+        let one_by_one = filter.inter_pod_affinity.has_anti_affinity_to_itself()
+            || filter.spread.widest_domains().is_some();
+        let mut rows = self.node_order(filter);
         let mut left = count;
         let needs = &filter.profile.needs;
-        let steps_per_node = 1 + needs.spread().count() + filter.neighbours.rule_count();
+        let steps_per_node = 1 + needs.spread().count() + filter.inter_pod_affinity.rule_count();
         let mut steps = 0;
         loop {
             steps += rows.len() * steps_per_node;
@@ -125,14 +129,14 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn sweep_order(&self, filter: &Filter<'_>) -> Vec<usize> {
-        let mut rows: Vec<_> = if filter.neighbours.is_first() {
-            filter.advisable(&self.free)
+    fn node_order(&self, filter: &NodeFilter<'_>) -> Vec<usize> {
+        let mut rows: Vec<_> = if filter.inter_pod_affinity.is_first() {
+            filter.preferred_nodes(&self.free)
         } else {
             filter.eligible.ones().collect()
         };
         if let Some(domains) = filter.spread.widest_domains() {
-            // Visiting the domains in turn keeps them level, so one sweep places many pods.
+            // Visiting the domains in turn keeps them level, so one pass places many pods.
             let mut visits = vec![0; domains.values.len()];
             let turn = |row: usize| {
                 let visits = &mut visits[domains.index(row)?];
