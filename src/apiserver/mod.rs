@@ -27,7 +27,7 @@ mod workers;
 pub use auth::{Caller, Secret, User, bearer_authorization};
 pub use catalog::Catalog;
 pub use negotiation::{Accept, MetaVersion, Offer, View};
-pub use options::{Options, positive_duration};
+pub use options::{Options, duration, positive_duration};
 pub use query::{FieldRequirement, Query};
 pub use reply::{Gzipped, Reply, warn};
 pub use server::{Api, Mode, Server, StartError, termination};

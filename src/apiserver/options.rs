@@ -89,7 +89,7 @@ impl Options {
 }
 
 /// Reads a duration such as `90s` or `1h30m`.
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     /// Deadlines are computed from durations, and must not overflow.
     const TEN_YEARS: Duration = Duration::from_hours(87_600);
     let parsed = text.parse::<jiff::SignedDuration>().ok();

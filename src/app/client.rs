@@ -8,15 +8,14 @@ use anyhow::{Context, bail};
 use axum::Extension;
 use bytes::Bytes;
 use http::{StatusCode, header};
-use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Connection, Failure, Spinner, omissions, require_queues};
+use super::{Connection, Failure, omissions, require_queues};
 use crate::{
     api::{self, lens::API_VERSION},
     apiserver::Caller,
-    source::Records,
+    source::{ClusterError, Records, transport::with_attempt_timeout},
 };
 
 pub const PENDING: &str = "pendingworkloads";
@@ -76,7 +75,7 @@ impl Client {
             let cluster = connection.cluster().await?;
             (Some(cluster.client().clone()), Records::Cluster(cluster))
         } else {
-            let _spinner = Spinner::start("reading objects");
+            let _spinner = connection.spinner();
             (None, Records::Saved(connection.read_saved(&[])?))
         };
         let (inner, only_namespace) = match &cluster {
@@ -146,16 +145,10 @@ impl Client {
 
     /// A reply's body. Each warning that comes with replies is printed once.
     async fn send(&self, request: http::request::Builder, body: Vec<u8>) -> anyhow::Result<Bytes> {
-        let exchange = async {
-            let (head, body) = self
-                .inner
-                .send(request.body(body.into())?)
-                .await?
-                .into_parts();
-            anyhow::Ok((head, body.collect().await?.to_bytes()))
-        };
-        let reply = tokio::time::timeout(TIMEOUT, exchange).await;
-        let (head, body) = reply.context("the server did not answer in time")??;
+        let reply = self.inner.send(request.body(body.into())?);
+        let reply = with_attempt_timeout(TIMEOUT, reply).await;
+        let (head, body) = reply.map_err(ClusterError::from)?.into_parts();
+        let body = body.collect_bytes().await?;
         for warning in head.headers.get_all(header::WARNING) {
             let text = String::from_utf8_lossy(warning.as_bytes());
             let text = text.trim_start_matches("299 - ").trim_matches('"');
@@ -182,23 +175,41 @@ impl Client {
     }
 }
 
-async fn is_installed(client: &kube::Client, warn: Warn) -> anyhow::Result<bool> {
-    match tokio::time::timeout(PROBE_TIMEOUT, client.list_api_group_resources(API_VERSION)).await {
-        Ok(Ok(_)) => return Ok(true),
-        Ok(Err(kube::Error::Api(status))) if status.code == 404 => return Ok(false),
-        Ok(Err(kube::Error::Api(status))) if status.code == 401 => {
-            bail!(Failure::Forbidden(
+/// Whether our server is behind a cluster's aggregator.
+#[derive(PartialEq, Eq)]
+pub enum Presence {
+    Answering,
+    NotAnswering,
+    Absent,
+}
+
+/// Any other failure is an error: a cluster that is throttling must not get a list of everything.
+pub async fn probe(client: &kube::Client) -> anyhow::Result<Presence> {
+    let discovery = client.list_api_group_resources(API_VERSION);
+    let Err(error) = with_attempt_timeout(PROBE_TIMEOUT, discovery).await else {
+        return Ok(Presence::Answering);
+    };
+    match ClusterError::from(error) {
+        ClusterError::Absent => Ok(Presence::Absent),
+        ClusterError::Timeout => Ok(Presence::NotAnswering),
+        ClusterError::Refused(status) => match status.code {
+            503 | 504 => Ok(Presence::NotAnswering),
+            401 => bail!(Failure::Forbidden(
                 "the cluster does not accept your credentials".into()
-            ))
-        }
-        Ok(Err(kube::Error::Api(_))) | Err(_) => {}
-        Ok(Err(error)) => bail!(
-            "cannot reach the cluster: {}",
-            crate::source::ClusterError::from(error)
-        ),
+            )),
+            403 => bail!(Failure::Forbidden(status.message)),
+            code => bail!("the cluster answered {code}: {}", status.message.trim()),
+        },
+        error => bail!("cannot reach the cluster: {error}"),
     }
-    warn("the queuelens server is not answering, so Kueue's objects are read directly");
-    Ok(false)
+}
+
+async fn is_installed(client: &kube::Client, warn: Warn) -> anyhow::Result<bool> {
+    let presence = probe(client).await?;
+    if presence == Presence::NotAnswering {
+        warn("the queuelens server is not answering, so Kueue's objects are read directly");
+    }
+    Ok(presence == Presence::Answering)
 }
 
 /// Turns a refusal into nothing, for what is nice to show but needs more rights.

@@ -1,25 +1,20 @@
 //! The flags that say where the objects come from. Every command has them.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Context;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use tokio::sync::OnceCell;
 
-use super::Failure;
+use super::{Failure, Spinner, kubeconfig};
 use crate::{
     model::{Gates, Version},
     queue::Overrides,
+    source::{Cluster, transport},
 };
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Source")]
 pub struct Connection {
-    /// The kubeconfig file to use
-    #[arg(long, global = true, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use
-    #[arg(long, global = true, value_name = "NAME")]
-    pub context: Option<String>,
     /// The namespace to look in [default: the context's, or all with --from and --demo]
     #[arg(short, long, global = true, value_name = "NAME")]
     pub namespace: Option<String>,
@@ -57,19 +52,28 @@ pub struct Connection {
         visible_alias = "feature-gates"
     )]
     pub kueue_feature_gates: Option<Gates>,
+    #[command(flatten)]
+    pub kubectl: kubeconfig::Flags,
+    /// Leaves the terminal alone, for a shell that is completing a word.
+    #[arg(skip)]
+    pub quiet: bool,
+    /// Shared by all clones, so that a process logs in once.
+    #[arg(skip)]
+    pub client: Arc<OnceCell<kube::Client>>,
 }
 
 impl Connection {
     /// Clap cannot see a conflict between flags given before and after the command.
     pub fn validate(&self) -> Result<(), Failure> {
-        let cluster = self.kubeconfig.is_some() || self.context.is_some();
+        let cluster = self.kubectl.name_a_cluster();
         if [self.demo, !self.from.is_empty(), cluster]
             .into_iter()
             .filter(|given| *given)
             .count()
             > 1
         {
-            let message = "give only one source: --demo, --from, or --kubeconfig and --context";
+            let message =
+                "give only one source: --demo, --from, or flags for a cluster such as --context";
             return Err(Failure::Usage(message.into()));
         }
         Ok(())
@@ -79,21 +83,24 @@ impl Connection {
         !self.demo && self.from.is_empty()
     }
 
-    /// Found as kubectl finds it, or else from the pod's service account.
-    pub async fn kube_config(&self) -> anyhow::Result<kube::Config> {
-        let options = KubeConfigOptions {
-            context: self.context.clone(),
-            ..Default::default()
+    pub async fn cluster(&self) -> anyhow::Result<Cluster> {
+        let options = transport::Options {
+            request_timeout: self
+                .kubectl
+                .request_timeout
+                .filter(|limit| !limit.is_zero()),
+            quiet: self.quiet,
         };
-        Ok(match &self.kubeconfig {
-            Some(path) => {
-                kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-            }
-            None if self.context.is_some() => kube::Config::from_kubeconfig(&options).await?,
-            None => kube::Config::infer().await.context(
-                "found no cluster; give --kubeconfig, or try --demo or --from without one",
-            )?,
-        })
+        let connect =
+            async || anyhow::Ok(transport::connect(self.kubectl.config()?, options).await?);
+        Ok(Cluster::new(
+            self.client.get_or_try_init(connect).await?.clone(),
+        ))
+    }
+
+    /// Start it after [`Self::cluster`], or it would draw over a credential plugin's prompt.
+    pub fn spinner(&self) -> Option<Spinner> {
+        (!self.quiet).then(|| Spinner::start("reading objects"))
     }
 
     /// The one namespace to look in, if there is one.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use prometheus_client::registry::Registry;
 
 use super::{
-    Connection, Failure, Spinner, omissions,
+    Connection, Failure, omissions,
     submit::{Owners, Submitter, leaders},
 };
 use crate::{
@@ -77,16 +77,17 @@ impl Connection {
     }
 
     async fn write(&self, more: &[Kind], jobs: &[Job], unread: &[Kind]) -> anyhow::Result<Writer> {
-        let _spinner = Spinner::start("reading objects");
-        if self.demo {
-            return Ok(Demo::start(self.overrides()?, !self.no_nodes).into_writer());
-        }
         if !self.is_cluster() {
+            let _spinner = self.spinner();
+            if self.demo {
+                return Ok(Demo::start(self.overrides()?, !self.no_nodes).into_writer());
+            }
             let saved = self.read_saved(jobs)?;
             omissions::warn(&self.from, &saved);
             return self.write_saved(&saved, &[]);
         }
         let cluster = self.cluster().await?;
+        let _spinner = self.spinner();
         let mut plan = self.plan_as_user(&cluster, more).await?;
         plan.targets.retain(|it| !unread.contains(&it.kind));
         let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
@@ -150,8 +151,8 @@ impl Connection {
         if !self.is_cluster() {
             return self.follow_offline(&mut Registry::default()).await;
         }
-        let _spinner = Spinner::start("reading objects");
         let cluster = self.cluster().await?;
+        let _spinner = self.spinner();
         let plan = self.plan_as_user(&cluster, more).await?;
         let store = self.follow_cluster(&cluster, plan, &mut Registry::default())?;
         let was_tried = |state: &State| {
@@ -190,10 +191,6 @@ impl Connection {
         }
         forecaster::start(&store, metrics)?;
         Ok(store)
-    }
-
-    pub async fn cluster(&self) -> anyhow::Result<Cluster> {
-        Ok(Cluster::new(self.kube_config().await?)?)
     }
 
     /// Narrows the plan to one namespace for a user who may not list the others.

@@ -34,7 +34,7 @@ impl Manifests {
         }
         let namespace = match &connection.namespace {
             Some(namespace) => namespace.clone(),
-            None if connection.is_cluster() => connection.kube_config().await?.default_namespace,
+            None if connection.is_cluster() => connection.kubectl.config()?.default_namespace,
             None => "default".into(),
         };
         let mut manifests = Self::default();

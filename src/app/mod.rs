@@ -5,6 +5,7 @@ pub mod checker;
 pub mod client;
 mod connection;
 pub mod finder;
+mod kubeconfig;
 mod load;
 pub mod manifests;
 mod omissions;

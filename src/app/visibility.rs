@@ -10,7 +10,7 @@ use crate::{
     },
     model::Name,
     queue::Position,
-    source::escape,
+    source::{escape, transport},
 };
 
 /// The most that Kueue returns at once.
@@ -56,8 +56,10 @@ async fn page(
         let queue = format!("/apis/{GROUP}/{version}/namespaces/{namespace}/localqueues/{queue}");
         let request = http::Request::get(format!("{queue}/pendingworkloads?limit={LIMIT}"));
         let reply = cluster.request(request.body(Vec::new()).ok()?);
-        if let Ok(page) = tokio::time::timeout(TIMEOUT, reply).await.ok()? {
-            return Some(page);
+        match transport::with_attempt_timeout(TIMEOUT, reply).await {
+            Ok(page) => return Some(page),
+            Err(error) if transport::is_timeout(&error) => return None,
+            Err(_) => {}
         }
     }
     None

@@ -70,8 +70,8 @@ async fn serve_everyone(listen: SocketAddr, connection: &Connection) -> anyhow::
         connection.is_cluster(),
         Failure::Usage("--shared needs a cluster, to check each caller's token".into())
     );
-    let is_named = connection.kubeconfig.is_some() || connection.context.is_some();
-    let config = match connection.kube_config().await {
+    let is_named = connection.kubectl.name_a_cluster();
+    let config = match connection.kubectl.config() {
         Err(error) if !is_named => shared::pod_config().ok_or(error)?,
         config => config?,
     };

@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::{Connection, Failure, output};
 use crate::{
-    app::Spinner,
     explain::words::Count,
     model::{Coverage, Health, Kind},
     placement::{DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror, Plan},
@@ -153,8 +152,8 @@ pub async fn read(connection: &Connection, kinds: &[Kind]) -> anyhow::Result<Arc
     let coverage = Coverage::expecting(kinds.iter().copied());
     let mut writer = Writer::new(connection.overrides()?, coverage, Clock::Running);
     if !kinds.is_empty() {
-        let _spinner = Spinner::start("reading objects");
         let cluster = &connection.cluster().await?;
+        let _spinner = connection.spinner();
         let read = async |&kind| cluster.read(&Target::from(kind)).await;
         writer.apply(join_all(kinds.iter().map(read)).await.into_iter().flatten());
     }

@@ -9,7 +9,7 @@ use crate::{
     api::{self, visibility, webhooks},
     apiserver::{self, Api, Mode, Server},
     dashboard,
-    source::Cluster,
+    source::{Cluster, transport},
     store::Store,
     trainjob,
 };
@@ -44,12 +44,13 @@ pub enum LogFormat {
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     let mut metrics = Registry::default();
     let (server, store, cluster) = if connection.is_cluster() {
-        let mut config = connection.kube_config().await?;
+        let mut config = connection.kubectl.config()?;
         // Within a cluster, compressing a list costs the API server more than sending it.
         config.disable_compression = true;
-        let cluster = Cluster::new(config.clone())?;
+        let client = transport::connect(config, transport::Options::default()).await?;
+        let cluster = Cluster::new(client.clone());
         let cluster = cluster.with_watch_timeout(Duration::from_secs(args.watch_timeout));
-        let server = Server::bind(args.server, Mode::Cluster(Box::new(config))).await?;
+        let server = Server::bind(args.server, Mode::Cluster(client)).await?;
         let plan = connection.plan(trainjob::Registry::KINDS);
         let store = connection.follow_cluster(&cluster, plan, &mut metrics)?;
         (server, store, Some(cluster))

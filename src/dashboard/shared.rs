@@ -5,6 +5,8 @@ use std::{env, net::Ipv6Addr};
 use http::{Uri, uri::Scheme};
 use kube::{Client, Config};
 
+use crate::source::transport;
+
 const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 
 #[derive(Debug, thiserror::Error)]
@@ -45,5 +47,6 @@ pub fn client_without_credentials(source: Config) -> Result<Client, ConnectError
     // The page asks again by itself, and a retry would hold the caller's seat.
     config.default_retry = false;
     config.disable_compression = true;
+    config.headers.push(transport::user_agent());
     Client::try_from(config).map_err(|error| ConnectError::Client(error.into()))
 }

@@ -19,11 +19,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
+use super::transport;
 use crate::model::{Change, Health, InvalidObject, KUEUE, Key, Kind, Object};
 
 pub(super) const PAGE_SIZE: u32 = 500;
-/// As many as client-go makes.
-const THROTTLED_RETRIES: u32 = 10;
 /// Just past the API server's own limit for a request.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
 
@@ -67,6 +66,7 @@ impl From<kube::Error> for ClusterError {
         match error {
             kube::Error::Api(status) if status.code == 404 => Self::Absent,
             kube::Error::Api(status) => Self::Refused(status),
+            error if transport::is_timeout(&error) => Self::Timeout,
             error => Self::Transport(error.into()),
         }
     }
@@ -129,14 +129,13 @@ pub(super) struct Listing {
 impl Cluster {
     pub const DEFAULT_WATCH_TIMEOUT: Duration = Duration::from_secs(30);
 
-    pub fn new(mut config: kube::Config) -> Result<Self, ClusterError> {
-        // The client's own retries can take minutes, and would hide an outage for that long.
-        config.default_retry = false;
-        Ok(Self {
-            client: config.try_into()?,
+    /// The client must come from [`transport::connect`], which enforces the time limits.
+    pub fn new(client: Client) -> Self {
+        Self {
+            client,
             watch_timeout: Self::DEFAULT_WATCH_TIMEOUT,
             unblocked: Arc::default(),
-        })
+        }
     }
 
     pub fn with_watch_timeout(self, watch_timeout: Duration) -> Self {
@@ -294,26 +293,16 @@ impl Cluster {
         }
     }
 
-    /// A throttled page is asked for again, or a long list might never get to its end.
     pub(super) async fn page(
         &self,
         endpoint: &Request,
         params: &ListParams,
     ) -> Result<String, ClusterError> {
-        let mut retries = 0..THROTTLED_RETRIES;
-        loop {
-            match within(
-                PAGE_TIMEOUT,
-                self.client.request_text(endpoint.list(params)?),
-            )
-            .await
-            {
-                Err(ClusterError::Refused(it)) if it.code == 429 && retries.next().is_some() => {
-                    tokio::time::sleep(Duration::from_secs(1)).await;
-                }
-                reply => return reply,
-            }
-        }
+        within(
+            PAGE_TIMEOUT,
+            self.client.request_text(endpoint.list(params)?),
+        )
+        .await
     }
 
     /// Opens a watch, whose lines are JSON events.
@@ -375,9 +364,7 @@ pub(super) async fn within<T>(
     limit: Duration,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, ClusterError> {
-    Ok(tokio::time::timeout(limit, request)
-        .await
-        .map_err(|_| ClusterError::Timeout)??)
+    Ok(transport::with_attempt_timeout(limit, request).await?)
 }
 
 /// A name as one segment of a URL's path.

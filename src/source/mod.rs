@@ -7,6 +7,7 @@ mod files;
 mod follow;
 mod records;
 mod syntax;
+pub mod transport;
 
 pub use self::{
     cluster::{Cluster, ClusterError, Target, escape},

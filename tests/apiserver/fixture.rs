@@ -61,17 +61,14 @@ impl Fixture {
     }
 
     pub fn on_cluster(self, flags: &[&str]) -> Result<Self, StartError> {
-        let config = self.runtime.block_on(self.mock.clone().listen());
+        let client = self.runtime.block_on(self.mock.clone().listen());
         let serving = self.pki.serving.clone();
         let own = [
             ["--listen", "127.0.0.1:0"],
             ["--tls-cert-file", &serving.cert_file],
             ["--tls-private-key-file", &serving.key_file],
         ];
-        self.serve(
-            Mode::Cluster(config.into()),
-            &[own.as_flattened(), flags].concat(),
-        )
+        self.serve(Mode::Cluster(client), &[own.as_flattened(), flags].concat())
     }
 
     pub fn serve(mut self, mode: Mode, flags: &[&str]) -> Result<Self, StartError> {

@@ -47,7 +47,7 @@ impl Mock {
         })
     }
 
-    pub async fn listen(self: Arc<Self>) -> kube::Config {
+    pub async fn listen(self: Arc<Self>) -> kube::Client {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let router = Router::new()
@@ -65,7 +65,9 @@ impl Mock {
             )
             .with_state(self);
         tokio::spawn(async { axum::serve(listener, router).await });
-        kube::Config::new(url.parse().unwrap())
+        let config = kube::Config::new(url.parse().unwrap());
+        let client = queuelens::source::transport::connect(config, Default::default());
+        client.await.unwrap()
     }
 
     pub fn allow(&self, policy: impl Fn(&Value) -> bool + Send + 'static) {

@@ -142,9 +142,9 @@ fn unusable_certificate_files_stop_the_start() {
 #[test]
 fn without_a_certificate_a_cluster_is_still_served_over_tls() {
     let server = Fixture::new();
-    let config = server.runtime.block_on(server.mock.clone().listen());
+    let client = server.runtime.block_on(server.mock.clone().listen());
     let server = server
-        .serve(Mode::Cluster(config.into()), &["--listen=127.0.0.1:0"])
+        .serve(Mode::Cluster(client), &["--listen=127.0.0.1:0"])
         .unwrap();
     assert!(Http::plain(server.port).send("GET", "/livez", "").is_err());
     let unverified = server.anonymous().send("GET", "/livez", "").unwrap_err();

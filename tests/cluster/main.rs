@@ -11,6 +11,7 @@ mod kubectl;
 mod kueue;
 mod leaks;
 mod life;
+mod plugin;
 mod previews;
 mod routing;
 mod scheduler;

@@ -1,8 +1,9 @@
 //! Throwaway certificate authorities.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair,
+    KeyPair, SigningKey,
 };
 
 use super::process::Scratch;
@@ -76,13 +77,41 @@ impl Ca {
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
 
+    /// In X.509 version 1, as MicroK8s issues them.
+    pub fn client_v1(&self, user: &str) -> Identity {
+        const VERSION_3: [u8; 5] = [0xa0, 3, 2, 1, 2];
+        const SEQUENCE: u8 = 0x30;
+        const BIT_STRING: u8 = 3;
+        const OBJECT_IDENTIFIER: u8 = 6;
+
+        // Version 1 is a certificate that has no extensions and states no version.
+        let key = KeyPair::generate().unwrap();
+        let modern = named(user, &[]).signed_by(&key, &self.issuer).unwrap();
+        let (_, modern) = x509_parser::parse_x509_certificate(modern.der()).unwrap();
+        assert!(modern.extensions().is_empty());
+        let fields = modern.tbs_certificate.as_ref();
+        let version = memchr::memmem::find(fields, &VERSION_3).unwrap();
+        let body = der(SEQUENCE, &fields[version + VERSION_3.len()..]);
+        let signature = [vec![0], self.issuer.key().sign(&body).unwrap()].concat();
+        let algorithm = modern.signature_algorithm.algorithm.as_bytes();
+        let algorithm = der(SEQUENCE, &der(OBJECT_IDENTIFIER, algorithm));
+        let cert = [body, algorithm, der(BIT_STRING, &signature)].concat();
+        let cert = BASE64_STANDARD.encode(der(SEQUENCE, &cert));
+        let pem = format!("-----BEGIN CERTIFICATE-----\n{cert}\n-----END CERTIFICATE-----\n");
+        self.save(&pem, &key)
+    }
+
     fn issue(&self, mut params: CertificateParams, usage: ExtendedKeyUsagePurpose) -> Identity {
         params.extended_key_usages = vec![usage];
         let key = KeyPair::generate().unwrap();
         let cert = params.signed_by(&key, &self.issuer).unwrap();
+        self.save(&cert.pem(), &key)
+    }
+
+    fn save(&self, cert_pem: &str, key: &KeyPair) -> Identity {
         let id = fastrand::u64(..);
         Identity {
-            cert_file: self.folder.write(&format!("{id}.crt"), cert.pem()),
+            cert_file: self.folder.write(&format!("{id}.crt"), cert_pem),
             key_file: self.folder.write(&format!("{id}.key"), key.serialize_pem()),
         }
     }
@@ -94,4 +123,13 @@ fn named(common_name: &str, hosts: &[&str]) -> CertificateParams {
     let subject = &mut params.distinguished_name;
     subject.push(DnType::CommonName, common_name);
     params
+}
+
+fn der(tag: u8, content: &[u8]) -> Vec<u8> {
+    let header = match u16::try_from(content.len()).unwrap().to_be_bytes() {
+        [0, length @ ..0x80] => vec![tag, length],
+        [0, length] => vec![tag, 0x81, length],
+        [high, low] => vec![tag, 0x82, high, low],
+    };
+    [&header, content].concat()
 }

@@ -46,7 +46,7 @@ pub enum Mode {
     /// authorizes nothing. The client has no credentials.
     Proxy(kube::Client),
     /// A cluster's users: always TLS, with authentication and authorization delegated to it.
-    Cluster(Box<kube::Config>),
+    Cluster(kube::Client),
 }
 
 /// What the server serves.
@@ -82,8 +82,6 @@ pub enum StartError {
     NotLoopback(SocketAddr),
     #[error("the --tls flags need a cluster; without one the server speaks plain HTTP on loopback")]
     TlsWithoutCluster,
-    #[error("cannot make a client for the cluster")]
-    Client(#[source] Box<kube::Error>),
     #[error(transparent)]
     Trust(#[from] TrustError),
     #[error(transparent)]
@@ -136,7 +134,7 @@ impl Server {
             Mode::Local => Gate::Local(None),
             Mode::Private(secret) => Gate::Local(Some(secret)),
             Mode::Proxy(client) => Gate::Proxy(TokenOwners::new(client)),
-            Mode::Cluster(config) => Gate::Cluster(Cluster::join(*config, &options).await?),
+            Mode::Cluster(client) => Gate::Cluster(Cluster::join(client, &options).await?),
         };
         Ok(Self {
             options,
@@ -209,11 +207,7 @@ impl Gate {
 }
 
 impl Cluster {
-    async fn join(mut config: kube::Config, options: &Options) -> Result<Self, StartError> {
-        // kube's own retries can last minutes, and a request is waiting.
-        config.default_retry = false;
-        let client = kube::Client::try_from(config);
-        let client = client.map_err(|error| StartError::Client(error.into()))?;
+    async fn join(client: kube::Client, options: &Options) -> Result<Self, StartError> {
         Ok(Self {
             authenticator: Authenticator::start(client.clone()).await?,
             tls: Tls::start(options, &client).await?,

@@ -19,7 +19,7 @@ use crate::{
     cli::Failure,
     model::{Key, Name},
     queue::Snapshot,
-    source::ClusterError,
+    source::{ClusterError, transport},
     store::{State, Store},
 };
 
@@ -158,11 +158,8 @@ impl Server {
 
 async fn get<T: DeserializeOwned>(client: &kube::Client, url: &str) -> anyhow::Result<Option<T>> {
     let request = http::Request::get(url).body(Vec::new())?;
-    let reply = tokio::time::timeout(TIMEOUT, client.request(request)).await;
-    match reply
-        .map_err(|_| ClusterError::Timeout)?
-        .map_err(Into::into)
-    {
+    let reply = transport::with_attempt_timeout(TIMEOUT, client.request(request)).await;
+    match reply.map_err(ClusterError::from) {
         Ok(object) => Ok(Some(object)),
         Err(ClusterError::Absent) => Ok(None),
         Err(ClusterError::Refused(status)) if matches!(status.code, 401 | 403) => {

@@ -17,7 +17,7 @@ use std::{
 
 use anyhow::bail;
 use futures::{StreamExt, TryStreamExt, stream};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use self::{
     answer::{Answer, Queue, Server},
@@ -28,6 +28,7 @@ use super::{
     output::{self, BOLD, DIM, GREEN, RED, clean, paint},
 };
 use crate::{
+    apiserver::duration,
     app::{Spinner, require_queues},
     explain::words::Count,
     model::{Key, Rule},
@@ -48,10 +49,6 @@ pub struct Args {
     /// For how many rounds in a row a difference must last
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
-}
-
-fn duration(text: &str) -> Result<Duration, jiff::Error> {
-    text.parse::<SignedDuration>()?.try_into()
 }
 
 /// Each queue's differences, with the number of rounds in a row that showed them.
