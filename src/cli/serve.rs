@@ -2,16 +2,19 @@
 
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
+use anyhow::Context;
 use prometheus_client::registry::Registry;
+use tokio_util::sync::CancellationToken;
 
 use super::{Connection, output};
 use crate::{
     api::{self, visibility, webhooks},
     apiserver::{self, Api, Mode, Server},
     dashboard,
+    model::Key,
     source::{Cluster, transport},
-    store::Store,
-    trainjob,
+    store::{HistoryConfigMap, Store},
+    trainjob::{self, crd::is_dns_subdomain},
 };
 
 /// On a cluster it serves TLS, with authentication and authorization delegated to the cluster.
@@ -30,6 +33,13 @@ pub struct Args {
         value_parser = clap::value_parser!(u64).range(2..=290),
     )]
     watch_timeout: u64,
+    /// A ConfigMap in which replicas share what forecasts have learned, and keep it across restarts
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = namespaced_name)]
+    history_config_map: Option<Key>,
+    /// How often to read that ConfigMap and add to it
+    #[arg(long, value_name = "DURATION", default_value = "5m")]
+    #[arg(value_parser = apiserver::positive_duration)]
+    history_sync_period: Duration,
     /// How to write the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
@@ -58,7 +68,18 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         let store = connection.follow_offline(&mut metrics).await?;
         (Server::bind(args.server, Mode::Local).await?, store, None)
     };
-    let shutdown = apiserver::termination()?;
+    let (termination, stopping) = (apiserver::termination()?, CancellationToken::new());
+    let mut history = None;
+    if let Some(key) = args.history_config_map {
+        let cluster = cluster
+            .as_ref()
+            .context("--history-config-map needs a cluster")?;
+        let client = cluster.client().clone();
+        let config_map = HistoryConfigMap::new(client, key, Arc::clone(&store), &mut metrics);
+        history = Some(tokio::spawn(
+            config_map.run(args.history_sync_period, stopping.clone()),
+        ));
+    }
     match cluster {
         Some(_) => output::print(&format!("Serving on {}\n", server.url()))?,
         None => output::print(&welcome(&server.url(), &store))?,
@@ -74,8 +95,27 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         ready: Box::new(move || store.state().readiness.syncing.clone().map_or(Ok(()), Err)),
         metrics,
     };
+    let shutdown = async {
+        termination.await;
+        stopping.cancel();
+    };
     server.serve(api, shutdown).await;
+    if let Some(last_sync) = history {
+        last_sync.await?;
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+fn namespaced_name(text: &str) -> Result<Key, &'static str> {
+    match text.split_once('/') {
+        Some((namespace, name)) if is_dns_subdomain(namespace) && is_dns_subdomain(name) => {
+            Ok(Key {
+                namespace: namespace.into(),
+                name: name.into(),
+            })
+        }
+        _ => Err("expected NAMESPACE/NAME, such as queuelens-system/queuelens-history"),
+    }
 }
 
 /// Commands that work as pasted.

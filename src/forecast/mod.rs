@@ -15,7 +15,7 @@ mod simulation;
 
 pub use self::{
     forecasts::Forecasts,
-    history::History,
+    history::{History, format},
     outlook::{Basis, Missing, Outlook, Start},
     score::{Score, Scorecard},
 };

@@ -1,9 +1,9 @@
 //! How long jobs run: survival curves, learned from finished and running workloads.
 //!
 //! A curve is a life table: in each band of age, the share of the jobs that reached it and ended
-//! in it. A running job counts for the bands that it has outlived, which keeps long jobs from
-//! being underestimated. Each group's curve leans on that of the wider group, as far as its own
-//! jobs leave room for doubt.
+//! in it. A running or cancelled job counts only for the bands that it has outlived, which keeps
+//! long jobs from being underestimated. Each group's curve leans on that of the wider group, as far
+//! as its own jobs leave room for doubt.
 
 use foldhash::HashMap;
 
@@ -24,7 +24,7 @@ const PRIOR_JOBS: f32 = 3.0;
 /// The groups of jobs whose runtimes tell about a workload's, each within the one before: its
 /// LocalQueue's, those with about as many devices to a pod, and those with the same pods and kind
 /// of owner.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Family([u64; 3]);
 
 impl Family {
@@ -38,7 +38,15 @@ impl Family {
         let team = digest((&workload.meta.namespace, &workload.queue));
         let size = digest((team, devices.max()));
         let owner = digest((size, workload.owner().map(|owner| &owner.kind)));
-        Self([team, size, pods.fold(owner, |all, pod| digest((all, pod)))])
+        // Only what the history keeps of pods, or a running job would match none that has ended.
+        let alike = pods.fold(owner, |all, pod| {
+            let nodes = (&pod.node_selector, &pod.tolerations);
+            let containers = pod.containers.iter().chain(&pod.init_containers);
+            containers.fold(digest((all, nodes, &pod.resources)), |all, container| {
+                digest((all, &container.resources))
+            })
+        });
+        Self([team, size, alike])
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
     arrivals::{Arrivals, LOOK_BACK},
     between,
     forecasts::Budget,
-    history::Record,
+    history::{Outcome, Record},
     runtimes::{CurveId, Family, Observation, Runtimes},
 };
 use crate::{
@@ -131,7 +131,10 @@ impl<'a> Sources<'a> {
                 .holders
                 .values()
                 .filter_map(|it| it.workload.admitted_at());
-            let last = self.history.records(name).next_back();
+            let last = self
+                .history
+                .logs(name)
+                .filter_map(|(_, log)| log.records().next_back());
             admitted
                 .map(|at| at.as_second())
                 .chain(last.map(|record| record.ended))
@@ -145,18 +148,35 @@ impl<'a> Sources<'a> {
     fn observations(self, tree: usize, as_of: i64) -> Vec<Observation> {
         let mut observations = Vec::new();
         for (_, name, state) in self.queues(tree) {
-            let since = self.history.complete_since(name);
-            let observe = |family, admitted, until, has_ended| Observation {
+            let observe = |family, since: Option<i64>, admitted, until, has_ended| Observation {
                 family,
-                from: between(admitted, since),
+                from: since.map_or(0, |since| between(admitted, since)),
                 to: between(admitted, until),
                 has_ended,
             };
-            let records = self.history.records(name);
-            observations.extend(records.map(|it| observe(it.family, it.admitted, it.ended, true)));
-            observations.extend(state.holders.values().filter_map(|it| {
-                let admitted = it.workload.admitted_at()?.as_second();
-                Some(observe(Family::of(&it.workload), admitted, as_of, false))
+            let mut since_by_namespace = HashMap::default();
+            for (namespace, log) in self.history.logs(name) {
+                let since = log.complete_since();
+                since_by_namespace.insert(namespace, since);
+                observations.extend(log.records().map(|record| {
+                    let has_ended = record.outcome == Outcome::Finished;
+                    observe(
+                        record.template.family,
+                        since,
+                        record.admitted(),
+                        record.ended,
+                        has_ended,
+                    )
+                }));
+            }
+            observations.extend(state.holders.values().filter_map(|holder| {
+                let workload = &holder.workload;
+                let admitted = workload.admitted_at()?.as_second();
+                let since = since_by_namespace
+                    .get(&workload.meta.namespace)
+                    .copied()
+                    .flatten();
+                Some(observe(Family::of(workload), since, admitted, as_of, false))
             }));
         }
         observations
@@ -165,14 +185,16 @@ impl<'a> Sources<'a> {
     /// A queue's recent arrivals with their ages, oldest first.
     fn past(self, name: &Name, as_of: i64) -> Vec<(Seconds, Past<'a>)> {
         let state = self.cluster.queues.cluster_queue(name);
-        let since = self.history.complete_since(name).max(as_of - LOOK_BACK);
+        let logs = || self.history.logs(name).map(|(_, log)| log);
+        let since = logs()
+            .filter_map(|log| log.complete_since())
+            .fold(as_of - LOOK_BACK, i64::max);
         let present = state.line.entries(0).chain(state.holders.values());
         let present = present
             .filter_map(|it| Some((it.workload.meta.created?.as_second(), Past::Present(it))));
-        let ended = self
-            .history
-            .records(name)
-            .map(|it| (it.created, Past::Ended(it)));
+        let ended = logs()
+            .flat_map(|log| log.records())
+            .map(|record| (record.created(), Past::Ended(record)));
         present
             .chain(ended)
             .filter(|(created, _)| (since..=as_of).contains(created))
@@ -336,7 +358,7 @@ impl Scenario {
             .min(budget.precision.exact.pow(2) / 4);
         let samples = (0..count).filter_map(|sample| {
             let (_, past) = past[(2 * sample + 1) * past.len() / (2 * count)];
-            let (workload, family) = past.again();
+            let (workload, family) = past.again()?;
             let entry = cluster.queues.preview(workload);
             let queue = cluster
                 .queues
@@ -364,28 +386,27 @@ impl Scenario {
 }
 
 impl Past<'_> {
-    /// A new workload like it.
-    fn again(self) -> (Workload, Family) {
-        let (namespace, queue, priority, shape, family) = match self {
-            Self::Ended(it) => (&it.namespace, &it.queue, it.priority, &it.shape, it.family),
-            Self::Present(entry) => {
-                let it = &entry.workload;
-                (
-                    &it.meta.namespace,
-                    &it.queue,
-                    it.priority(),
-                    &it.shape,
-                    Family::of(it),
-                )
-            }
+    /// A new workload like it, unless it was too large to remember.
+    fn again(self) -> Option<(Workload, Family)> {
+        let (like, family) = match self {
+            Self::Ended(record) => (&record.template.workload, record.template.family),
+            Self::Present(entry) => (&entry.workload, Family::of(&entry.workload)),
         };
+        if like.shape.pod_sets.is_empty() {
+            return None;
+        }
         let meta = Meta {
-            namespace: namespace.clone(),
+            namespace: like.meta.namespace.clone(),
             ..Meta::default()
         };
-        let mut workload = Workload::new(meta, queue.clone(), priority, Default::default());
-        workload.shape = Arc::clone(shape);
-        (workload, family)
+        let mut workload = Workload::new(
+            meta,
+            like.queue.clone(),
+            like.priority(),
+            Default::default(),
+        );
+        workload.shape = Arc::clone(&like.shape);
+        Some((workload, family))
     }
 }
 

@@ -135,6 +135,17 @@ fn scale(suffix: &str) -> Option<(u128, i64)> {
     Some((1, exponent.into()))
 }
 
+/// Exactly, though not always in the form in which it was written.
+impl serde::Serialize for Quantity {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let (step, suffix) = [(NANO, ""), (NANO / 1000, "m")]
+            .into_iter()
+            .find(|(step, _)| self.0 % step == 0)
+            .unwrap_or((1, "n"));
+        to.collect_str(&format_args!("{}{suffix}", self.0 / step))
+    }
+}
+
 impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         struct Visitor;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use itertools::Itertools;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Amount, Name, Quantity};
 
@@ -127,5 +127,11 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Resources<V> {
         let mut entries = Vec::from_iter(BTreeMap::deserialize(from)?);
         entries.shrink_to_fit();
         Ok(Self(entries))
+    }
+}
+
+impl Serialize for Quantities {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(self.iter())
     }
 }

@@ -14,7 +14,7 @@ use prometheus_client::{
 };
 
 use super::{State, Store};
-use crate::forecast::{Forecasts, Scorecard};
+use crate::forecast::{Forecasts, History, Scorecard};
 
 /// How often we look for changes.
 const TICK: Duration = Duration::from_millis(250);
@@ -66,6 +66,7 @@ fn run(store: &Weak<Store>, metrics: &Metrics) {
                 began,
                 took: began.elapsed(),
                 digest: state.queues.digest,
+                history: state.history.clone(),
             });
         }
         drop((state, store));
@@ -77,14 +78,16 @@ struct Round {
     began: Instant,
     took: Duration,
     digest: u64,
+    history: History,
 }
 
 impl Round {
     /// Rounds take a tenth of a core where that keeps them fresh, and never more than a quarter.
     fn is_due(&self, state: &State) -> bool {
-        let rest = match state.queues.digest == self.digest {
-            true => MAX_REST,
-            false => (10 * self.took).min(MAX_REST),
+        let rest = if state.queues.digest == self.digest && state.history.is(&self.history) {
+            MAX_REST
+        } else {
+            (10 * self.took).min(MAX_REST)
         };
         self.began.elapsed() >= rest.max(4 * self.took)
     }

@@ -1,6 +1,7 @@
 //! The one writer, and what it publishes for readers.
 
 pub mod forecaster;
+mod history;
 mod journal;
 mod readiness;
 mod simulation;
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 pub use self::{
+    history::HistoryConfigMap,
     journal::{Journal, Journals},
     readiness::Readiness,
     simulation::{Action, Simulation},
@@ -61,6 +63,8 @@ pub struct Store {
     forecasts: ArcSwap<Forecasts>,
     view: Mutex<Option<Arc<View>>>,
     published: watch::Sender<()>,
+    /// What all replicas know, for the writer to merge.
+    shared_history: watch::Sender<History>,
 }
 
 impl Clock {
@@ -95,6 +99,7 @@ impl Store {
             forecasts: ArcSwap::default(),
             view: Mutex::default(),
             published: watch::Sender::new(()),
+            shared_history: watch::Sender::default(),
         })
     }
 

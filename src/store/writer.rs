@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 
 use super::{Clock, Readiness, State, Store, journal::Replaced};
 use crate::{
+    forecast::History,
     model::{Change, Coverage},
     queue::{Manager, Overrides},
 };
@@ -88,6 +89,12 @@ impl Writer {
         state.changes != before
     }
 
+    /// Takes in what other replicas, and earlier ones, have learned.
+    pub fn merge_history(&mut self, shared: &History) {
+        self.state.history.merge(shared);
+        self.state.history.expire(self.state.clock.now());
+    }
+
     /// Applies what arrives on a thread of its own, so that a large relist holds up no request.
     /// The thread ends when the senders are gone.
     pub fn start(self) -> std::io::Result<(Arc<Store>, mpsc::Sender<Vec<Change>>)> {
@@ -111,15 +118,25 @@ impl Writer {
 
     async fn run(mut self, store: Arc<Store>, mut changes: mpsc::Receiver<Vec<Change>>) {
         let mut batch = Vec::new();
+        let mut shared_history = store.shared_history.subscribe();
+        // One may have come before this thread began.
+        shared_history.mark_changed();
         loop {
             let until_requeue = self.manager.next_requeue().map_or(Duration::MAX, |at| {
                 at.duration_since(self.state.clock.now())
                     .try_into()
                     .unwrap_or_default()
             });
-            let receive = changes.recv_many(&mut batch, MAX_BATCH);
-            if tokio::time::timeout(until_requeue, receive).await == Ok(0) {
-                return;
+            tokio::select! {
+                count = changes.recv_many(&mut batch, MAX_BATCH) => if count == 0 {
+                    return;
+                },
+                () = tokio::time::sleep(until_requeue) => {}
+                Ok(()) = shared_history.changed() => {
+                    let shared = shared_history.borrow_and_update().clone();
+                    self.merge_history(&shared);
+                    self.publish(&store);
+                }
             }
             if self.apply(batch.drain(..).flatten()) {
                 self.publish(&store);

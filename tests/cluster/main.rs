@@ -6,6 +6,7 @@ mod support;
 mod cli;
 mod faults;
 mod fixtures;
+mod history;
 mod install;
 mod kubectl;
 mod kueue;

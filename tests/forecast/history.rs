@@ -82,16 +82,52 @@ fn a_workload_counts_once_however_often_it_is_seen() {
 
 #[test]
 fn workloads_that_are_seen_to_end_are_remembered() {
-    let job = |name| running(name, 8, 3000);
+    let job = |name| limited(running(name, 8, 3000), 3000);
     let mut world = behind(running("holder", 8, 0), ["x", "y", "z"].map(job));
     world.apply(&job("x").finished(NOW));
-    world.delete("x");
-    world.delete("y");
+    world.apply(&job("y").condition("Finished", true, "Failed", NOW));
+    // As Kueue ends a job at its time limit.
     world.apply(&job("z").with("/spec/active", false));
-    world.delete("z");
+    ["x", "y", "z"].iter().for_each(|name| world.delete(name));
     world.refresh();
     assert!(world.forecast("ours").basis.contains(" 3 finished"));
     assert_near(world.median("ours"), 3000);
+}
+
+#[test]
+fn a_cancelled_job_is_no_evidence_of_a_short_runtime() {
+    let finish = |job: Value, reason| job.condition("Finished", true, reason, NOW);
+    let evict = |job: Value| job.condition("Evicted", true, "ClusterQueueStopped", NOW);
+    let ways: [&dyn Fn(Value) -> Value; 5] = [
+        &|job| job,
+        &|job| job.with("/spec/active", false),
+        &|job| finish(job, "OwnerNotFound"),
+        &|job| finish(job, "OutOfSync"),
+        &|job| finish(evict(job), "Failed"),
+    ];
+    for cancel in ways {
+        let mut world = behind(running("holder", 8, 0), ran(10, 8, 3000));
+        for name in (0..40).map(|index| format!("cancelled-{index}")) {
+            let job = running(&name, 8, 60);
+            world.apply(&job);
+            world.apply(&cancel(job));
+            world.delete(&name);
+        }
+        world.refresh();
+        assert_eq!(world.history().workloads(), 50);
+        assert!(world.forecast("ours").basis.contains(" 10 finished"));
+        assert_near(world.median("ours"), 3000);
+    }
+}
+
+#[test]
+fn a_cancelled_job_needed_longer_than_it_ran() {
+    let cancelled = (0..30).map(|index| {
+        let job = running(&format!("cancelled-{index}"), 8, 50_000);
+        job.condition("Finished", true, "OwnerNotFound", NOW - 30_000)
+    });
+    let world = behind(running("holder", 8, 0), cancelled.chain(ran(5, 8, 300)));
+    assert!(world.median("ours") > 3000);
 }
 
 #[test]

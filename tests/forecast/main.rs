@@ -8,4 +8,5 @@ mod history;
 mod queues;
 mod served;
 mod stability;
+mod storage;
 mod world;

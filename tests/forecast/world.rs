@@ -8,7 +8,7 @@ use queuelens::{
         Detail, Explainer,
         report::{Forecast, PendingWorkloadStatus},
     },
-    forecast::Forecasts,
+    forecast::{Forecasts, History},
     model::{Change, Coverage, Health, Key, Kind, Name, Object},
     queue::Overrides,
     store::{Clock, State, Writer},
@@ -69,6 +69,15 @@ impl World {
         let (namespace, name) = (Name::new("a"), Name::new(name));
         let change = Change::Delete(Kind::Workload, Key { namespace, name });
         self.writer.apply([change]);
+    }
+
+    pub fn history(&self) -> History {
+        self.writer.state().history
+    }
+
+    pub fn merge_history(&mut self, shared: &History) {
+        self.writer.merge_history(shared);
+        self.refresh();
     }
 
     pub fn refresh(&mut self) {
