@@ -8,6 +8,7 @@ use std::sync::{
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    eviction,
     pods::{self, Pods, Stuck},
     report::{Reason, ReasonSource},
     verdict::{Fit, Verdict},
@@ -18,7 +19,7 @@ use crate::{
         Stalled, StalledHead, WorkloadInfo,
     },
     forecast::Forecasts,
-    model::{Denial, DenialKind, Kind, Name},
+    model::{Denial, DenialKind, Kind, Name, Workload},
     placement::Mirror,
     queue::{DemandId, Entry, Exclusion, LaneId},
 };
@@ -161,6 +162,21 @@ impl Cause<'_> {
             Self::Oversized | Self::Hidden | Self::Unread(_) | Self::UnknownDevices => {
                 Reason::Unknown
             }
+        }
+    }
+
+    /// Whether waiting will not start the workload that it is the cause for.
+    pub fn needs_action(&self, workload: &Workload, now: Timestamp) -> bool {
+        match self {
+            Self::Pods(Stuck::Failing { .. } | Stuck::Missing) => {
+                is_lasting(workload.admitted_at(), now)
+            }
+            Self::Evicting => eviction::is_overdue(workload, now),
+            Self::BehindHead {
+                verdict: Some(verdict),
+                ..
+            } => verdict.fit > Fit::Later,
+            _ => self.reason().needs_action(),
         }
     }
 
@@ -532,7 +548,7 @@ pub struct Reasons<'a> {
     /// The ClusterQueue last asked about.
     queue: Option<(Name, Arc<QueueFacts>)>,
     /// Absent for those that compete, and so each have a reason of their own.
-    known: foldhash::HashMap<(LaneId, DemandId, i32), Option<Reason>>,
+    known: foldhash::HashMap<(LaneId, DemandId, i32), Option<(Reason, bool)>>,
 }
 
 impl<'a> Reasons<'a> {
@@ -546,8 +562,15 @@ impl<'a> Reasons<'a> {
 
     /// Absent if the workload has started. The entry must be one of the explainer's.
     pub fn of(&mut self, entry: &Arc<Entry>) -> Option<Reason> {
+        self.with_need(entry).map(|(reason, _)| reason)
+    }
+
+    /// Also whether it needs action.
+    pub fn with_need(&mut self, entry: &Arc<Entry>) -> Option<(Reason, bool)> {
         let (causes, workload) = (self.causes, &entry.workload);
-        let find = || causes.find(entry).map(|finding| finding.cause.reason());
+        let now = causes.cluster.now;
+        let sum_up = |cause: Cause<'_>| (cause.reason(), cause.needs_action(workload, now));
+        let find = || causes.find(entry).map(|finding| sum_up(finding.cause));
         let Some(lane) = entry.lane() else {
             return find();
         };
@@ -589,7 +612,7 @@ impl<'a> Reasons<'a> {
             .known
             .entry(key)
             .or_insert_with(|| match causes.screen(entry)? {
-                Screening::Found(cause) => Some(cause.reason()),
+                Screening::Found(cause) => Some(sum_up(cause)),
                 Screening::Competes(..) => None,
             });
         shared.or_else(find)

@@ -29,7 +29,6 @@ use dashmap::DashMap;
 use self::{
     ahead::Startable,
     cause::{Cause, Causes, Finding},
-    pods::Stuck,
     report::{OwnerReference, PendingWorkloadStatus, Requests},
 };
 pub use self::{cause::Reasons, difference::Projection};
@@ -159,6 +158,7 @@ impl Explainer {
             ahead: whole_line.map(|_| Requests(subject.ahead.clone())),
             reason: subject.cause.reason(),
             reason_source: subject.cause.source(),
+            needs_action: subject.cause.needs_action(workload, cluster.now),
             message: message::message(&subject, &self.nodes),
             notes: notes::of_workload(&subject),
             ..PendingWorkloadStatus::default()
@@ -168,8 +168,6 @@ impl Explainer {
             .as_ref()
             .map_or_else(|| self.forecasts.fits_no_node(entry), |it| it.is_hopeless());
         let forecast = forecast::forecast(self, &subject, fits_no_node);
-        status.needs_action =
-            subject.needs_action() || forecast == Err(forecast::NoForecast::BlockedForGood);
         let Some(nodes) = nodes else {
             status.forecast = forecast.ok();
             return Some(status);
@@ -184,6 +182,7 @@ impl Explainer {
         status.nodes = Some(nodes);
         status.prediction = prediction::prediction(&subject);
         if detail != Detail::Outcome {
+            status.held_by_others = self.held_by_others(entry);
             status.details = details::details(self, &subject);
             let mismatch = supply::mismatch(&subject, &self.nodes);
             status.advice = advice::advice(self, &subject, fits_no_node, mismatch.as_ref());
@@ -257,17 +256,6 @@ impl Subject<'_> {
             }
         }
         self.topology = Some(figures);
-    }
-
-    fn needs_action(&self) -> bool {
-        let (workload, now) = (&self.entry.workload, self.cluster.now);
-        match self.cause {
-            Cause::Pods(Stuck::Failing { .. } | Stuck::Missing) => {
-                cause::is_lasting(workload.admitted_at(), now)
-            }
-            Cause::Evicting => eviction::is_overdue(workload, now),
-            _ => self.cause.reason().needs_action(),
-        }
     }
 
     /// Whether we have watched it wait for over a minute, with nothing in its way.

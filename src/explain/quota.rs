@@ -8,11 +8,15 @@ use jiff::SignedDuration;
 use super::{
     Explainer, eviction,
     pods::{self, Pods},
-    report::{CohortMember, CohortStatus, FlavorQuota, MemberKind, Reason, ResourceQuota},
+    report::{
+        CohortMember, CohortStatus, FlavorQuota, HeldQuota, MemberKind, Reason, Requests,
+        ResourceQuota,
+    },
+    words,
 };
 use crate::{
     admission::{AccountId, CohortTree, Ledger, NodeId},
-    model::{Amount, Cohort, Name, Workload},
+    model::{Amount, Amounts, Cohort, Key, Kind, Name, Workload},
     queue::Entry,
 };
 
@@ -48,6 +52,45 @@ impl Explainer {
         status.members = tree.children(node).map(member).collect();
         status.flavors = self.flavor_quotas(ledger, node);
         status
+    }
+
+    /// What other namespaces than a workload's hold in its ClusterQueue.
+    pub(super) fn held_by_others(&self, entry: &Entry) -> Option<HeldQuota> {
+        if !self.coverage.has(Kind::ClusterQueue) {
+            return None;
+        }
+        let name = self.cluster_queue_of(entry)?;
+        let (index, node) = self.hierarchy.place(name)?;
+        let (ledger, state) = (self.ledger(index), self.queues.cluster_queue(name));
+        let mut workloads = if self.sees_all_workloads() {
+            state.holders.len()
+        } else {
+            state.object.as_ref()?.status.reserving_workloads
+        };
+        let mut amounts = Amounts::default();
+        for account in ledger.tree().accounts_of(node) {
+            let (_, resource) = ledger.tree().names(account);
+            amounts.combine(resource, ledger.used(account), i64::saturating_add);
+        }
+        let namespace = &entry.workload.meta.namespace;
+        let first = Key {
+            namespace: namespace.clone(),
+            name: Name::default(),
+        };
+        let own = state
+            .holders
+            .range(first..)
+            .take_while(|(key, _)| key.namespace == *namespace);
+        for held in own.filter_map(|(_, holder)| holder.workload.held_quota()) {
+            workloads = workloads.saturating_sub(1);
+            amounts.add(&held.total().times(-1));
+        }
+        amounts.retain(|_, amount| amount > 0);
+        Some(HeldQuota {
+            workloads,
+            size: words::headline(&amounts),
+            requests: Requests(amounts),
+        })
     }
 
     /// A queue's flavors are in the order in which Kueue tries them.
@@ -102,7 +145,8 @@ impl Explainer {
             name: resource.clone(),
             nominal: text(nominal),
             reserved: text(reserved),
-            borrowed: text(ledger.borrowed(account)),
+            // Quota that was lowered can be exceeded, but only a cohort lends.
+            borrowed: text(tree.parent(node).map_or(0, |_| ledger.borrowed(account))),
             lent: text(ledger.lent(account)),
             idle: text(idle),
             available: text(ledger.available(account)),

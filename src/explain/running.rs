@@ -48,18 +48,27 @@ impl Explainer {
             requests: Requests(held.total()),
             since: workload.admitted_at(),
             borrowing: holding.as_ref().map(Holding::borrows),
+            preemptible: holding
+                .as_ref()
+                .map(|holding| holding.preemptors(false).next().is_some()),
             pods_checked: matches!(pods, Pods::Running),
             evictions: workload.status().evictions.as_deref().map(Into::into),
             ..RunningWorkloadStatus::default()
         };
-        status.message = match status.borrowing {
-            Some(true) => "its queue is above its own quota, so it is on borrowed quota",
-            Some(false) => "it is within its queue's own quota",
+        status.message = match &holding {
+            Some(holding) if holding.borrows() => {
+                "its queue is above its own quota, so it is on borrowed quota"
+            }
+            Some(holding) if holding.is_above_quota() => {
+                "its queue is above its quota, and in no cohort"
+            }
+            Some(_) => "it is within its queue's own quota",
             None => "its ClusterQueue was not read, so who may preempt it is unknown",
         }
         .into();
         if let Some(holding) = holding.filter(|_| detail != Detail::Brief) {
-            status.preemptible_by = holding.preemptors(detail == Detail::FullWithNames);
+            let preemptors = holding.preemptors(detail == Detail::FullWithNames);
+            status.preemptible_by = preemptors.unique().take(MAX_PREEMPTORS).collect();
             status.message = format!("{}; {}", status.message, sentence(&status.preemptible_by));
         }
         Some(status)
@@ -92,19 +101,25 @@ impl<'a> Holding<'a> {
     }
 
     fn borrows(&self) -> bool {
+        self.is_above_quota() && self.ledger.tree().parent(self.queue).is_some()
+    }
+
+    fn is_above_quota(&self) -> bool {
         self.accounts
             .iter()
             .any(|account| self.ledger.borrowed(*account) > 0)
     }
 
-    fn preemptors(&self, with_names: bool) -> Vec<Preemptor> {
-        let tree = self.ledger.tree();
-        let others = tree
-            .queues()
-            .filter(|queue| *queue != self.queue && self.borrows());
-        let preemptors = std::iter::once(self.queue)
-            .chain(others)
-            .filter_map(|queue| {
+    fn preemptors(&self, with_names: bool) -> impl Iterator<Item = Preemptor> {
+        let (tree, borrows) = (self.ledger.tree(), self.borrows());
+        let may_reclaim = move |queue: &NodeId| {
+            let policy = tree.spec(*queue).preemption.reclaim_within_cohort;
+            *queue != self.queue && policy != PreemptionPolicy::Never
+        };
+        let others = borrows.then(|| tree.queues().filter(may_reclaim));
+        std::iter::once(self.queue)
+            .chain(others.into_iter().flatten())
+            .filter_map(move |queue| {
                 let policies = &tree.spec(queue).preemption;
                 let (reason, policy) = if queue == self.queue {
                     (
@@ -130,8 +145,7 @@ impl<'a> Holding<'a> {
                     reason: format!("{reason:?}"),
                     min_priority,
                 })
-            });
-        preemptors.unique().take(MAX_PREEMPTORS).collect()
+            })
     }
 
     /// On what ground another queue could take back something that this workload holds.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::{
     Explainer, Reasons, Startable, message, notes, quota,
     report::{Backlog, ClusterQueueStatus, Holder, LocalQueueStatus, Reason, Requests},
+    words,
 };
 use crate::{
     model::{Amounts, ClusterQueue, Key, Kind, LocalQueue},
@@ -157,6 +158,7 @@ impl Tally {
                 .map(|(reason, n)| (reason.to_string(), *n))
                 .collect(),
             demand: Requests(demand.cloned().unwrap_or_default()),
+            demand_size: demand.and_then(words::headline),
             oldest_pending_since: self.oldest,
             notes,
             ..Backlog::default()
@@ -182,6 +184,7 @@ fn holders<'a>(
         flavors: held.flavors(),
         idle: explainer.idleness(workload),
         requests: Requests(held.total()),
+        size: words::headline(&held.total()),
         since: held.reserved_at,
     });
     (count, holders.collect())

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     live::{Live, decode, deletion, job, pending, two_teams},
-    support::objects::*,
+    support::{Server, objects::*},
 };
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
@@ -42,6 +42,17 @@ fn selectors_keep_the_queue_order_and_every_window_agrees() {
         ("nowhere", "", &[]),
         ("", "labelSelector=team", &["second", "third"]),
         ("", "search=IR", &["first", "third"]),
+        ("", "search=rain", &["second"]),
+        ("", "search=Job/train", &["second"]),
+        ("", "search=pod/train", &[]),
+        ("", "search=b/t", &["first", "third"]),
+        ("", "search=workload/tiny", &["tiny"]),
+        (
+            "",
+            "fieldSelector=status.needsAction=true",
+            &["first", "lost"],
+        ),
+        ("b", "fieldSelector=status.needsAction!=true", &["third"]),
         ("a", "fieldSelector=metadata.name=fourth", &["fourth"]),
         ("a", "fieldSelector=metadata.name=first", &[]),
         ("a", "fieldSelector=metadata.namespace=b", &[]),
@@ -119,6 +130,30 @@ fn one_name_in_several_namespaces_comes_in_queue_order() {
         [0, 1, 2].map(|at| &list["items"][at]["metadata"]["namespace"]),
         ["b", "a", "0"]
     );
+}
+
+#[test]
+fn selecting_by_need_of_action_agrees_with_each_status() {
+    let strict = cluster_queue("gpus", 8).with("/spec/queueingStrategy", "StrictFIFO");
+    let mut live = cluster();
+    live.apply(&strict);
+    let selecting = |value| format!("{}?fieldSelector=status.needsAction={value}", pending(""));
+    let stuck = live.get(&selecting("true"));
+    assert_eq!(
+        names(&stuck),
+        ["first", "second", "third", "fourth", "lost"]
+    );
+    let needs_action = |item: &Value| item["status"]["needsAction"] == true;
+    assert!(stuck["items"].as_array().unwrap().iter().all(needs_action));
+    assert_eq!(names(&live.get(&selecting("false"))), ["tiny"]);
+    assert_eq!(live.http.get(&selecting("yes")).status, 400);
+}
+
+#[test]
+fn only_a_list_of_saved_objects_says_so() {
+    let saved = Server::from_objects(two_teams(1));
+    assert_eq!(saved.http.get(&pending("")).ok()["saved"], true);
+    assert_eq!(cluster().get(&pending("")).get("saved"), None);
 }
 
 #[test]

@@ -125,6 +125,11 @@ fn a_borrower_may_be_preempted_only_as_the_policies_allow() {
             [&status["borrowing"], &status["preemptibleBy"]],
             [&json!(true), &expected]
         );
+        let listed = live.get(&format!("/apis/{LENS}/runningworkloads"));
+        assert_eq!(
+            listed["items"][0]["status"]["preemptible"],
+            policy != "Never"
+        );
 
         live.apply(&job("a", "train", 0).gpus(4).admitted("gpus", 1));
         let status = live.get(&path)["status"].take();
@@ -133,6 +138,33 @@ fn a_borrower_may_be_preempted_only_as_the_policies_allow() {
             [&json!(false), &json!(null)]
         );
     }
+}
+
+#[test]
+fn a_queue_in_no_cohort_borrows_nothing_even_above_its_quota() {
+    let live = Live::with(two_teams(4), [train()]);
+    let queue = live.get(&format!("/apis/{LENS}/clusterqueuesummaries/gpus"));
+    let gpus = &queue["status"]["flavors"][0]["resources"][2];
+    assert_eq!([&gpus["reserved"], &gpus["borrowed"]], ["6", "0"]);
+    let running = live.get(&format!("/apis/{LENS}/namespaces/a/runningworkloads/train"));
+    assert_eq!(running["status"]["borrowing"], false);
+}
+
+#[test]
+fn what_other_namespaces_hold_is_counted_and_summed() {
+    let theirs = ["x", "y"].map(|name| job("b", name, 0).admitted("gpus", 1));
+    let waiting = [job("a", "mine", 2), job("b", "z", 3)];
+    let live = Live::with(
+        two_teams(8),
+        [train()].into_iter().chain(theirs).chain(waiting),
+    );
+    let expected = json!({
+        "workloads": 2,
+        "requests": {"cpu": "16", "memory": "128Gi", GPU: "2"},
+        "size": "2 GPUs",
+    });
+    assert_eq!(live.status("a", "mine")["heldByOthers"], expected);
+    assert_eq!(live.status("b", "z")["heldByOthers"]["size"], "6 GPUs");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::{Object, filter::Filter};
 use crate::{
     apiserver::{FieldRequirement, Status, catalog::Scope, table::Column},
     explain::Detail,
-    model::{Key, Meta, Name},
+    model::{Key, Meta, Name, Owner},
     queue::NamespaceState,
     store::{Journal, View},
 };
@@ -58,6 +58,11 @@ pub trait Collection: Sized + Send + Sync + 'static {
     }
 
     fn meta(item: &Self::Item) -> &Meta;
+
+    /// The job that an item stands for, by which a search also finds it.
+    fn owner(_item: &Self::Item) -> Option<&Owner> {
+        None
+    }
 
     fn id(item: &Self::Item) -> Self::Id;
 

@@ -5,7 +5,7 @@ use std::{marker::PhantomData, sync::Arc};
 use super::collection::{Collection, Items};
 use crate::{
     apiserver::{FieldRequirement, Query, Status},
-    model::{Key, Meta, Name, Selector},
+    model::{Key, Meta, Name, Owner, Selector},
     store::View,
 };
 
@@ -20,7 +20,7 @@ pub struct Filter<C> {
     /// The one name that the field selector allows, if it has one.
     pub name: Option<Name>,
     labels: Selector,
-    /// Text that the name or namespace must contain.
+    /// In lower case.
     search: Option<String>,
     /// The requirements on the name and namespace.
     identity: Vec<FieldRequirement>,
@@ -120,16 +120,16 @@ impl<C: Collection> Filter<C> {
 
     /// Whether an item, which may be from any namespace, would match in some state of the others.
     pub fn could_match(&self, view: &View, item: &Arc<C::Item>) -> bool {
-        let meta = C::meta(item);
-        self.reaches(&meta.key()) && self.takes(meta) && C::could_match(view, self, item)
+        self.reaches(&C::meta(item).key()) && self.takes(item) && C::could_match(view, self, item)
     }
 
     pub fn matcher<'a>(&'a self, view: &'a View) -> impl FnMut(&Arc<C::Item>) -> bool {
         let mut fields_match = C::matcher(view, self);
-        move |item| self.takes(C::meta(item)) && fields_match(item)
+        move |item| self.takes(item) && fields_match(item)
     }
 
-    fn takes(&self, meta: &Meta) -> bool {
+    fn takes(&self, item: &C::Item) -> bool {
+        let meta = C::meta(item);
         let value = |field: &str| {
             if field == NAME {
                 &meta.name
@@ -137,13 +137,25 @@ impl<C: Collection> Filter<C> {
                 &meta.namespace
             }
         };
-        let is_found = |text: &String| meta.name.contains(text) || meta.namespace.contains(text);
+        let is_found = |text: &String| is_found(text, meta, C::owner(item));
         self.identity
             .iter()
             .all(|term| holds(term, value(&term.field)))
             && self.labels.matches(&meta.labels)
             && self.search.as_ref().is_none_or(is_found)
     }
+}
+
+/// A search is for part of a name, the job's name or the namespace. As in `why`, a kind or a
+/// namespace may come before a slash.
+fn is_found(text: &str, meta: &Meta, owner: Option<&Owner>) -> bool {
+    let is_named =
+        |part| meta.name.contains(part) || owner.is_some_and(|job| job.name.contains(part));
+    let Some((scope, part)) = text.split_once('/') else {
+        return is_named(text) || meta.namespace.contains(text);
+    };
+    let is_of_kind = owner.is_some_and(|job| job.kind.eq_ignore_ascii_case(scope));
+    (is_of_kind || scope == "workload" || meta.namespace == scope) && is_named(part)
 }
 
 pub fn holds(term: &FieldRequirement, value: &str) -> bool {

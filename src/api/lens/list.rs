@@ -82,7 +82,7 @@ pub fn page<C: Collection>(
         metadata.r#continue = Some(next.encode()?);
     }
 
-    let mut open = Some(renderer.list_start(view.now));
+    let mut open = Some(renderer.list_start(view.now, view.coverage.is_saved));
     let (mut items, mut is_first) = (selection.items.into_iter(), true);
     Ok(std::iter::from_fn(move || {
         let mut out = open.take()?;

@@ -85,7 +85,7 @@ impl<C: Collection> Renderer<C> {
     }
 
     /// Everything up to a list's first element.
-    pub fn list_start(&self, now: Timestamp) -> Vec<u8> {
+    pub fn list_start(&self, now: Timestamp, is_saved: bool) -> Vec<u8> {
         let (mut head, elements) = match self.view {
             View::Plain => (self.envelope(&format!("{}List", C::KIND)), "items"),
             View::Metadata(_) => (self.envelope("PartialObjectMetadataList"), "items"),
@@ -95,6 +95,9 @@ impl<C: Collection> Renderer<C> {
             View::Plain => head["observedAt"] = json!(now),
             View::Table(_) => head["columnDefinitions"] = json!(C::COLUMNS),
             View::Metadata(_) => {}
+        }
+        if is_saved && matches!(self.view, View::Plain) {
+            head["saved"] = json!(true);
         }
         let mut out = Vec::with_capacity(16 * 1024);
         write_json(&mut out, &head);

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     apiserver::{catalog::Scope, table::Column},
     explain::{Detail, report::RunningWorkloadStatus, words},
-    model::{Key, Meta, Name},
+    model::{Key, Meta, Name, Owner},
     queue::Entry,
     store::{Journal, View},
 };
@@ -50,6 +50,10 @@ impl Collection for Running {
 
     fn meta(entry: &Entry) -> &Meta {
         &entry.workload.meta
+    }
+
+    fn owner(entry: &Entry) -> Option<&Owner> {
+        entry.workload.owner()
     }
 
     fn id(entry: &Entry) -> u32 {

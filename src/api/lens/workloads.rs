@@ -18,7 +18,7 @@ use crate::{
         report::{PendingWorkloadStatus, Reason},
         words,
     },
-    model::{Key, Meta, Name},
+    model::{Key, Meta, Name, Owner},
     queue::Entry,
     store::{Journal, View},
 };
@@ -26,6 +26,7 @@ use crate::{
 pub const CLUSTER_QUEUE: &str = "status.clusterQueueName";
 pub const LOCAL_QUEUE: &str = "status.localQueueName";
 const REASON: &str = "status.reason";
+const NEEDS_ACTION: &str = "status.needsAction";
 pub const OWNER_KIND: &str = "status.owner.kind";
 pub const OWNER_NAME: &str = "status.owner.name";
 
@@ -59,7 +60,14 @@ impl Collection for Workloads {
         Column::text("Size", "Its GPUs, or else its main request.").wide(),
         Column::text("Message", "The reason as a sentence.").wide(),
     ];
-    const FIELDS: &[&str] = &[CLUSTER_QUEUE, LOCAL_QUEUE, REASON, OWNER_KIND, OWNER_NAME];
+    const FIELDS: &[&str] = &[
+        CLUSTER_QUEUE,
+        LOCAL_QUEUE,
+        REASON,
+        NEEDS_ACTION,
+        OWNER_KIND,
+        OWNER_NAME,
+    ];
 
     type Item = Entry;
     type Status = PendingWorkloadStatus;
@@ -77,11 +85,21 @@ impl Collection for Workloads {
                 term.value
             )));
         }
+        if term.field == NEEDS_ACTION && term.value.parse::<bool>().is_err() {
+            return Err(Status::bad_request(format_args!(
+                "{NEEDS_ACTION} is true or false, not {:?}",
+                term.value
+            )));
+        }
         Ok(())
     }
 
     fn meta(entry: &Entry) -> &Meta {
         &entry.workload.meta
+    }
+
+    fn owner(entry: &Entry) -> Option<&Owner> {
+        entry.workload.owner()
     }
 
     fn id(entry: &Entry) -> u32 {
@@ -139,7 +157,7 @@ impl Collection for Workloads {
             filter
                 .fields
                 .iter()
-                .filter(move |it| (it.field == REASON) == by_reason)
+                .filter(move |it| matches!(&*it.field, REASON | NEEDS_ACTION) == by_reason)
         };
         let by_reason = terms(true).next().is_some();
         move |entry| {
@@ -149,15 +167,21 @@ impl Collection for Workloads {
             // A queued workload always has a reason, so it need not be found unless it is asked for.
             (entry.lane().is_some() && !by_reason)
                 || reasons
-                    .of(entry)
-                    .is_some_and(|reason| terms(true).all(|term| holds(term, &reason.to_string())))
+                    .with_need(entry)
+                    .is_some_and(|(reason, needs_action)| {
+                        terms(true).all(|term| match &*term.field {
+                            REASON => holds(term, &reason.to_string()),
+                            _ => holds(term, &needs_action.to_string()),
+                        })
+                    })
         }
     }
 
     /// Its reason, its ClusterQueue and whether it waits at all can change without a write to it.
     fn could_match(view: &View, filter: &Filter<Self>, entry: &Arc<Entry>) -> bool {
         filter.fields.iter().all(|term| {
-            matches!(&*term.field, REASON | CLUSTER_QUEUE) || satisfies(view, entry, term)
+            matches!(&*term.field, REASON | NEEDS_ACTION | CLUSTER_QUEUE)
+                || satisfies(view, entry, term)
         })
     }
 

@@ -70,6 +70,10 @@ pub struct PendingWorkloadStatus {
     /// lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
+    /// What other namespaces hold of its ClusterQueue's quota. Absent if that queue was not read.
+    /// Left out of lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_by_others: Option<HeldQuota>,
     /// Caveats: when position is not start order, the order is approximate, or something was not
     /// checked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -103,6 +107,18 @@ impl PendingWorkloadStatus {
             None => "unknown".into(),
         }
     }
+}
+
+/// Workloads that hold quota, as a count and sums.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct HeldQuota {
+    /// How many they are.
+    pub workloads: usize,
+    /// What they hold, in all flavors together.
+    pub requests: Requests,
+    /// The GPUs, or else the main resource, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<String>,
 }
 
 /// How often a workload has been evicted, and why it last was.

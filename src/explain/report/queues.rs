@@ -29,6 +29,9 @@ pub struct Backlog {
     /// The summed requests of the queued workloads that can ever start, in the resources that the
     /// ClusterQueue has quota for.
     pub demand: Requests,
+    /// The GPUs of that, or else its main resource, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub demand_size: Option<String>,
     /// When the oldest queued workload was created.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub oldest_pending_since: Option<Timestamp>,
@@ -53,6 +56,9 @@ pub struct Holder {
     pub priority: i32,
     pub flavors: Vec<Name>,
     pub requests: Requests,
+    /// Its GPUs, or else its main request, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<String>,
     /// When it got its quota.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
@@ -142,7 +148,7 @@ pub struct ResourceQuota {
     pub nominal: String,
     /// What its workloads hold.
     pub reserved: String,
-    /// The part of that which is above its own quota.
+    /// The part of that which is above its own quota, if it has a cohort to borrow from.
     pub borrowed: String,
     /// The part of its own quota that others hold. Kueue does not record whose quota a borrower
     /// has, so the lenders share what is borrowed by how much each has to spare.

@@ -30,10 +30,14 @@ pub struct RunningWorkloadStatus {
     /// When it was admitted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
-    /// Whether its ClusterQueue is above its own quota of something that it holds. Absent if the
+    /// Whether its ClusterQueue borrows some of a resource that it holds. Absent if the
     /// ClusterQueue was not read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub borrowing: Option<bool>,
+    /// Whether any queue's policy would let it be preempted, as things are. Absent if the
+    /// ClusterQueue was not read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preemptible: Option<bool>,
     /// Whose workloads Kueue's policies would let preempt it, as things are. 16 at most. Left out
     /// of lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
