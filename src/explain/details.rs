@@ -6,7 +6,7 @@ use super::{
     Explainer, Subject,
     cause::Cause,
     quota,
-    verdict::Fit,
+    verdict::QuotaFit,
     words::{self, Count},
 };
 use crate::{
@@ -46,7 +46,7 @@ pub(super) fn details(explainer: &Explainer, subject: &Subject<'_>) -> Vec<Strin
     };
     let (ledger, tree) = (cluster.ledger(index), cluster.tree(index));
     let mut details = Vec::new();
-    let may_preempt = verdict.fit == Fit::Later && subject.admission.is_none();
+    let may_preempt = verdict.fit == QuotaFit::Later && subject.admission.is_none();
     let flavor_conflict = if may_preempt {
         flavor_conflict(subject, index, &request)
     } else {
@@ -82,7 +82,7 @@ pub(super) fn details(explainer: &Explainer, subject: &Subject<'_>) -> Vec<Strin
             requested: fit.requested,
             priority: entry.effective_priority(&tree.config),
         };
-        if verdict.fit == Fit::Later {
+        if verdict.fit == QuotaFit::Later {
             details.push(shortage.holders());
         }
         details.extend(shortage.why_not_borrow());

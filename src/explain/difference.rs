@@ -271,8 +271,8 @@ fn stranded(cluster: &Explainer) -> BTreeMap<u32, (Arc<Entry>, Reason)> {
         let reason = match entry.lane() {
             Some(lane) if *entry.workload.status() == Default::default() => *by_class
                 .entry((lane.id, entry.demand.id))
-                .or_insert_with(|| causes.dead_end(entry)),
-            _ => causes.dead_end(entry),
+                .or_insert_with(|| causes.permanent_reason(entry)),
+            _ => causes.permanent_reason(entry),
         };
         Some((entry.serial, (Arc::clone(entry), reason?)))
     });

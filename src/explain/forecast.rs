@@ -9,7 +9,6 @@ use super::{
     cause::Cause,
     eviction,
     report::{Forecast, Reason},
-    verdict::Fit,
     words::{self, Count},
 };
 use crate::{
@@ -143,7 +142,7 @@ fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
         Cause::BehindHead {
             verdict: Some(verdict),
             ..
-        } if verdict.fit > Fit::Later => Err(NoForecast::BlockedForGood),
+        } if verdict.fit.is_never() => Err(NoForecast::BlockedForGood),
         _ if subject.cause.reason().needs_action() => Err(NoForecast::Hopeless),
         _ if eviction::has_failed_a_check(&subject.entry.workload) => Err(NoForecast::FailedCheck),
         _ if subject.entry.demand.is_oversized || subject.entry.demand.has_unknown_devices => {

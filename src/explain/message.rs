@@ -12,7 +12,7 @@ use super::{
     cause::Cause,
     eviction,
     shortfall::{origin_of, quota},
-    verdict::{Fit, Verdict},
+    verdict::{QuotaFit, QuotaVerdict},
     words::{self, Count},
 };
 use crate::{
@@ -89,7 +89,7 @@ fn cause(subject: &Subject<'_>, nodes: &Mirror) -> String {
         Cause::BehindHead { head, why, verdict } => {
             behind_head(subject, head, why, verdict.as_deref()) + &ahead(subject)
         }
-        Cause::Quota(verdict) if verdict.fit > Fit::Later => {
+        Cause::Quota(verdict) if verdict.fit.is_never() => {
             let uncovered = verdict.uncovered.as_ref();
             match uncovered.and_then(|resource| origin_of(subject.cluster, workload, resource)) {
                 Some(origin) => format!("{}; {origin} adds that request", quota(verdict, entry, true)),
@@ -127,7 +127,7 @@ fn ahead(subject: &Subject<'_>) -> String {
     }
 }
 
-fn next(subject: &Subject<'_>, verdict: &Verdict) -> String {
+fn next(subject: &Subject<'_>, verdict: &QuotaVerdict) -> String {
     let Some(admission) = &subject.admission else {
         return quota(verdict, subject.entry, true);
     };
@@ -248,7 +248,7 @@ fn behind_head(
     subject: &Subject<'_>,
     head: &Arc<Entry>,
     why: &StalledHead,
-    verdict: Option<&Verdict>,
+    verdict: Option<&QuotaVerdict>,
 ) -> String {
     let (queue, meta) = (subject.cluster_queue(), &head.workload.meta);
     let is_own = meta.namespace == subject.entry.workload.meta.namespace;
@@ -271,7 +271,7 @@ fn behind_head(
             "has failed an admission check".into()
         }
         (_, None) => "is too large for queuelens to read".into(),
-        (_, Some(verdict)) if verdict.fit != Fit::Now => quota(verdict, head, is_own),
+        (_, Some(verdict)) if verdict.fit != QuotaFit::Now => quota(verdict, head, is_own),
         _ if head.workload.denial_kind() == Some(DenialKind::Topology) => {
             "waits for room in the topology".into()
         }

@@ -28,7 +28,7 @@ use dashmap::DashMap;
 
 use self::{
     ahead::Startable,
-    cause::{Cause, Causes, Finding},
+    cause::{Cause, CauseCache, CauseFinder, Diagnosis},
     report::{OwnerReference, PendingWorkloadStatus, Requests},
 };
 pub use self::{cause::Reasons, difference::Projection};
@@ -46,7 +46,7 @@ pub struct Explainer {
     pub cluster: Cluster,
     pub nodes: Mirror,
     pub forecasts: Arc<Forecasts>,
-    causes: cause::Memo,
+    causes: CauseCache,
     tallies: summary::Memo,
     previews: forecast::PreviewForecasts,
     idle: quota::IdleHolders,
@@ -99,7 +99,7 @@ impl Explainer {
             cluster,
             nodes,
             forecasts,
-            causes: cause::Memo::default(),
+            causes: CauseCache::default(),
             tallies: summary::Memo::default(),
             previews: forecast::PreviewForecasts::default(),
             idle: quota::IdleHolders::default(),
@@ -109,7 +109,7 @@ impl Explainer {
     /// Absent if the workload has started.
     pub fn status(&self, entry: &Arc<Entry>, detail: Detail) -> Option<PendingWorkloadStatus> {
         let (cluster, workload) = (&self.cluster, &entry.workload);
-        let Finding {
+        let Diagnosis {
             cause,
             admission,
             is_approximate,
@@ -153,7 +153,8 @@ impl Explainer {
             pending_in_local_queue: queued.map(|(lane, line)| line.lane_len(lane.id)),
             requests: Requests(entry.demand.total.clone()),
             size: words::headline(&entry.demand.total),
-            ran_seconds: Some(workload.status().past_execution_seconds).filter(|it| *it > 0),
+            ran_seconds: Some(workload.status().past_execution_seconds)
+                .filter(|seconds| *seconds > 0),
             evictions: workload.status().evictions.as_deref().map(Into::into),
             ahead: whole_line.map(|_| Requests(subject.ahead.clone())),
             reason: subject.cause.reason(),
@@ -164,9 +165,10 @@ impl Explainer {
             ..PendingWorkloadStatus::default()
         };
         let nodes = (detail != Detail::Brief).then(|| nodes::fit(cluster, &self.nodes, entry));
-        let fits_no_node = nodes
-            .as_ref()
-            .map_or_else(|| self.forecasts.fits_no_node(entry), |it| it.is_hopeless());
+        let fits_no_node = nodes.as_ref().map_or_else(
+            || self.forecasts.fits_no_node(entry),
+            |fit| fit.is_hopeless(),
+        );
         let forecast = forecast::forecast(self, &subject, fits_no_node);
         let Some(nodes) = nodes else {
             status.forecast = forecast.ok();
@@ -203,12 +205,12 @@ impl Explainer {
         self.queues.cluster_queue_of(entry)
     }
 
-    fn causes(&self) -> Causes<'_> {
-        Causes {
+    fn causes(&self) -> CauseFinder<'_> {
+        CauseFinder {
             cluster: &self.cluster,
             nodes: &self.nodes,
             forecasts: &self.forecasts,
-            memo: &self.causes,
+            cache: &self.causes,
         }
     }
 }
@@ -230,11 +232,11 @@ impl Subject<'_> {
             .cluster_queue(self.cluster_queue())
             .object
             .as_ref();
-        let may_preempt = queue.is_some_and(|it| it.spec.preemption.is_enabled());
+        let may_preempt = queue.is_some_and(|queue| queue.spec.preemption.is_enabled());
         if !matches!(self.cause, Cause::Topology { .. } | Cause::Next(_)) {
             return;
         }
-        let Some((is_for_good, figures)) = nodes::lack_of_topology(self.cluster, nodes, self.entry)
+        let Some((is_never, figures)) = nodes::lack_of_topology(self.cluster, nodes, self.entry)
         else {
             return;
         };
@@ -245,12 +247,12 @@ impl Subject<'_> {
             .iter()
             .any(|set| set.min_count.is_some());
         match &mut self.cause {
-            Cause::Topology { is_permanent, .. } => *is_permanent |= is_for_good,
-            _ if can_shrink || (may_preempt && !is_for_good) => return,
+            Cause::Topology { is_permanent, .. } => *is_permanent |= is_never,
+            _ if can_shrink || (may_preempt && !is_never) => return,
             cause => {
                 *cause = Cause::Topology {
                     denial: None,
-                    is_permanent: is_for_good,
+                    is_permanent: is_never,
                 };
                 self.admission = None;
             }

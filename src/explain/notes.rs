@@ -1,6 +1,6 @@
 //! The caveats that go with an answer.
 
-use super::{Subject, cause::Cause, report::ReasonSource, verdict::Fit};
+use super::{Subject, cause::Cause, report::ReasonSource, verdict::QuotaFit};
 use crate::{
     admission::Cluster,
     model::{Denial, DenialKind, Kind, Name, Strategy},
@@ -67,12 +67,12 @@ fn disagrees(cause: &Cause<'_>, denial: &Denial) -> bool {
         Cause::Quota(_) if lacks_a_level => true,
         Cause::Next(_) | Cause::Taken => !matches!(denial, DenialKind::Preempting { .. }),
         Cause::Quota(verdict) => match verdict.fit {
-            Fit::Now | Fit::Later => matches!(
+            QuotaFit::Now | QuotaFit::Later => matches!(
                 denial,
                 DenialKind::ExceedsMaxQuota | DenialKind::NoMatchingFlavor
             ),
-            Fit::TooLarge => denial != DenialKind::ExceedsMaxQuota,
-            Fit::Ineligible => denial != DenialKind::NoMatchingFlavor,
+            QuotaFit::TooLarge => denial != DenialKind::ExceedsMaxQuota,
+            QuotaFit::Ineligible => denial != DenialKind::NoMatchingFlavor,
         },
         Cause::Oversized | Cause::UnknownDevices => true,
         _ => false,

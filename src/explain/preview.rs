@@ -172,8 +172,8 @@ impl Explainer {
         let is_admitted = |count| {
             let smaller = Variation::Count { pod_set, count }.apply(workload);
             let entry = self.queues.preview(smaller.into_newest());
-            let finding = self.causes().find(&entry);
-            finding.is_some_and(|finding| finding.admission.is_some())
+            let diagnosis = self.causes().find(&entry);
+            diagnosis.is_some_and(|diagnosis| diagnosis.admission.is_some())
         };
         let (mut most, mut too_many) = (0, largest.count);
         while too_many - most > 1 && !is_cancelled() {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     report::{FlavorFit, ResourceFit},
-    verdict::{Fit, Verdict},
+    verdict::{QuotaFit, QuotaVerdict},
     words::Count,
 };
 use crate::{
@@ -19,15 +19,15 @@ use crate::{
 const MAX_FLAVORS: usize = 3;
 
 /// What a verdict says of a workload, as a predicate: "needs 8 nvidia.com/gpu in flavor …".
-pub(super) fn quota(verdict: &Verdict, entry: &Arc<Entry>, is_own: bool) -> String {
+pub(super) fn quota(verdict: &QuotaVerdict, entry: &Arc<Entry>, is_own: bool) -> String {
     if let Some(resource) = &verdict.uncovered {
         let resource = if is_own { resource } else { "a resource" };
         return format!("asks for {resource}, for which the ClusterQueue has no quota");
     }
     let closest = verdict.closest();
-    if closest.clone().next().is_none() && verdict.fit != Fit::Now {
+    if closest.clone().next().is_none() && verdict.fit != QuotaFit::Now {
         return match verdict.fit {
-            Fit::Later => {
+            QuotaFit::Later => {
                 "has room for each pod set alone, but not for all in the flavors that Kueue picks"
             }
             _ => {
@@ -43,11 +43,11 @@ pub(super) fn quota(verdict: &Verdict, entry: &Arc<Entry>, is_own: bool) -> Stri
     };
     let listed = closest.clone().take(MAX_FLAVORS).map(describe);
     let mut text = match verdict.fit {
-        Fit::Now => "fits the free quota, and waits only for Kueue to evaluate it".into(),
-        Fit::Later | Fit::TooLarge => format!("needs {}", listed.format("; or ")),
-        Fit::Ineligible => format!("can use no flavor: {}", listed.format("; ")),
+        QuotaFit::Now => "fits the free quota, and waits only for Kueue to evaluate it".into(),
+        QuotaFit::Later | QuotaFit::TooLarge => format!("needs {}", listed.format("; or ")),
+        QuotaFit::Ineligible => format!("can use no flavor: {}", listed.format("; ")),
     };
-    if verdict.fit != Fit::Now {
+    if verdict.fit != QuotaFit::Now {
         if let Some(more) = closest
             .clone()
             .count()
@@ -73,9 +73,9 @@ pub(super) fn quota(verdict: &Verdict, entry: &Arc<Entry>, is_own: bool) -> Stri
 }
 
 /// `8 nvidia.com/gpu in flavor h100; 2 are free (6 more needed)`
-fn in_flavor(flavor: &FlavorFit, fit: Fit) -> String {
+fn in_flavor(flavor: &FlavorFit, fit: QuotaFit) -> String {
     let limit = |resource: &ResourceFit| {
-        if fit == Fit::Later {
+        if fit == QuotaFit::Later {
             resource.available
         } else {
             resource.ceiling
@@ -96,7 +96,7 @@ fn in_flavor(flavor: &FlavorFit, fit: Fit) -> String {
         .iter()
         .map(|fit| format!("{} {}", Amount(&fit.name, fit.requested), fit.name));
     let (needs, name, limits) = (needs.format(" and "), &flavor.name, list(&limit));
-    if fit == Fit::Later {
+    if fit == QuotaFit::Later {
         let verb = if limits == "1" { "is" } else { "are" };
         let missing = list(&|fit| fit.requested - fit.available);
         format!("{needs} in flavor {name}; {limits} {verb} free ({missing} more needed)")

@@ -13,7 +13,7 @@ use crate::{
 
 /// Best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fit {
+pub(super) enum QuotaFit {
     Now,
     /// Once enough quota is released.
     Later,
@@ -21,8 +21,15 @@ pub(super) enum Fit {
     Ineligible,
 }
 
-pub(super) struct Verdict {
-    pub fit: Fit,
+impl QuotaFit {
+    /// Whether it would not fit even if nothing else held quota.
+    pub fn is_never(self) -> bool {
+        self > Self::Later
+    }
+}
+
+pub(super) struct QuotaVerdict {
+    pub fit: QuotaFit,
     /// Whether this is for fewer pods than the workload asks for.
     pub is_partial: bool,
     pub uncovered: Option<Name>,
@@ -30,10 +37,10 @@ pub(super) struct Verdict {
     /// The flavors of the first resource group that is worst off.
     deciding: Range<usize>,
     /// The fit of each of `flavors`.
-    fits: Vec<Fit>,
+    fits: Vec<QuotaFit>,
 }
 
-impl Verdict {
+impl QuotaVerdict {
     pub fn new(request: &QuotaRequest, ledger: &Ledger) -> Self {
         if let Some(assignment) = request.fit(ledger) {
             let counts = assignment.counts.as_deref();
@@ -43,7 +50,7 @@ impl Verdict {
         let nominator = Nominator::without_preemption(ledger.tree(), request);
         let attempt = nominator.attempt(&mut ledger.clone(), None, &[], None);
         let mut verdict = Self::describe(request, ledger, None, &attempt.assignment.picks);
-        if verdict.fit > Fit::Later {
+        if verdict.fit.is_never() {
             // Other flavors, or fewer pods, may fit once quota is released.
             let least = request.min_counts();
             if let Some(idle) = request.fit(&Ledger::idle(ledger.tree())) {
@@ -51,9 +58,13 @@ impl Verdict {
                 verdict = Self::describe(request, ledger, counts, &idle.picks);
             }
         }
-        if verdict.fit <= Fit::Later {
+        if !verdict.fit.is_never() {
             let can_fit = request.can_ever_fit(ledger.tree());
-            verdict.fit = if can_fit { Fit::Later } else { Fit::Ineligible };
+            verdict.fit = if can_fit {
+                QuotaFit::Later
+            } else {
+                QuotaFit::Ineligible
+            };
         }
         verdict
     }
@@ -79,7 +90,7 @@ impl Verdict {
             .iter()
             .find_map(|pod_set_group| pod_set_group.uncovered.clone());
         let mut verdict = Self {
-            fit: Fit::Now,
+            fit: QuotaFit::Now,
             is_partial: counts.is_some(),
             uncovered,
             flavors: Vec::new(),
@@ -98,12 +109,12 @@ impl Verdict {
                 }
                 let fits = verdict.fits[start..].iter().copied();
                 let best = fits.enumerate().min_by_key(|(_, fit)| *fit);
-                let fit = best.map_or(Fit::Ineligible, |(_, fit)| fit);
+                let fit = best.map_or(QuotaFit::Ineligible, |(_, fit)| fit);
                 if fit > verdict.fit || start == 0 {
                     (verdict.fit, verdict.deciding) = (fit, start..verdict.flavors.len());
                 }
                 let picked = picks.next().map(|pick| pick.flavor);
-                if let Some((best, Fit::Now | Fit::Later)) = best {
+                if let Some((best, QuotaFit::Now | QuotaFit::Later)) = best {
                     let flavor = &group.flavors[picked.unwrap_or(best)];
                     let totals: Vec<_> = group.needs(flavor, counts, &taken).collect();
                     taken.retain(|(account, _)| !flavor.accounts.contains(account));
@@ -112,22 +123,22 @@ impl Verdict {
             }
         }
         if verdict.uncovered.is_some() {
-            verdict.fit = Fit::Ineligible;
+            verdict.fit = QuotaFit::Ineligible;
         }
         verdict
     }
 }
 
-fn fit_of(flavor: &FlavorFit) -> Fit {
+fn fit_of(flavor: &FlavorFit) -> QuotaFit {
     let mut resources = flavor.resources.iter();
     if flavor.ineligible.is_some() {
-        Fit::Ineligible
+        QuotaFit::Ineligible
     } else if resources.clone().any(|fit| fit.requested > fit.ceiling) {
-        Fit::TooLarge
+        QuotaFit::TooLarge
     } else if resources.any(|fit| fit.requested > fit.available) {
-        Fit::Later
+        QuotaFit::Later
     } else {
-        Fit::Now
+        QuotaFit::Now
     }
 }
 

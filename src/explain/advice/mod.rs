@@ -16,7 +16,7 @@ use super::{
     report::OwnerReference,
     shortfall::origin_of,
     supply::SupplyMismatch,
-    verdict::{Fit, Verdict},
+    verdict::{QuotaFit, QuotaVerdict},
 };
 use crate::{
     admission::{ClaimKind, Cluster, Inactive, PredictedAdmission, StalledHead},
@@ -67,7 +67,7 @@ fn changes(
         );
     }
     match &subject.cause {
-        Cause::Quota(verdict) if verdict.fit > Fit::Later => {
+        Cause::Quota(verdict) if verdict.fit.is_never() => {
             advice.extend(for_never_fitting(&trial, verdict));
             return advice;
         }
@@ -167,7 +167,7 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror, may_wait: bool) -> Option<Strin
             "resubmit it with requests within its limits, and both within any LimitRange".into()
         }
         Cause::BehindHead { head, verdict, .. }
-            if verdict.as_ref().is_some_and(|verdict| verdict.fit > Fit::Later)
+            if verdict.as_ref().is_some_and(|verdict| verdict.fit.is_never())
                 || head.demand.violation.is_some() =>
         {
             ask("remove or resize the head: it can never start")
@@ -226,19 +226,19 @@ fn suggest_queues(cluster: &Cluster, namespace: &str) -> String {
 }
 
 /// For a workload that no released quota would let start.
-fn for_never_fitting(trial: &Trial<'_>, verdict: &Verdict) -> Vec<String> {
+fn for_never_fitting(trial: &Trial<'_>, verdict: &QuotaVerdict) -> Vec<String> {
     let subject = trial.subject;
     if let Some(resource) = &verdict.uncovered {
         return vec![uncovered(subject, resource)];
     }
     let mut advice = Vec::new();
-    if verdict.fit == Fit::TooLarge {
+    if verdict.fit == QuotaFit::TooLarge {
         advice.extend(trial.smaller(verdict));
     }
     advice.extend(trial.other_selector(true));
     advice.extend(trial.toleration(true));
     let queue = subject.cluster_queue();
-    if verdict.fit == Fit::TooLarge {
+    if verdict.fit == QuotaFit::TooLarge {
         advice.push(format!("ask an administrator for more quota in {queue}"));
     } else if advice.is_empty() {
         advice.push(format!(

@@ -10,7 +10,7 @@ use crate::{
     explain::{
         nodes::{self, NodeVerdict},
         report::ResourceFit,
-        verdict::{Fit, Verdict},
+        verdict::{QuotaFit, QuotaVerdict},
         words::{self, Count},
     },
     model::{Amount, Name, PodSpec, Preemption, PreemptionPolicy, Quantity, Workload},
@@ -192,10 +192,10 @@ impl Trial<'_> {
     }
 
     /// The most that it could ask for and start now or, if it is too large, ever.
-    pub(super) fn smaller(&self, verdict: &Verdict) -> Option<String> {
+    pub(super) fn smaller(&self, verdict: &QuotaVerdict) -> Option<String> {
         let for_now: fn(&ResourceFit) -> i64 = |fit| fit.available;
         let now = self.shrink(verdict, for_now, |entry| self.effect_of(entry));
-        if now.is_some() || verdict.fit != Fit::TooLarge {
+        if now.is_some() || verdict.fit != QuotaFit::TooLarge {
             return now;
         }
         self.shrink(
@@ -207,7 +207,7 @@ impl Trial<'_> {
 
     fn shrink(
         &self,
-        verdict: &Verdict,
+        verdict: &QuotaVerdict,
         limit: fn(&ResourceFit) -> i64,
         effect: impl Fn(&Arc<Entry>) -> Option<String>,
     ) -> Option<String> {
