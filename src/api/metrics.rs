@@ -2,46 +2,60 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+use itertools::Itertools;
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, EncodeMetric},
+    encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet},
     metrics::{MetricType, gauge::ConstGauge},
     registry::Registry,
 };
 
 use crate::{
     explain::report::{Backlog, Reason},
-    model::{Health, Kind},
+    model::{Amounts, ClusterQueue, Health, Kind, Quantity},
     queue::Entry,
     store::{Store, View},
 };
 
 /// Queues past this many, the emptiest, get no series of their own.
 const MAX_QUEUES: usize = 2000;
+/// Of one gauge. The fullest queues come first.
+const MAX_SERIES: usize = 20_000;
 
-pub fn register(store: &Arc<Store>, registry: &mut Registry) {
-    registry.register_collector(Box::new(Queues(Arc::clone(store))));
+/// The first `top_positions` workloads of each ClusterQueue get a series of their own.
+pub fn register(store: &Arc<Store>, top_positions: usize, registry: &mut Registry) {
+    registry.register_collector(Box::new(QueueCollector {
+        store: Arc::clone(store),
+        top_positions,
+    }));
 }
 
-struct Queues(Arc<Store>);
+struct QueueCollector {
+    store: Arc<Store>,
+    top_positions: usize,
+}
 
 type Series = (Vec<(&'static str, String)>, f64);
 
-impl Collector for Queues {
+impl Collector for QueueCollector {
     fn encode(&self, mut to: DescriptorEncoder<'_>) -> fmt::Result {
-        let view = self.0.view();
+        let view = self.store.view();
         encode_sync(&view, &mut to)?;
         // A count from a partial sync would look like a queue that has drained.
         if view.state.readiness.unavailable.is_none() {
-            encode_backlogs(&view, &mut to)?;
+            let queues = fullest_queues(&view);
+            encode_backlogs(&view, &queues, &mut to)?;
+            encode_idle_quota(&view, &queues, &mut to)?;
+            encode_waits(&view, &queues, &mut to)?;
+            encode_positions(&view, &queues, self.top_positions, &mut to)?;
         }
         Ok(())
     }
 }
 
-impl fmt::Debug for Queues {
+impl fmt::Debug for QueueCollector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Queues")
+        f.write_str("QueueCollector")
     }
 }
 
@@ -80,17 +94,25 @@ fn encode_sync(view: &View, to: &mut DescriptorEncoder<'_>) -> fmt::Result {
     )
 }
 
-fn encode_backlogs(view: &View, to: &mut DescriptorEncoder<'_>) -> fmt::Result {
+fn fullest_queues(view: &View) -> Vec<&ClusterQueue> {
     let mut states: Vec<_> = view.queues.cluster_queues.values().collect();
     states.sort_by_key(|state| std::cmp::Reverse(state.line.len()));
-    let queues = states
-        .iter()
-        .filter_map(|state| state.object.as_ref())
-        .take(MAX_QUEUES);
+    let queues = states.iter().filter_map(|state| state.object.as_deref());
+    queues.take(MAX_QUEUES).collect()
+}
+
+fn encode_backlogs(
+    view: &View,
+    queues: &[&ClusterQueue],
+    to: &mut DescriptorEncoder<'_>,
+) -> fmt::Result {
     let backlogs: Vec<_> = queues
+        .iter()
         .map(|queue| {
-            let label = ("cluster_queue", escape(&queue.meta.name));
-            (label, view.cluster_queue_status(queue, false).backlog)
+            (
+                label(queue),
+                view.cluster_queue_status(queue, false).backlog,
+            )
         })
         .collect();
     let by_queue = |value: &dyn Fn(&Backlog) -> f64| -> Vec<Series> {
@@ -108,7 +130,7 @@ fn encode_backlogs(view: &View, to: &mut DescriptorEncoder<'_>) -> fmt::Result {
         };
         backlog.reasons.iter().map(series)
     });
-    let by_reason = by_reason.chain(strays(view).into_iter().map(|(reason, count)| {
+    let without_queue = strays(view).into_iter().map(|(reason, count)| {
         (
             vec![
                 ("cluster_queue", String::new()),
@@ -116,31 +138,129 @@ fn encode_backlogs(view: &View, to: &mut DescriptorEncoder<'_>) -> fmt::Result {
             ],
             count as f64,
         )
-    }));
+    });
     gauge(
         to,
         "pending_workloads",
         "Queued workloads.",
-        by_queue(&|it| it.pending_workloads as f64),
+        by_queue(&|backlog| backlog.pending_workloads as f64),
     )?;
     gauge(
         to,
         "waiting_workloads",
         "Workloads that have not started, by reason.",
-        by_reason,
+        without_queue.chain(by_reason),
     )?;
     gauge(
         to,
         "reserving_workloads",
         "Workloads that hold quota.",
-        by_queue(&|it| it.reserving_workloads as f64),
+        by_queue(&|backlog| backlog.reserving_workloads as f64),
     )?;
     gauge(
         to,
         "oldest_wait_seconds",
         "The age of the oldest queued workload.",
-        by_queue(&|it| seconds_since(view, it.oldest_pending_since)),
+        by_queue(&|backlog| seconds_since(view, backlog.oldest_pending_since)),
+    )?;
+    let demand = queues.iter().zip(&backlogs);
+    gauge(
+        to,
+        "pending_demand",
+        "The summed requests of the queued workloads that can ever start.",
+        demand.flat_map(|(queue, (_, backlog))| demand_series(queue, &backlog.demand.0)),
     )
+}
+
+/// One for each resource that the queue covers, so that no workload can add a series.
+fn demand_series(queue: &ClusterQueue, demand: &Amounts) -> impl Iterator<Item = Series> {
+    let groups = queue.spec.resource_groups.iter();
+    let resources = groups.flat_map(|group| group.covered_resources.iter());
+    resources.unique().map(|resource| {
+        let labels = vec![label(queue), ("resource", escape(resource))];
+        let amount = demand.get(resource).unwrap_or(0);
+        (labels, in_base_units(resource, amount))
+    })
+}
+
+fn encode_idle_quota(
+    view: &View,
+    queues: &[&ClusterQueue],
+    to: &mut DescriptorEncoder<'_>,
+) -> fmt::Result {
+    // Without pods, no quota would seem to be idle.
+    if !view.coverage.has(Kind::Pod) {
+        return Ok(());
+    }
+    let series = queues.iter().flat_map(|queue| {
+        let quotas = queue.spec.flavors().flat_map(|flavor| {
+            let resources = flavor.resources.iter();
+            resources.map(|resource| (&flavor.name, &resource.name))
+        });
+        quotas.unique().map(|(flavor, resource)| {
+            let labels = vec![
+                label(queue),
+                ("flavor", escape(flavor)),
+                ("resource", escape(resource)),
+            ];
+            let amount = view.idle_quota(&queue.meta.name, (flavor, resource));
+            (labels, in_base_units(resource, amount))
+        })
+    });
+    let help = "Quota that admitted workloads have held for over five minutes without running.";
+    gauge(to, "idle_quota", help, series)
+}
+
+fn encode_waits(
+    view: &View,
+    queues: &[&ClusterQueue],
+    to: &mut DescriptorEncoder<'_>,
+) -> fmt::Result {
+    let mut family = to.encode_descriptor(
+        "queuelens_admission_wait_seconds",
+        "From creation to admission, for workloads that were never evicted.",
+        None,
+        MetricType::Histogram,
+    )?;
+    for queue in queues {
+        let (labels, waits) = ([label(queue)], view.state.waits.of(&queue.meta.name));
+        let mut series = family.encode_family(&labels)?;
+        let (sum, count) = (waits.total_seconds, waits.count());
+        series.encode_histogram::<NoLabelSet>(sum, count, &waits.buckets(), None)?;
+    }
+    Ok(())
+}
+
+fn encode_positions(
+    view: &View,
+    queues: &[&ClusterQueue],
+    top: usize,
+    to: &mut DescriptorEncoder<'_>,
+) -> fmt::Result {
+    let series = queues.iter().flat_map(|queue| {
+        let line = &view.queues.cluster_queue(&queue.meta.name).line;
+        line.entries(0).take(top).zip(0..).map(|(entry, position)| {
+            let workload = &entry.workload;
+            let labels = vec![
+                label(queue),
+                // A ServiceMonitor gives every series the label `namespace`, which is the server's.
+                ("workload_namespace", escape(&workload.meta.namespace)),
+                ("workload", escape(&workload.meta.name)),
+            ];
+            (labels, f64::from(position))
+        })
+    });
+    let help = "How many workloads are ahead of one near the head of its ClusterQueue.";
+    gauge(to, "workload_position", help, series)
+}
+
+fn label(queue: &ClusterQueue) -> (&'static str, String) {
+    ("cluster_queue", escape(&queue.meta.name))
+}
+
+/// Cores, bytes or devices.
+fn in_base_units(resource: &str, amount: i64) -> f64 {
+    amount as f64 / Quantity::from_units(1).amount_of(resource) as f64
 }
 
 /// The waiting workloads whose LocalQueue or ClusterQueue does not exist, which no summary counts.
@@ -191,7 +311,7 @@ fn gauge(
 ) -> fmt::Result {
     let name = format!("queuelens_{name}");
     let mut family = to.encode_descriptor(&name, help, None, MetricType::Gauge)?;
-    for (labels, value) in series {
+    for (labels, value) in series.into_iter().take(MAX_SERIES) {
         ConstGauge::new(value).encode(family.encode_family(&labels)?)?;
     }
     Ok(())

@@ -40,6 +40,11 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "5m")]
     #[arg(value_parser = apiserver::positive_duration)]
     history_sync_period: Duration,
+    /// Export the positions of the first N workloads of each ClusterQueue, and so their names, as
+    /// metrics
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=1000))]
+    metrics_top_positions: u16,
     /// How to write the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
@@ -85,7 +90,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         None => output::print(&welcome(&server.url(), &store))?,
     }
 
-    api::metrics::register(&store, &mut metrics);
+    api::metrics::register(&store, args.metrics_top_positions.into(), &mut metrics);
     let hooks = webhooks::routes(args.webhooks, &store, cluster);
     let api = Api {
         catalog: api::catalog(),

@@ -162,7 +162,8 @@ impl Explainer {
         idle.fold(0, i64::saturating_add)
     }
 
-    fn idle_quota(&self, queue: &Name, (flavor, resource): (&Name, &Name)) -> i64 {
+    /// What a ClusterQueue's idle holders have of a flavor and resource.
+    pub fn idle_quota(&self, queue: &Name, (flavor, resource): (&Name, &Name)) -> i64 {
         let find = || {
             let holders = self.queues.cluster_queue(queue).holders.values();
             holders

@@ -6,6 +6,7 @@ mod journal;
 mod readiness;
 mod simulation;
 mod view;
+mod waits;
 mod writer;
 
 use std::sync::{Arc, OnceLock};
@@ -21,6 +22,7 @@ pub use self::{
     readiness::Readiness,
     simulation::{Action, Simulation},
     view::View,
+    waits::{AdmissionWaits, WaitHistogram},
     writer::Writer,
 };
 use crate::{
@@ -42,6 +44,7 @@ pub struct State {
     pub nodes: Mirror,
     pub training: Registry,
     pub history: History,
+    pub waits: AdmissionWaits,
     pub journals: Journals,
     pub coverage: Arc<Coverage>,
     pub readiness: Arc<Readiness>,

@@ -53,6 +53,8 @@ impl Writer {
         let rules_revision = self.manager.snapshot().rules_revision;
         let mut coverage_changed = false;
         for change in changes {
+            let queues = self.manager.snapshot();
+            state.waits.apply(&change, queues, &state.coverage);
             if state.coverage.is_moved_by(&change) {
                 Arc::make_mut(&mut state.coverage).apply(&change, now);
                 coverage_changed = true;
