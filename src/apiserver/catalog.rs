@@ -32,7 +32,7 @@ pub struct Resource {
     pub plural: &'static str,
     pub singular: &'static str,
     pub short_names: &'static [&'static str],
-    pub kind: Kind,
+    pub kind: KindSchema,
     pub scope: Scope,
     /// What is advertised. It may be empty, for a resource that only has subresources.
     pub verbs: &'static [Verb],
@@ -43,13 +43,13 @@ pub struct Resource {
 #[derive(Clone, Debug)]
 pub struct Subresource {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: KindSchema,
     pub parameters: &'static [Parameter],
 }
 
 /// A kind and its schema. The schema of its list is derived.
 #[derive(Clone, Copy, Debug)]
-pub struct Kind {
+pub struct KindSchema {
     pub name: &'static str,
     pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
 }
@@ -87,7 +87,7 @@ impl Catalog {
     }
 }
 
-impl Kind {
+impl KindSchema {
     /// The kind whose objects are what `T` serializes to. Doc comments become descriptions.
     pub fn of<T: JsonSchema>(name: &'static str) -> Self {
         Self {

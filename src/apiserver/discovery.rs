@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{
     Accept, Caller, Catalog, Offer, Status,
-    catalog::{Group, Kind, Resource, Scope, Version},
-    document::Document,
+    catalog::{Group, KindSchema, Resource, Scope, Version},
+    document::StaticDocument,
 };
 
 impl Catalog {
@@ -20,7 +20,10 @@ impl Catalog {
         let groups: Vec<_> = self.groups.iter().map(legacy_group).collect();
         let groups = json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups});
         let mut routes = vec![
-            ("/version".to_owned(), Document::new(&version()).route()),
+            (
+                "/version".to_owned(),
+                StaticDocument::new(&version()).route(),
+            ),
             ("/api".to_owned(), root(&core, &[])),
             ("/apis".to_owned(), root(&groups, &self.groups)),
         ];
@@ -29,13 +32,13 @@ impl Catalog {
             document["kind"] = "APIGroup".into();
             document["apiVersion"] = "v1".into();
             let path = format!("/apis/{}", group.name);
-            routes.push((path, Document::new(&document).route()));
+            routes.push((path, StaticDocument::new(&document).route()));
         }
         for (group, version) in self.versions() {
             let path = format!("/apis/{}/{}", group.name, version.name);
             routes.push((
                 path,
-                Document::new(&legacy_resources(group, version)).route(),
+                StaticDocument::new(&legacy_resources(group, version)).route(),
             ));
         }
         let mut router = self.openapi_routes();
@@ -50,9 +53,9 @@ impl Catalog {
 
 /// `/api` or `/apis`, in the legacy or the aggregated form.
 fn root(legacy: &Value, groups: &[Group]) -> MethodRouter {
-    let legacy = Document::new(legacy);
+    let legacy = StaticDocument::new(legacy);
     let [v2, v2beta1] = ["v2", "v2beta1"].map(|version| {
-        Document::new(&json!({
+        StaticDocument::new(&json!({
             "kind": "APIGroupDiscoveryList",
             "apiVersion": format!("apidiscovery.k8s.io/{version}"),
             "metadata": {},
@@ -160,6 +163,6 @@ fn with_short_names(mut entry: Value, resource: &Resource) -> Value {
     entry
 }
 
-pub(super) fn group_version_kind(group: &Group, version: &Version, kind: &Kind) -> Value {
+pub(super) fn group_version_kind(group: &Group, version: &Version, kind: &KindSchema) -> Value {
     json!({"group": group.name, "version": version.name, "kind": kind.name})
 }

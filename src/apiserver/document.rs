@@ -12,12 +12,12 @@ use super::{Accept, Caller, Offer, Reply};
 
 /// Rendered once, and tagged by its content so that all replicas agree.
 #[derive(Clone)]
-pub struct Document {
+pub struct StaticDocument {
     json: Bytes,
     pub hash: String,
 }
 
-impl Document {
+impl StaticDocument {
     pub fn new(value: &Value) -> Self {
         let json = Bytes::from(value.to_string());
         let hash = hex(digest(&SHA512, &json).as_ref()).to_uppercase();

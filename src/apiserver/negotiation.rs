@@ -34,7 +34,7 @@ pub enum Offer {
 
 /// The shape in which the client wants the answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum View {
+pub enum Representation {
     Plain,
     Table(MetaVersion),
     /// `PartialObjectMetadata`, or `PartialObjectMetadataList` under [`Offer::List`].
@@ -56,9 +56,9 @@ pub(super) enum Encoding {
 
 /// The outcome of negotiation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Format {
+pub(super) struct MediaType {
     pub encoding: Encoding,
-    pub view: View,
+    pub representation: Representation,
     /// The version of aggregated discovery, where that was offered and asked for.
     pub discovery: Option<&'static str>,
 }
@@ -110,10 +110,10 @@ impl MetaVersion {
     }
 }
 
-impl Format {
+impl MediaType {
     const JSON: Self = Self {
         encoding: Encoding::Json,
-        view: View::Plain,
+        representation: Representation::Plain,
         discovery: None,
     };
 }
@@ -138,8 +138,8 @@ impl<'a> Clause<'a> {
         clause
     }
 
-    fn format(&self, offer: Offer) -> Option<Format> {
-        let mut format = Format::JSON;
+    fn format(&self, offer: Offer) -> Option<MediaType> {
+        let mut format = MediaType::JSON;
         match self.name {
             "application/json" | "application/*" | "*/*" => {}
             "application/yaml" if offer != Offer::Watch => format.encoding = Encoding::Yaml,
@@ -148,11 +148,11 @@ impl<'a> Clause<'a> {
         match (self.group, self.kind, offer) {
             ("", "", _) => {}
             ("meta.k8s.io", "Table", Offer::Object | Offer::List | Offer::Watch) => {
-                format.view = View::Table(self.meta_version()?);
+                format.representation = Representation::Table(self.meta_version()?);
             }
             ("meta.k8s.io", "PartialObjectMetadata", Offer::Object | Offer::Watch)
             | ("meta.k8s.io", "PartialObjectMetadataList", Offer::List) => {
-                format.view = View::Metadata(self.meta_version()?);
+                format.representation = Representation::Metadata(self.meta_version()?);
             }
             ("apidiscovery.k8s.io", "APIGroupDiscoveryList", Offer::Discovery) => {
                 let mut versions = ["v2", "v2beta1"].into_iter();
@@ -174,9 +174,9 @@ impl<'a> Clause<'a> {
 
 /// The supported clause of highest quality. Among equals a named type beats a wildcard, and then
 /// the first wins.
-fn choose(header: &str, offer: Offer) -> Option<Format> {
+fn choose(header: &str, offer: Offer) -> Option<MediaType> {
     if header.is_empty() {
-        return Some(Format::JSON);
+        return Some(MediaType::JSON);
     }
     let mut best = None;
     let mut best_rank = (0.0, true);

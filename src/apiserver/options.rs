@@ -10,7 +10,7 @@ const LIMITS: &str = "Limits";
 /// How to listen, which certificate to serve and how much load to take.
 #[derive(Args, Clone, Debug)]
 #[group(id = "apiserver")]
-pub struct Options {
+pub struct ServerOptions {
     /// Address to listen on [default: port 8082, of every interface on a cluster and of 127.0.0.1
     /// otherwise]
     #[arg(long, value_name = "ADDR")]
@@ -73,13 +73,13 @@ pub struct Options {
     pub shutdown_delay_duration: Duration,
 }
 
-impl Options {
+impl ServerOptions {
     /// The defaults, on the given address.
     pub fn listening_on(address: SocketAddr) -> Self {
         #[derive(Parser)]
         struct Defaults {
             #[command(flatten)]
-            options: Options,
+            options: ServerOptions,
         }
         Self {
             listen: Some(address),
@@ -101,7 +101,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 
 /// Reads a duration of a second or more.
 pub fn positive_duration(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?)
-        .filter(|duration| duration.as_secs() >= 1)
-        .ok_or_else(|| "must be at least 1s".into())
+    let duration = duration(text)?;
+    if duration.as_secs() == 0 {
+        return Err("must be at least 1s".into());
+    }
+    Ok(duration)
 }

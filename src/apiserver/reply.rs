@@ -17,9 +17,9 @@ use moka::{policy::EvictionPolicy, sync::Cache};
 use serde::Serialize;
 
 use super::{
-    Accept, Caller, Status, View,
-    negotiation::{Encoding, Format},
-    transcode::{Gzip, Indent, Yaml, transcode},
+    Accept, Caller, Representation, Status,
+    negotiation::{Encoding, MediaType},
+    transcode::{Gzip, Indent, ToYaml, transcode},
 };
 
 /// Smaller bodies are sent whole and uncompressed, as kube-apiserver does.
@@ -36,7 +36,7 @@ type Chunks = Box<dyn Iterator<Item = Bytes> + Send>;
 #[derive(Debug)]
 pub struct Reply {
     accept: Accept,
-    format: Format,
+    format: MediaType,
 }
 
 /// The documents that were compressed last. Compressing costs several times more than rendering.
@@ -53,13 +53,13 @@ impl<K: Hash + Eq + Send + Sync + 'static> Default for Gzipped<K> {
 }
 
 impl Reply {
-    pub(super) fn new(accept: Accept, format: Format) -> Self {
+    pub(super) fn new(accept: Accept, format: MediaType) -> Self {
         Self { accept, format }
     }
 
     /// The shape that the content must have.
-    pub fn view(&self) -> View {
-        self.format.view
+    pub fn representation(&self) -> Representation {
+        self.format.representation
     }
 
     /// Whether JSON goes out as it is rendered. YAML and indentation cost far more.
@@ -160,7 +160,7 @@ impl Reply {
         self.respond(Body::from_stream(lines.map(Ok::<_, Infallible>)))
     }
 
-    pub(super) fn format(&self) -> Format {
+    pub(super) fn format(&self) -> MediaType {
         self.format
     }
 
@@ -170,9 +170,10 @@ impl Reply {
         build: impl FnOnce(Self) -> R,
     ) -> Response {
         let etag = ["\"", tag, "\""].concat();
-        let mut response = match self.client_has(&etag) {
-            true => StatusCode::NOT_MODIFIED.into_response(),
-            false => build(self).into_response(),
+        let mut response = if self.client_has(&etag) {
+            StatusCode::NOT_MODIFIED.into_response()
+        } else {
+            build(self).into_response()
         };
         if matches!(response.status(), StatusCode::OK | StatusCode::NOT_MODIFIED)
             && let Ok(etag) = HeaderValue::try_from(etag)
@@ -184,7 +185,7 @@ impl Reply {
 
     fn encode(&self, json: impl Iterator<Item = Bytes> + Send + 'static) -> Chunks {
         match self.format.encoding {
-            Encoding::Yaml => Box::new(transcode(json, Yaml::default())),
+            Encoding::Yaml => Box::new(transcode(json, ToYaml::default())),
             Encoding::Json if self.accept.pretty => Box::new(transcode(json, Indent::default())),
             Encoding::Json => Box::new(json),
         }

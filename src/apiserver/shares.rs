@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Idle clients are forgotten whenever this many more have been seen.
-const SWEEP_EVERY: usize = 1024;
+const PRUNE_EVERY: usize = 1024;
 
 pub struct Shares<K> {
     total: usize,
@@ -50,7 +50,7 @@ impl<K: Hash + Eq> Shares<K> {
 
     /// Waits for a seat. A client queues behind its own requests first, so a long backlog delays
     /// only its owner.
-    pub async fn take<Q>(&self, client: &Q, patience: Duration) -> Option<Seat>
+    pub async fn take<Q>(&self, client: &Q, max_wait: Duration) -> Option<Seat>
     where
         K: Borrow<Q>,
         Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
@@ -64,7 +64,7 @@ impl<K: Hash + Eq> Shares<K> {
                 _of_total: self.free.clone().acquire_owned().await.ok()?,
             })
         };
-        Box::pin(tokio::time::timeout(patience, queue)).await.ok()?
+        Box::pin(tokio::time::timeout(max_wait, queue)).await.ok()?
     }
 
     fn share_of<Q>(&self, client: &Q) -> Arc<Semaphore>
@@ -75,7 +75,7 @@ impl<K: Hash + Eq> Shares<K> {
         if let Some(share) = self.clients.get(client) {
             return share.clone();
         }
-        if self.clients.len().is_multiple_of(SWEEP_EVERY) {
+        if self.clients.len().is_multiple_of(PRUNE_EVERY) {
             self.clients.retain(|_, share| Arc::strong_count(share) > 1);
         }
         let entry = self.clients.entry(client.to_owned());

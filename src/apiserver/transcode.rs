@@ -56,12 +56,16 @@ struct Strings {
 }
 
 impl Strings {
-    /// Takes the next byte and says whether it is part of a string.
-    fn contain(&mut self, byte: u8) -> bool {
+    /// Takes the next byte, and returns it unless it is part of a string.
+    fn outside(&mut self, byte: u8) -> Option<u8> {
         let was_inside = self.inside;
         self.inside ^= byte == b'"' && !self.escaped;
         self.escaped = byte == b'\\' && !self.escaped;
-        was_inside || self.inside
+        if was_inside || self.inside {
+            None
+        } else {
+            Some(byte)
+        }
     }
 }
 
@@ -85,7 +89,7 @@ impl Transcoder for Indent {
     fn push(&mut self, input: &[u8]) -> Vec<u8> {
         let mut output = Vec::with_capacity(2 * input.len());
         for &byte in input {
-            let punctuation = (!self.strings.contain(byte)).then_some(byte);
+            let punctuation = self.strings.outside(byte);
             if punctuation.is_some_and(|byte| byte.is_ascii_whitespace()) {
                 continue;
             }
@@ -113,7 +117,7 @@ impl Transcoder for Indent {
 /// Converts a JSON object to YAML one member at a time, and a member that is an array one element
 /// at a time.
 #[derive(Default)]
-pub struct Yaml {
+pub struct ToYaml {
     strings: Strings,
     depth: usize,
     /// The JSON of the member or element being read.
@@ -123,7 +127,7 @@ pub struct Yaml {
     in_array: bool,
 }
 
-impl Yaml {
+impl ToYaml {
     /// Writes the part that has just ended, by converting the smallest document that holds it.
     fn write_part(&mut self, output: &mut Vec<u8>) {
         let part = mem::take(&mut self.part);
@@ -141,11 +145,11 @@ impl Yaml {
     }
 }
 
-impl Transcoder for Yaml {
+impl Transcoder for ToYaml {
     fn push(&mut self, input: &[u8]) -> Vec<u8> {
         let mut output = Vec::new();
         for &byte in input {
-            let punctuation = (!self.strings.contain(byte)).then_some(byte);
+            let punctuation = self.strings.outside(byte);
             match (punctuation, self.depth, self.in_array) {
                 (Some(b'{'), 0, _) => {}
                 (Some(b'['), 1, _) => {

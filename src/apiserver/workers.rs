@@ -2,7 +2,7 @@
 //!
 //! Each client has a queue and a few threads of its own, so a backlog delays only its owner and
 //! the operating system shares the cores among clients. A client that keeps its threads busy with
-//! long jobs gets threads of lower priority, or on a full core others would wait out its time slice.
+//! long tasks gets threads of lower priority, or on a full core others would wait out its time slice.
 
 use std::{
     collections::VecDeque,
@@ -18,22 +18,22 @@ use tokio::{runtime::Handle, sync::oneshot};
 
 use super::{Status, shares::Seat};
 
-/// A job shorter than this holds up nobody.
-const LONG_JOB: Duration = Duration::from_micros(500);
-/// Each second of long jobs is paid for with this many seconds.
+/// A task shorter than this holds up nobody.
+const LONG_TASK: Duration = Duration::from_micros(500);
+/// Each second of long tasks is paid for with this many seconds.
 const PRICE: u32 = 4;
 /// The debt past which a client's priority is lowered, and the most that is remembered.
 const CREDIT: Duration = Duration::from_millis(100);
 const MAX_DEBT: Duration = Duration::from_secs(1);
 
-type Job = Box<dyn FnOnce() + Send>;
+type Task = Box<dyn FnOnce() + Send>;
 
 /// Holds only the clients that have work or debt.
 #[derive(Default)]
-pub struct Workers(Mutex<foldhash::HashMap<Arc<str>, Queue>>);
+pub struct Workers(Mutex<foldhash::HashMap<Arc<str>, ClientQueue>>);
 
-struct Queue {
-    jobs: VecDeque<Job>,
+struct ClientQueue {
+    tasks: VecDeque<Task>,
     threads: usize,
     paid_until: Instant,
 }
@@ -64,27 +64,29 @@ impl Workers {
         work: impl FnOnce(Cancellation<'_>) -> T + Send + 'static,
     ) -> Result<T, Status> {
         let (sender, receiver) = oneshot::channel();
-        let job = move || {
+        let task = move || {
             let _seat = seat;
             if !sender.is_closed() {
                 let result = work(Cancellation(&|| sender.is_closed()));
                 let _ = sender.send(result);
             }
         };
-        self.push(client.into(), Box::new(job));
+        self.push(client.into(), Box::new(task));
         receiver.await.map_err(|_| Status::bug())
     }
 
-    fn push(self: &Arc<Self>, client: Arc<str>, job: Job) {
+    fn push(self: &Arc<Self>, client: Arc<str>, task: Task) {
         let runtime = Handle::current();
         let most_threads = (runtime.metrics().num_workers() / 2).max(1);
         let mut queues = self.0.lock();
-        let queue = queues.entry(Arc::clone(&client)).or_insert_with(|| Queue {
-            jobs: VecDeque::new(),
-            threads: 0,
-            paid_until: Instant::now(),
-        });
-        queue.jobs.push_back(job);
+        let queue = queues
+            .entry(Arc::clone(&client))
+            .or_insert_with(|| ClientQueue {
+                tasks: VecDeque::new(),
+                threads: 0,
+                paid_until: Instant::now(),
+            });
+        queue.tasks.push_back(task);
         if queue.threads < most_threads {
             queue.threads += 1;
             drop(queues);
@@ -97,22 +99,22 @@ impl Workers {
         loop {
             if priority == Priority::Normal
                 && self.is_in_debt(client)
-                && self.hand_down(client).is_ok()
+                && self.drain_at_low_priority(client).is_ok()
             {
                 return;
             }
-            let Some(job) = self.pop(client) else {
+            let Some(task) = self.pop(client) else {
                 return;
             };
             let before = cpu_time();
-            // The job's sender is dropped, which tells its caller.
-            let _ = catch_unwind(AssertUnwindSafe(job));
+            // The task's sender is dropped, which tells its caller.
+            let _ = catch_unwind(AssertUnwindSafe(task));
             self.charge(client, cpu_time().saturating_sub(before));
         }
     }
 
     /// Goes on in a new thread, since a pool's thread could not get its priority back.
-    fn hand_down(self: &Arc<Self>, client: &Arc<str>) -> std::io::Result<()> {
+    fn drain_at_low_priority(self: &Arc<Self>, client: &Arc<str>) -> std::io::Result<()> {
         let (workers, client) = (Arc::clone(self), Arc::clone(client));
         let drain = move || {
             // Elsewhere this would lower the whole process. If it fails, others only wait longer.
@@ -130,12 +132,12 @@ impl Workers {
         let queues = self.0.lock();
         let queue = queues.get(client);
         queue.is_some_and(|queue| {
-            !queue.jobs.is_empty() && queue.paid_until > Instant::now() + CREDIT
+            !queue.tasks.is_empty() && queue.paid_until > Instant::now() + CREDIT
         })
     }
 
     fn charge(&self, client: &str, work: Duration) {
-        if work > LONG_JOB
+        if work > LONG_TASK
             && let Some(queue) = self.0.lock().get_mut(client)
         {
             let now = Instant::now();
@@ -143,21 +145,21 @@ impl Workers {
         }
     }
 
-    /// The client's next job. Without one, the thread that asks must end.
-    fn pop(&self, client: &str) -> Option<Job> {
+    /// The client's next task. Without one, the thread that asks must end.
+    fn pop(&self, client: &str) -> Option<Task> {
         let mut queues = self.0.lock();
         let queue = queues.get_mut(client)?;
-        let job = queue.jobs.pop_front();
-        if job.is_none() {
+        let task = queue.tasks.pop_front();
+        if task.is_none() {
             queue.threads -= 1;
             let now = Instant::now();
             queues.retain(|_, queue| queue.threads > 0 || queue.paid_until > now);
         }
-        job
+        task
     }
 }
 
-/// This thread's. By the wall clock, a short job would look long whenever it was kept waiting.
+/// This thread's. By the wall clock, a short task would look long whenever it was kept waiting.
 fn cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime)
         .try_into()

@@ -6,13 +6,9 @@ use anyhow::ensure;
 
 use super::{Connection, Failure, output};
 use crate::{
-    apiserver::{self, Api, Mode, Options, Secret, Server},
+    apiserver::{self, Mode, Secret, Server, ServerOptions},
     app::client::{Client, JSON, Url, if_allowed},
-    dashboard::{
-        self, Invitation, SignIn,
-        proxy::{self, Upstream},
-        session, shared,
-    },
+    dashboard::{self, OneTimeSecret},
 };
 
 /// It forwards only reads of queuelens.dev and visibility.kueue.x-k8s.io, and previews. The
@@ -45,22 +41,22 @@ async fn serve_user(listen: SocketAddr, connection: &Connection) -> anyhow::Resu
         ))
     );
     let (key, secret) = (Secret::random()?, Secret::random()?);
-    let server = Server::bind(Options::listening_on(listen), Mode::Private(key.clone())).await?;
+    let server = Server::bind(
+        ServerOptions::listening_on(listen),
+        Mode::Private(key.clone()),
+    )
+    .await?;
     let client = Client::connect(connection, true, output::warning).await?;
     let (url, page) = (server.url(), first_page(&client, connection).await);
     let address = move |secret: &Secret| format!("{url}/?token={}{page}", secret.expose());
     let shutdown = apiserver::termination()?;
     output::print(&format!("The dashboard is at {}\n", address(&secret)))?;
 
-    let invitation = Invitation::new(key, secret, move |next| {
+    let one_time = OneTimeSecret::new(key, secret, move |next| {
         // The browser that has come in is served even if nobody reads our output any more.
         let _ = output::print(&format!("For another browser, use {}\n", address(next)));
     });
-    let api = Api {
-        protected: proxy::routes(Upstream::AsUser(client.inner)),
-        local: dashboard::routes(SignIn::Address(invitation)),
-        ..Api::default()
-    };
+    let api = dashboard::private_api(client.inner, one_time);
     server.serve(api, shutdown).await;
     Ok(())
 }
@@ -70,31 +66,27 @@ async fn serve_everyone(listen: SocketAddr, connection: &Connection) -> anyhow::
         connection.is_cluster(),
         Failure::Usage("--shared needs a cluster, to check each caller's token".into())
     );
-    let is_named = connection.kubectl.name_a_cluster();
-    let config = match connection.kubectl.config() {
-        Err(error) if !is_named => shared::pod_config().ok_or(error)?,
-        config => config?,
+    // A broken kubeconfig must not send tokens for its cluster to the pod's.
+    let kubectl = &connection.kubectl;
+    let is_named = kubectl.name_a_cluster() || !kubectl.read_files()?.clusters.is_empty();
+    let config = match dashboard::pod_config() {
+        Some(pod) if !is_named => pod,
+        _ => kubectl.config()?,
     };
-    let client = shared::client_without_credentials(config)?;
-    let options = Options {
-        // All come from the Ingress's address, which may take half: more than fill every seat.
+    let client = dashboard::client_without_credentials(config)?;
+    let options = ServerOptions {
+        // All come from the Ingress, and one address may take only half.
         max_connections: 8192,
         max_watches: 1024,
         // Time for an Ingress to stop sending requests here.
         shutdown_delay_duration: Duration::from_secs(5),
-        ..Options::listening_on(listen)
+        ..ServerOptions::listening_on(listen)
     };
     let server = Server::bind(options, Mode::Proxy(client.clone())).await?;
     let shutdown = apiserver::termination()?;
     output::print(&format!("The shared dashboard is at {}/\n", server.url()))?;
 
-    let forwarded = proxy::routes(Upstream::AsCaller(client.clone()));
-    let api = Api {
-        protected: forwarded.merge(session::routes(client)),
-        local: dashboard::routes(SignIn::Token),
-        ..Api::default()
-    };
-    server.serve(api, shutdown).await;
+    server.serve(dashboard::shared_api(client), shutdown).await;
     Ok(())
 }
 

@@ -22,7 +22,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    server: apiserver::Options,
+    server: apiserver::ServerOptions,
     #[command(flatten)]
     webhooks: webhooks::Options,
     /// Seconds for which each watch of the cluster runs; longer silence marks answers as stale
@@ -96,7 +96,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         catalog: api::catalog(),
         protected: api::routes(&store).merge(hooks.aggregated),
         webhooks: hooks.webhooks,
-        local: dashboard::routes(dashboard::SignIn::None),
+        pages: dashboard::open_pages(),
         ready: Box::new(move || store.state().readiness.syncing.clone().map_or(Ok(()), Err)),
         metrics,
     };

@@ -2,16 +2,21 @@
 //!
 //! The page's files are served as they are written, so building queuelens needs no Node.js.
 
-pub mod proxy;
-pub mod session;
-pub mod shared;
+mod account;
+mod client;
+mod proxy;
 mod sign_in;
 
 use axum::{Router, routing::get};
 use http::{HeaderValue, header};
 use tower_http::set_header::SetResponseHeaderLayer;
 
-pub use self::sign_in::{Invitation, SignIn};
+pub use self::{
+    client::{ConnectError, client_without_credentials, pod_config},
+    sign_in::OneTimeSecret,
+};
+use self::{proxy::Upstream, sign_in::SignIn};
+use crate::apiserver::Api;
 
 /// Only our own files may load, and no string may become markup or code.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -50,8 +55,32 @@ const ASSETS: &[(&str, &str)] = assets![
     "views.css",
 ];
 
+/// The page, for a server that has the API itself and lets anyone read it.
+pub fn open_pages() -> Router {
+    pages(SignIn::None)
+}
+
+/// The dashboard of the one user whose credentials `client` has.
+pub fn private_api(client: kube::Client, secret: OneTimeSecret) -> Api {
+    Api {
+        protected: proxy::routes(Upstream::AsUser(client)),
+        pages: pages(SignIn::Address(secret)),
+        ..Api::default()
+    }
+}
+
+/// The dashboard of everyone who has a token. `client` has no credentials.
+pub fn shared_api(client: kube::Client) -> Api {
+    let forwarded = proxy::routes(Upstream::AsCaller(client.clone()));
+    Api {
+        protected: forwarded.merge(account::routes(client)),
+        pages: pages(SignIn::Token),
+        ..Api::default()
+    }
+}
+
 /// The page at `/`, its files under `/assets`, and `/sign-in`.
-pub fn routes(sign_in: SignIn) -> Router {
+fn pages(sign_in: SignIn) -> Router {
     let files = ASSETS.iter().chain([&PAGE]);
     let router = files.fold(Router::new(), |router, &(path, body)| {
         router.route(

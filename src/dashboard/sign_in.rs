@@ -20,7 +20,7 @@ pub enum SignIn {
     /// Whoever reaches the port may read.
     None,
     /// A browser opens an address that holds a secret.
-    Address(Invitation),
+    Address(OneTimeSecret),
     /// Each caller brings a token of the cluster, or a proxy in front of us adds it.
     Token,
 }
@@ -29,13 +29,13 @@ pub enum SignIn {
 ///
 /// The address ends up in the browser's history, and often in its command line, which every user
 /// of the machine can read.
-pub struct Invitation {
+pub struct OneTimeSecret {
     key: Secret,
     secret: Mutex<Secret>,
     announce: Box<dyn Fn(&Secret) + Send + Sync>,
 }
 
-impl Invitation {
+impl OneTimeSecret {
     /// Calls `announce` with each secret that replaces a used one.
     pub fn new(
         key: Secret,
@@ -54,9 +54,9 @@ impl SignIn {
     pub(super) fn routes(self) -> Router {
         let route = match self {
             Self::None => method("none"),
-            Self::Address(invitation) => method("address")
+            Self::Address(one_time) => method("address")
                 .post(redeem)
-                .with_state(Arc::new(invitation)),
+                .with_state(Arc::new(one_time)),
             // The page asks without a token, so one that arrives is a proxy's.
             Self::Token => get(async |headers: HeaderMap| {
                 let is_proxied = bearer_authorization(&headers).is_some();
@@ -72,10 +72,10 @@ fn method<S: Clone + Send + Sync + 'static>(name: &str) -> MethodRouter<S> {
 }
 
 async fn redeem(
-    State(invitation): State<Arc<Invitation>>,
+    State(one_time): State<Arc<OneTimeSecret>>,
     headers: HeaderMap,
 ) -> Result<Json<Value>, Status> {
-    let mut secret = invitation.secret.lock();
+    let mut secret = one_time.secret.lock();
     if !secret.is_in(&headers) {
         let message = "this address has been used, or is from an earlier run";
         return Err(Status::new(
@@ -85,6 +85,6 @@ async fn redeem(
         ));
     }
     *secret = Secret::random().map_err(Status::internal)?;
-    (invitation.announce)(&secret);
-    Ok(Json(json!({"token": invitation.key.expose()})))
+    (one_time.announce)(&secret);
+    Ok(Json(json!({"token": one_time.key.expose()})))
 }

@@ -19,7 +19,7 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use queuelens::apiserver::{
     Accept, Api, Attributes, Caller, Catalog, Offer, Query, Status,
-    catalog::{Group, Kind, Parameter, Resource, Scope, Subresource, Verb, Version},
+    catalog::{Group, KindSchema, Parameter, Resource, Scope, Subresource, Verb, Version},
     warn,
 };
 use schemars::JsonSchema;
@@ -75,12 +75,12 @@ pub fn catalog() -> Catalog {
         plural: "widgets",
         singular: "widget",
         short_names: &["wg"],
-        kind: Kind::of::<Widget>("Widget"),
+        kind: KindSchema::of::<Widget>("Widget"),
         scope: Scope::Namespaced,
         verbs: &[Verb::Get, Verb::List],
         subresources: vec![Subresource {
             name: "parts",
-            kind: Kind::of::<Widget>("Parts"),
+            kind: KindSchema::of::<Widget>("Parts"),
             parameters: DEPTH,
         }],
     };
@@ -114,7 +114,7 @@ pub fn api(controls: Arc<Controls>) -> Api {
         catalog: catalog(),
         protected,
         webhooks: Router::new().route("/review", post(review)),
-        local: Router::new().route("/", get(async || "the page")),
+        pages: Router::new().route("/", get(async || "the page")),
         ready: Box::new(move || match controls.syncing.load(SeqCst) {
             true => Err("still listing widgets".into()),
             false => Ok(()),
@@ -134,7 +134,7 @@ async fn get_widget(
     }
     let mut response = accept.negotiate(Offer::Object)?.tagged(1, |reply| {
         controls.built.fetch_add(1, SeqCst);
-        let view = format!("{:?}", reply.view());
+        let view = format!("{:?}", reply.representation());
         reply.value(&json!({"namespace": namespace, "name": name, "view": view}))
     });
     if let Some(text) = query.get("warning") {
@@ -156,7 +156,7 @@ async fn list_widgets(accept: Accept, query: Query) -> Result<Response, Status> 
     let items: Vec<_> = (0..rows.unwrap_or(0))
         .map(|n: u32| json!({"row": n}))
         .collect();
-    let view = format!("{:?}", reply.view());
+    let view = format!("{:?}", reply.representation());
     Ok(reply.value(&json!({"items": items, "view": view})))
 }
 

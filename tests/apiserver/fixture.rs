@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clap::Parser;
-use queuelens::apiserver::{Mode, Options, Server, StartError};
+use queuelens::apiserver::{Mode, Server, ServerOptions, StartError};
 use serde_json::json;
 use tokio::{runtime::Runtime, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Parser)]
 struct Flags {
     #[command(flatten)]
-    options: Options,
+    options: ServerOptions,
 }
 
 /// A server and its surroundings, stopped on drop.

@@ -15,4 +15,5 @@ mod local;
 mod mock;
 mod negotiation;
 mod operation;
+mod pacing;
 mod properties;

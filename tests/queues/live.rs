@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use queuelens::{
     api,
-    apiserver::{Api, Mode, Options, Server},
+    apiserver::{Api, Mode, Server, ServerOptions},
     model::{Change, Coverage, Health, Key, Kind, Object},
     queue::Overrides,
     store::{Clock, Store, Writer},
@@ -95,7 +95,7 @@ impl Live {
         let writer = Writer::new(Overrides::default(), coverage, Clock::Running);
         let store = Store::new(writer.state());
         let runtime = Runtime::new().unwrap();
-        let options = Options::listening_on("127.0.0.1:0".parse().unwrap());
+        let options = ServerOptions::listening_on("127.0.0.1:0".parse().unwrap());
         let server = runtime
             .block_on(Server::bind(options, Mode::Local))
             .unwrap();

@@ -44,7 +44,7 @@ use super::{Segments, require_sync, with_warnings, write_json};
 use crate::{
     apiserver::{
         Accept, Attributes, Caller, Offer, Query, Status,
-        catalog::{Group, Kind, Resource, Scope, Verb, Version},
+        catalog::{Group, KindSchema, Resource, Scope, Verb, Version},
         list::ListOptions,
         watch::Pacer,
     },
@@ -62,7 +62,7 @@ pub(super) fn group() -> Group {
             plural: C::PLURAL,
             singular,
             short_names,
-            kind: Kind::of::<Object<C::Status>>(C::KIND),
+            kind: KindSchema::of::<Object<C::Status>>(C::KIND),
             scope: C::SCOPE,
             // Watch is served but not advertised, or Argo CD would follow every position.
             verbs: &[Verb::Get, Verb::List],
@@ -162,7 +162,7 @@ async fn read<C: Collection>(
         } else {
             Offer::List
         })?;
-        let renderer = Renderer::new(reply.view(), &query, reader)?;
+        let renderer = Renderer::new(reply.representation(), &query, reader)?;
         if options.watch {
             return Ok(reply.events(watch::events(shared, caller, filter, options, renderer)?));
         }
@@ -197,7 +197,7 @@ fn get_one<C: Collection>(
     let mut object = Object::new(C::KIND, meta, ResourceVersion::new::<C>(view, held), status);
     object.observed_at = Some(view.now);
     let mut body = Vec::with_capacity(2048);
-    let mut renderer = Renderer::<C>::new(reply.view(), query, reader)?;
+    let mut renderer = Renderer::<C>::new(reply.representation(), query, reader)?;
     write_json(&mut body, &renderer.single(&object, view.now));
     Ok(reply.json(body))
 }

@@ -48,7 +48,7 @@ pub(super) fn resource() -> Resource {
         plural: PLURAL,
         singular: "workloadpreview",
         short_names: &[],
-        kind: catalog::Kind::of::<WorkloadPreview>(KIND),
+        kind: catalog::KindSchema::of::<WorkloadPreview>(KIND),
         scope: Scope::Namespaced,
         verbs: &[Verb::Create],
         subresources: Vec::new(),

@@ -14,14 +14,14 @@ use super::{
 use crate::{
     api::write_json,
     apiserver::{
-        MetaVersion, Query, Status, View,
+        MetaVersion, Query, Representation, Status,
         table::{Column, IncludeObject},
     },
 };
 
 pub struct Renderer<C> {
     pub reader: Reader,
-    view: View,
+    representation: Representation,
     include: IncludeObject,
     /// A watch sends a Table's columns only once.
     has_sent_columns: bool,
@@ -66,14 +66,18 @@ enum Single<'a, S> {
 }
 
 impl<C: Collection> Renderer<C> {
-    pub fn new(view: View, query: &Query, reader: Reader) -> Result<Self, Status> {
-        let include = match view {
-            View::Table(_) => IncludeObject::parse(query)?,
+    pub fn new(
+        representation: Representation,
+        query: &Query,
+        reader: Reader,
+    ) -> Result<Self, Status> {
+        let include = match representation {
+            Representation::Table(_) => IncludeObject::parse(query)?,
             _ => IncludeObject::None,
         };
         Ok(Self {
             reader,
-            view,
+            representation,
             include,
             has_sent_columns: false,
             collection: PhantomData,
@@ -81,22 +85,22 @@ impl<C: Collection> Renderer<C> {
     }
 
     pub fn is_table(&self) -> bool {
-        matches!(self.view, View::Table(_))
+        matches!(self.representation, Representation::Table(_))
     }
 
     /// Everything up to a list's first element.
     pub fn list_start(&self, now: Timestamp, is_saved: bool) -> Vec<u8> {
-        let (mut head, elements) = match self.view {
-            View::Plain => (self.envelope(&format!("{}List", C::KIND)), "items"),
-            View::Metadata(_) => (self.envelope("PartialObjectMetadataList"), "items"),
-            View::Table(_) => (self.envelope("Table"), "rows"),
+        let (mut head, elements) = match self.representation {
+            Representation::Plain => (self.envelope(&format!("{}List", C::KIND)), "items"),
+            Representation::Metadata(_) => (self.envelope("PartialObjectMetadataList"), "items"),
+            Representation::Table(_) => (self.envelope("Table"), "rows"),
         };
-        match self.view {
-            View::Plain => head["observedAt"] = json!(now),
-            View::Table(_) => head["columnDefinitions"] = json!(C::COLUMNS),
-            View::Metadata(_) => {}
+        match self.representation {
+            Representation::Plain => head["observedAt"] = json!(now),
+            Representation::Table(_) => head["columnDefinitions"] = json!(C::COLUMNS),
+            Representation::Metadata(_) => {}
         }
-        if is_saved && matches!(self.view, View::Plain) {
+        if is_saved && matches!(self.representation, Representation::Plain) {
             head["saved"] = json!(true);
         }
         let mut out = Vec::with_capacity(16 * 1024);
@@ -124,7 +128,7 @@ impl<C: Collection> Renderer<C> {
         now: Timestamp,
     ) -> impl Serialize + use<'a, C> {
         let element = self.element_of(object, now);
-        let View::Table(version) = self.view else {
+        let Representation::Table(version) = self.representation else {
             return Single::Object(element);
         };
         let is_first = !std::mem::replace(&mut self.has_sent_columns, true);
@@ -150,10 +154,10 @@ impl<C: Collection> Renderer<C> {
             api_version: version.api_version(),
             metadata: &object.metadata,
         };
-        match self.view {
-            View::Plain => Element::Object(Shown::Whole(object)),
-            View::Metadata(version) => Element::Object(partial(version)),
-            View::Table(version) => Element::Row {
+        match self.representation {
+            Representation::Plain => Element::Object(Shown::Whole(object)),
+            Representation::Metadata(version) => Element::Object(partial(version)),
+            Representation::Table(version) => Element::Row {
                 cells: C::cells(object, now).into_iter().map(filled).collect(),
                 object: match self.include {
                     IncludeObject::None => None,
@@ -166,10 +170,10 @@ impl<C: Collection> Renderer<C> {
 
     /// An object that carries nothing but a version.
     pub fn bookmark(&self, version: ResourceVersion, ends_initial_events: bool) -> Value {
-        let mut bookmark = self.envelope(match self.view {
-            View::Plain => C::KIND,
-            View::Metadata(_) => "PartialObjectMetadata",
-            View::Table(_) => "Table",
+        let mut bookmark = self.envelope(match self.representation {
+            Representation::Plain => C::KIND,
+            Representation::Metadata(_) => "PartialObjectMetadata",
+            Representation::Table(_) => "Table",
         });
         bookmark["metadata"] = json!({"resourceVersion": version.to_string()});
         if ends_initial_events {
@@ -179,9 +183,11 @@ impl<C: Collection> Renderer<C> {
     }
 
     fn envelope(&self, kind: &str) -> Value {
-        let api_version = match self.view {
-            View::Plain => API_VERSION,
-            View::Table(version) | View::Metadata(version) => version.api_version(),
+        let api_version = match self.representation {
+            Representation::Plain => API_VERSION,
+            Representation::Table(version) | Representation::Metadata(version) => {
+                version.api_version()
+            }
         };
         json!({"kind": kind, "apiVersion": api_version})
     }

@@ -13,7 +13,7 @@ use super::{Segments, require_sync, with_warnings};
 use crate::{
     apiserver::{
         Accept, Caller, Gzipped, Offer, Query, Reply, Status,
-        catalog::{Group, Kind, Parameter, Resource, Scope, Subresource, Version},
+        catalog::{Group, KindSchema, Parameter, Resource, Scope, Subresource, Version},
         warn,
     },
     model::ClusterQueue,
@@ -38,12 +38,12 @@ pub(super) fn group() -> Group {
         plural,
         singular,
         short_names: &[],
-        kind: Kind::named(kind),
+        kind: KindSchema::named(kind),
         scope,
         verbs: &[],
         subresources: vec![Subresource {
             name: "pendingworkloads",
-            kind: Kind::of::<PendingWorkloadsSummary>("PendingWorkloadsSummary"),
+            kind: KindSchema::of::<PendingWorkloadsSummary>("PendingWorkloadsSummary"),
             parameters: PARAMETERS,
         }],
     };

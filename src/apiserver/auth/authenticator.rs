@@ -10,8 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Peer, TrustError, User,
-    peer::Verdict,
-    review::{self, Cache, Key, ReviewError, Reviewer},
+    peer::Verification,
+    review::{self, Cache, CacheKey, ReviewError, Reviewer},
     trust::{self, Trust},
 };
 use crate::apiserver::{Status, server::Throttle};
@@ -39,8 +39,8 @@ impl Authenticator {
     }
 
     pub fn is_front_proxy(&self, peer: &Peer) -> bool {
-        let verdict = peer.verdict(&self.trust.load());
-        verdict.is_some_and(|verdict| verdict.proxy.is_ok())
+        let verification = peer.verification(&self.trust.load());
+        verification.is_some_and(|verification| verification.proxy.is_ok())
     }
 
     /// The first credential that holds names the user. None if the request has no credentials.
@@ -49,18 +49,18 @@ impl Authenticator {
         peer: &Peer,
         headers: &HeaderMap,
     ) -> Result<Option<Arc<User>>, Status> {
-        let verdict = peer.verdict(&self.trust.load());
-        if let Some(verdict) = &verdict {
-            if verdict.proxy.is_ok()
-                && let Some(user) = verdict.trust.proxied_user(headers)
+        let verification = peer.verification(&self.trust.load());
+        if let Some(verification) = &verification {
+            if verification.proxy.is_ok()
+                && let Some(user) = verification.trust.proxied_user(headers)
             {
                 return Ok(Some(Arc::new(user)));
             }
-            if let Ok(user) = &verdict.user {
+            if let Ok(user) = &verification.user {
                 return Ok(Some(user.clone()));
             }
         }
-        let cause = match (bearer_token(headers), verdict) {
+        let cause = match (bearer_token(headers), verification) {
             (Some(token), _) => match self.owner_of(token, peer).await {
                 Ok(Some(user)) => return Ok(Some(user)),
                 Ok(None) => "the bearer token was rejected".into(),
@@ -69,7 +69,7 @@ impl Authenticator {
                 }
                 Err(error) => format!("the bearer token was not accepted: {error}"),
             },
-            (None, Some(verdict)) => why_refused(&verdict),
+            (None, Some(verification)) => why_refused(&verification),
             (None, None) => return Ok(None),
         };
         if self.log.allows() {
@@ -83,7 +83,7 @@ impl Authenticator {
         token: &[u8],
         peer: &Peer,
     ) -> Result<Option<Arc<User>>, Arc<ReviewError>> {
-        let key = Key::of(token);
+        let key = CacheKey::of(token);
         match self.tokens.get(&key).await {
             Some(owner) => Ok(owner),
             None => Box::pin(self.tokens.try_get_with(key, self.review(token, peer))).await,
@@ -119,11 +119,11 @@ pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
     (scheme.eq_ignore_ascii_case(b"bearer ") && !token.is_empty()).then_some(token)
 }
 
-fn why_refused(verdict: &Verdict) -> String {
-    let as_proxy = verdict.proxy.as_ref().err();
+fn why_refused(verification: &Verification) -> String {
+    let as_proxy = verification.proxy.as_ref().err();
     format!(
         "the client certificate fails as a front proxy's ({}) and as a user's ({})",
         as_proxy.map_or("the request names no user", String::as_str),
-        verdict.user.as_ref().err().map_or("", String::as_str),
+        verification.user.as_ref().err().map_or("", String::as_str),
     )
 }

@@ -13,23 +13,23 @@ use kube::Client;
 
 use super::{
     User,
-    review::{self, Cache, Key, ReviewError, Reviewer},
+    review::{self, Cache, CacheKey, ReviewError, Reviewer},
 };
 use crate::apiserver::{
     Attributes, Status,
+    request_info::AccessRequest,
     server::Throttle,
     status::{non_empty, qualified},
-    target::Action,
 };
 
 /// After reviewing this many objects for a user one by one, ask about all of them.
-const REVIEWS_BEFORE_SWEEP: u32 = 8;
+const REVIEWS_BY_NAME: u32 = 8;
 
 /// Decides what users may do.
 pub struct Authorizer {
     reviewer: Reviewer,
     decisions: Cache<Decision>,
-    sweeps: Cache<Arc<Sweep>>,
+    grants: Cache<Arc<CollectionGrant>>,
     log: Throttle,
 }
 
@@ -39,12 +39,12 @@ enum Decision {
     Deny { reason: Option<String> },
 }
 
-/// A user who gets many objects by name, in one namespace or in all.
+/// Whether a user who gets many objects by name may read all those of a namespace, or of the cluster.
 ///
 /// Each name would cost a review. But someone who may both get and list without naming an object
 /// can already read every one, so two reviews stand for them all.
 #[derive(Default)]
-struct Sweep {
+struct CollectionGrant {
     reviews: AtomicU32,
     allowed: AtomicBool,
 }
@@ -54,7 +54,7 @@ impl Authorizer {
         Self {
             reviewer: Reviewer::new(client),
             decisions: review::cache(),
-            sweeps: review::cache(),
+            grants: review::cache(),
             log: Throttle::default(),
         }
     }
@@ -62,18 +62,18 @@ impl Authorizer {
     pub(in crate::apiserver) async fn authorize(
         &self,
         user: &User,
-        action: Action<'_>,
+        action: AccessRequest<'_>,
     ) -> Result<(), Status> {
         if user.is_privileged() {
             return Ok(());
         }
         for scope in scopes(action) {
-            let sweep = self.sweeps.get(&Key::of((user, scope))).await;
-            if sweep.is_some_and(|sweep| sweep.allowed.load(Relaxed)) {
+            let grant = self.grants.get(&CacheKey::of((user, scope))).await;
+            if grant.is_some_and(|grant| grant.allowed.load(Relaxed)) {
                 return Ok(());
             }
         }
-        let key = Key::of((user, action));
+        let key = CacheKey::of((user, action));
         let decision = match self.decisions.get(&key).await {
             Some(decision) => decision,
             None => Box::pin(self.decide(key, user, action)).await?,
@@ -85,10 +85,15 @@ impl Authorizer {
     }
 
     /// Requests with the same question share one review. A failure is not remembered.
-    async fn decide(&self, key: Key, user: &User, action: Action<'_>) -> Result<Decision, Status> {
+    async fn decide(
+        &self,
+        key: CacheKey,
+        user: &User,
+        action: AccessRequest<'_>,
+    ) -> Result<Decision, Status> {
         let review = async {
             for scope in scopes(action) {
-                self.count_towards_sweep(user, scope).await;
+                self.count_towards_grant(user, scope).await;
             }
             self.review(user, action).await
         };
@@ -106,10 +111,10 @@ impl Authorizer {
     }
 
     /// These reviews bypass the cache of decisions, so that the two lifetimes do not add up.
-    async fn count_towards_sweep(&self, user: &User, scope: Attributes<'_>) {
-        let entry = self.sweeps.entry(Key::of((user, scope)));
-        let sweep = entry.or_default().await.into_value();
-        if sweep.reviews.fetch_add(1, Relaxed) != REVIEWS_BEFORE_SWEEP {
+    async fn count_towards_grant(&self, user: &User, scope: Attributes<'_>) {
+        let entry = self.grants.entry(CacheKey::of((user, scope)));
+        let grant = entry.or_default().await.into_value();
+        if grant.reviews.fetch_add(1, Relaxed) != REVIEWS_BY_NAME {
             return;
         }
         for verb in ["get", "list"] {
@@ -118,30 +123,33 @@ impl Authorizer {
                 return;
             }
         }
-        sweep.allowed.store(true, Relaxed);
+        grant.allowed.store(true, Relaxed);
     }
 
-    async fn review(&self, user: &User, action: Action<'_>) -> Result<Decision, ReviewError> {
+    async fn review(
+        &self,
+        user: &User,
+        action: AccessRequest<'_>,
+    ) -> Result<Decision, ReviewError> {
         let review = SubjectAccessReview {
             spec: specification(user, action),
             ..Default::default()
         };
         let review = self.reviewer.create(review, user.client()).await?;
         let status = review.status.unwrap_or_default();
-        Ok(match status.allowed && status.denied != Some(true) {
-            true => Decision::Allow,
-            false => Decision::Deny {
-                reason: status.reason.filter(|reason| !reason.is_empty()),
-            },
-        })
+        if status.allowed && status.denied != Some(true) {
+            return Ok(Decision::Allow);
+        }
+        let reason = status.reason.filter(|reason| !reason.is_empty());
+        Ok(Decision::Deny { reason })
     }
 }
 
 /// For a `get` of one object, the collections that hold it: the cluster's, then its namespace's.
-fn scopes(action: Action<'_>) -> impl Iterator<Item = Attributes<'_>> {
+fn scopes(action: AccessRequest<'_>) -> impl Iterator<Item = Attributes<'_>> {
     let object = match action {
-        Action::Resource { attributes, .. } => Some(attributes),
-        Action::Path { .. } => None,
+        AccessRequest::Resource { attributes, .. } => Some(attributes),
+        AccessRequest::Path { .. } => None,
     };
     let object = object.filter(|object| object.verb == "get" && object.subresource.is_empty());
     let within = |object, namespace| Attributes {
@@ -156,7 +164,7 @@ fn scopes(action: Action<'_>) -> impl Iterator<Item = Attributes<'_>> {
         .chain(namespaced.map(|object| within(object, object.namespace)))
 }
 
-fn specification(user: &User, action: Action<'_>) -> SubjectAccessReviewSpec {
+fn specification(user: &User, action: AccessRequest<'_>) -> SubjectAccessReviewSpec {
     let mut spec = SubjectAccessReviewSpec {
         user: Some(user.name.clone()),
         uid: non_empty(&user.uid),
@@ -165,14 +173,14 @@ fn specification(user: &User, action: Action<'_>) -> SubjectAccessReviewSpec {
         ..Default::default()
     };
     match action {
-        Action::Path { verb, path } => {
+        AccessRequest::Path { verb, path } => {
             spec.non_resource_attributes = Some(NonResourceAttributes {
                 verb: non_empty(verb),
                 path: non_empty(path),
             });
         }
         // kube-apiserver parses raw selectors before it consults its authorizers.
-        Action::Resource {
+        AccessRequest::Resource {
             attributes,
             field_selector,
             label_selector,
@@ -200,14 +208,14 @@ fn specification(user: &User, action: Action<'_>) -> SubjectAccessReviewSpec {
 }
 
 /// The refusal, in kube-apiserver's words.
-fn forbidden(user: &User, action: Action<'_>, reason: Option<String>) -> Status {
+fn forbidden(user: &User, action: AccessRequest<'_>, reason: Option<String>) -> Status {
     let user = &user.name;
     let reason = reason
         .map(|reason| format!(": {reason}"))
         .unwrap_or_default();
     let asked = match action {
-        Action::Resource { attributes, .. } => attributes,
-        Action::Path { verb, path } => {
+        AccessRequest::Resource { attributes, .. } => attributes,
+        AccessRequest::Path { verb, path } => {
             return Status::forbidden(format_args!(
                 "forbidden: User {user:?} cannot {verb} path {path:?}{reason}"
             ));

@@ -24,7 +24,9 @@ pub use self::{
     trust::TrustError,
     user::User,
 };
-use super::{Attributes, Cancellation, Status, shares::Seat, target::Action, workers::Workers};
+use super::{
+    Attributes, Cancellation, Status, request_info::AccessRequest, shares::Seat, workers::Workers,
+};
 
 /// The sender of a request.
 #[derive(Clone)]
@@ -90,7 +92,7 @@ impl Caller {
         }
     }
 
-    pub(super) async fn authorize(&self, action: Action<'_>) -> Result<(), Status> {
+    pub(super) async fn authorize(&self, action: AccessRequest<'_>) -> Result<(), Status> {
         match &self.authorizer {
             Some(authorizer) => authorizer.authorize(&self.user, action).await,
             None => Ok(()),

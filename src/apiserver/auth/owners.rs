@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use super::{
     User,
     authenticator::bearer_token,
-    review::{self, CONCURRENT_REVIEWS, Cache, Key},
+    review::{self, CONCURRENT_REVIEWS, Cache, CacheKey},
 };
 use crate::apiserver::Status;
 
@@ -37,7 +37,7 @@ impl TokenOwners {
 
     pub async fn identify(&self, headers: &HeaderMap) -> Result<Arc<User>, Status> {
         let authorization = bearer_authorization(headers).ok_or_else(Status::unauthorized)?;
-        let key = Key::of(&authorization);
+        let key = CacheKey::of(&authorization);
         let owner = Box::pin(self.known.try_get_with(key, self.review(authorization)));
         owner.await.map_err(Arc::unwrap_or_clone)
     }

@@ -24,12 +24,12 @@ const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
 pub struct Peer {
     pub address: IpAddr,
     chain: Vec<CertificateDer<'static>>,
-    verdict: Mutex<Option<Arc<Verdict>>>,
+    verification: Mutex<Option<Arc<Verification>>>,
 }
 
 /// What a chain proves. It stands until the CAs change or a certificate's validity begins or
 /// ends, so most requests verify no signature.
-pub struct Verdict {
+pub struct Verification {
     pub trust: Arc<Trust>,
     until: i64,
     /// Whether the peer is a front proxy, or why not.
@@ -43,30 +43,30 @@ impl Peer {
         Self {
             address,
             chain,
-            verdict: Mutex::default(),
+            verification: Mutex::default(),
         }
     }
 
     /// None if the peer sent no certificate.
-    pub(super) fn verdict(&self, trust: &Arc<Trust>) -> Option<Arc<Verdict>> {
+    pub(super) fn verification(&self, trust: &Arc<Trust>) -> Option<Arc<Verification>> {
         let (leaf, intermediates) = self.chain.split_first()?;
         let now = jiff::Timestamp::now().as_second();
-        let mut verdict = self.verdict.lock();
-        verdict.take_if(|old| !Arc::ptr_eq(&old.trust, trust) || now >= old.until);
+        let mut verification = self.verification.lock();
+        verification.take_if(|old| !Arc::ptr_eq(&old.trust, trust) || now >= old.until);
         let verify = || {
             let chain = Chain {
                 leaf,
                 intermediates,
                 now,
             };
-            Arc::new(Verdict {
+            Arc::new(Verification {
                 trust: trust.clone(),
                 until: chain.next_change(trust),
                 proxy: chain.as_proxy(trust),
                 user: chain.as_user(trust).map(Arc::new),
             })
         };
-        Some(verdict.get_or_insert_with(verify).clone())
+        Some(verification.get_or_insert_with(verify).clone())
     }
 }
 

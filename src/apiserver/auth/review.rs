@@ -27,12 +27,12 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// Each review under way takes a connection to kube-apiserver.
 pub const CONCURRENT_REVIEWS: u32 = 64;
 
-pub type Cache<V> = moka::future::Cache<Key, V, foldhash::fast::RandomState>;
+pub type Cache<V> = moka::future::Cache<CacheKey, V, foldhash::fast::RandomState>;
 
 /// A digest of a question. It keeps entries small whatever a client sends, and keeps tokens out
 /// of the cache.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Key([u8; 32]);
+pub struct CacheKey([u8; 32]);
 
 /// Creates reviews, without letting one client use up the server's capacity for them.
 pub struct Reviewer {
@@ -68,7 +68,7 @@ pub fn cache_for<V: Clone + Send + Sync + 'static>(time_to_live: Duration) -> Ca
         .build_with_hasher(Default::default())
 }
 
-impl Key {
+impl CacheKey {
     pub fn of(question: impl Hash) -> Self {
         let mut transcript = Transcript(Vec::with_capacity(512));
         question.hash(&mut transcript);

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::HeaderMap;
 use ring::rand::{SystemRandom, generate};
 
-use super::{authenticator::bearer_token, review::Key};
+use super::{authenticator::bearer_token, review::CacheKey};
 
 /// 192 random bits, written so that they can stand in a URL.
 #[derive(Clone)]
@@ -27,6 +27,6 @@ impl Secret {
     /// Whether it is the request's bearer token. Digests are compared, so that the time taken
     /// does not tell how much of a guess was right.
     pub fn is_in(&self, headers: &HeaderMap) -> bool {
-        bearer_token(headers).map(Key::of) == Some(Key::of(self.0.as_bytes()))
+        bearer_token(headers).map(CacheKey::of) == Some(CacheKey::of(self.0.as_bytes()))
     }
 }

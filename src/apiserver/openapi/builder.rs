@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::schema;
 use crate::apiserver::{
-    catalog::{Group, Kind, Parameter, Resource, Scope, Verb, Version},
+    catalog::{Group, KindSchema, Parameter, Resource, Scope, Verb, Version},
     discovery::group_version_kind,
 };
 
@@ -39,7 +39,7 @@ pub struct Builder {
 struct Operation<'a> {
     path: String,
     verb: Verb,
-    kind: &'a Kind,
+    kind: &'a KindSchema,
     parameters: &'a [Parameter],
 }
 

@@ -12,7 +12,7 @@ use http::{HeaderValue, header::CACHE_CONTROL};
 use serde_json::{Map, Value, json};
 
 use self::builder::{Builder, Dialect};
-use super::{Accept, Caller, Catalog, Query, document::Document};
+use super::{Accept, Caller, Catalog, Query, document::StaticDocument};
 
 impl Catalog {
     /// The OpenAPI v2 document, which covers every group.
@@ -34,11 +34,11 @@ impl Catalog {
     }
 
     pub(super) fn openapi_routes(&self) -> Router {
-        let v2 = Document::new(&self.openapi_v2());
+        let v2 = StaticDocument::new(&self.openapi_v2());
         let mut router = Router::new().route("/openapi/v2", v2.route());
         let mut index = Map::new();
         for (group_version, value) in self.openapi_v3() {
-            let document = Document::new(&value);
+            let document = StaticDocument::new(&value);
             let path = format!("/openapi/v3/apis/{group_version}");
             let url = format!("{path}?hash={}", document.hash);
             index.insert(
@@ -60,7 +60,7 @@ impl Catalog {
         }
         router.route(
             "/openapi/v3",
-            Document::new(&json!({"paths": index})).route(),
+            StaticDocument::new(&json!({"paths": index})).route(),
         )
     }
 }

@@ -3,10 +3,10 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::apiserver::catalog::Kind;
+use crate::apiserver::catalog::KindSchema;
 
 /// The schema of a kind, with no references.
-pub fn of(kind: &Kind) -> Value {
+pub fn of(kind: &KindSchema) -> Value {
     let mut generator = SchemaSettings::draft2020_12()
         .for_serialize()
         .with(|settings| settings.inline_subschemas = true)
@@ -15,7 +15,7 @@ pub fn of(kind: &Kind) -> Value {
 }
 
 /// The schema of a list of `item`.
-pub fn list(kind: &Kind, item: Value) -> Value {
+pub fn list(kind: &KindSchema, item: Value) -> Value {
     json!({
         "description": format!("A list of {} objects.", kind.name),
         "type": "object",

@@ -18,7 +18,7 @@ use axum::body::Body;
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 
-use super::connection::Activity;
+use super::connection::ActiveRequest;
 use crate::apiserver::shares::Seat;
 
 tokio::task_local! {
@@ -31,7 +31,7 @@ pub struct Metered {
     seat: Option<Arc<Seat>>,
     /// None for a watch.
     deadline: Option<Instant>,
-    _activity: Activity,
+    _active: ActiveRequest,
 }
 
 /// The last piece of a body. It keeps the seat until it has been written out.
@@ -40,12 +40,12 @@ struct Last {
     _seat: Arc<Seat>,
 }
 
-/// Runs a task that sends bodies, until a client leaves one unread for `patience`.
-pub async fn cut_if_stalled(task: impl Future, patience: Duration) {
+/// Runs a task that sends bodies, until a client leaves one unread for `timeout`.
+pub async fn cut_if_stalled(task: impl Future, timeout: Duration) {
     let stalled = async {
         let unread_since = || UNREAD_SINCE.with(Cell::get);
-        while unread_since().is_none_or(|since| since.elapsed() < patience) {
-            tokio::time::sleep(patience / 4).await;
+        while unread_since().is_none_or(|since| since.elapsed() < timeout) {
+            tokio::time::sleep(timeout / 4).await;
         }
     };
     let race = async {
@@ -68,14 +68,14 @@ impl Metered {
         body: Body,
         seat: Option<Arc<Seat>>,
         deadline: Option<Instant>,
-        activity: Activity,
+        active: ActiveRequest,
     ) -> Self {
         set_unread_since(Some(Instant::now()));
         Self {
             body,
             seat,
             deadline,
-            _activity: activity,
+            _active: active,
         }
     }
 }

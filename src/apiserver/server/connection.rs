@@ -27,16 +27,16 @@ use tower::service_fn;
 use super::{
     Throttle, body::cut_if_stalled, layers, malformed::RefuseMalformed, pipeline::Pipeline,
 };
-use crate::apiserver::{Options, auth::Peer, shares::Shares};
+use crate::apiserver::{ServerOptions, auth::Peer, shares::Shares};
 
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Connections past the limit, which live just long enough for a health check or a 429.
-const SPARE_CONNECTIONS: u32 = 256;
-const SPARE_LIFETIME: Duration = Duration::from_secs(5);
+const OVER_LIMIT_CONNECTIONS: u32 = 256;
+const OVER_LIMIT_LIFETIME: Duration = Duration::from_secs(5);
 
 /// What one connection may make the server hold.
-struct Allowance {
+struct ConnectionLimits {
     header_bytes: u32,
     headers: usize,
     streams: u32,
@@ -46,7 +46,7 @@ struct Allowance {
 }
 
 /// kube-apiserver sends everyone's requests down one connection, with a header for each group.
-const FRONT_PROXY: Allowance = Allowance {
+const FRONT_PROXY: ConnectionLimits = ConnectionLimits {
     header_bytes: 1024 * 1024,
     headers: 4096,
     streams: 1000,
@@ -54,7 +54,7 @@ const FRONT_PROXY: Allowance = Allowance {
 };
 
 /// Anyone else has proved nothing yet.
-const DIRECT: Allowance = Allowance {
+const DIRECT: ConnectionLimits = ConnectionLimits {
     header_bytes: 64 * 1024,
     headers: 100,
     streams: 100,
@@ -64,17 +64,21 @@ const DIRECT: Allowance = Allowance {
 /// Turns sockets into served connections.
 pub struct Acceptor {
     pipeline: Arc<Pipeline>,
-    spare: Shares<IpAddr>,
-    /// How long a client may leave a response unread.
-    patience: Duration,
+    over_limit: Shares<IpAddr>,
+    /// How long a client may leave a response unread, or a ping unanswered.
+    stall_timeout: Duration,
+    /// How long a connection stays open without a request.
+    idle_timeout: Duration,
+    /// The same, once it has been told to close.
+    drain_timeout: Duration,
     log: Throttle,
 }
 
 /// What the requests of one connection share.
-pub struct Connection {
+pub struct ConnectionState {
     pub peer: Peer,
     /// Whether the connection is past the limit.
-    pub is_spare: bool,
+    pub is_over_limit: bool,
     /// Closes the connection once its requests are answered.
     pub closing: CancellationToken,
     begun: AtomicU64,
@@ -82,20 +86,22 @@ pub struct Connection {
 }
 
 /// Keeps a connection from counting as idle.
-pub struct Activity(pub Arc<Connection>);
+pub struct ActiveRequest(pub Arc<ConnectionState>);
 
 /// Runs each HTTP/2 stream as a task that can be cut off alone.
 #[derive(Clone)]
 struct StreamExecutor {
-    patience: Duration,
+    stall_timeout: Duration,
 }
 
 impl Acceptor {
-    pub fn new(pipeline: Arc<Pipeline>, options: &Options) -> Self {
+    pub fn new(pipeline: Arc<Pipeline>, options: &ServerOptions) -> Self {
         Self {
             pipeline,
-            spare: Shares::new(SPARE_CONNECTIONS, 4),
-            patience: options.request_timeout / 2,
+            over_limit: Shares::new(OVER_LIMIT_CONNECTIONS, 4),
+            stall_timeout: options.request_timeout / 2,
+            idle_timeout: options.request_timeout * 3 / 2,
+            drain_timeout: options.request_timeout / 12,
             log: Throttle::default(),
         }
     }
@@ -108,7 +114,7 @@ impl Acceptor {
                 this.open(socket, client, false).await;
                 drop(seat);
             });
-        } else if let Some(seat) = self.spare.try_take(&client) {
+        } else if let Some(seat) = self.over_limit.try_take(&client) {
             tasks.spawn(async move {
                 this.open(socket, client, true).await;
                 drop(seat);
@@ -118,26 +124,26 @@ impl Acceptor {
         }
     }
 
-    async fn open(&self, socket: TcpStream, client: IpAddr, is_spare: bool) {
+    async fn open(&self, socket: TcpStream, client: IpAddr, is_over_limit: bool) {
         // Fails only on a socket that is already closed, which the first read reports.
         let _ = socket.set_nodelay(true);
-        let connection = |chain| Connection {
+        let connection = |chain| ConnectionState {
             peer: Peer::new(client, chain),
-            is_spare,
+            is_over_limit,
             closing: self.pipeline.stopping.child_token(),
             begun: AtomicU64::new(0),
             ended: AtomicU64::new(0),
         };
-        let Some(cluster) = self.pipeline.gate.cluster() else {
+        let Some(delegation) = self.pipeline.guard.delegated() else {
             let protocol = self.protocol(&DIRECT).http1_only();
             return Box::pin(self.serve(socket, protocol, connection(Vec::new()))).await;
         };
-        let deadline = if is_spare {
-            SPARE_LIFETIME
+        let deadline = if is_over_limit {
+            OVER_LIMIT_LIFETIME
         } else {
             HANDSHAKE_DEADLINE
         };
-        let handshake = timeout(deadline, cluster.tls.acceptor.accept(socket));
+        let handshake = timeout(deadline, delegation.tls.acceptor.accept(socket));
         let stream = match self.pipeline.stopping.run_until_cancelled(handshake).await {
             Some(Ok(Ok(stream))) => stream,
             Some(Ok(Err(error))) if self.log.allows() => {
@@ -147,9 +153,9 @@ impl Acceptor {
         };
         let (_, session) = stream.get_ref();
         let mut connection = connection(session.peer_certificates().unwrap_or_default().to_vec());
-        let is_proxy = cluster.authenticator.is_front_proxy(&connection.peer);
+        let is_proxy = delegation.authenticator.is_front_proxy(&connection.peer);
         // If kube-apiserver's probe were turned away, the whole API would become unavailable.
-        connection.is_spare &= !is_proxy;
+        connection.is_over_limit &= !is_proxy;
         let protocol = self.protocol(if is_proxy { &FRONT_PROXY } else { &DIRECT });
         if session.alpn_protocol() == Some(b"h2") {
             let stream = RefuseMalformed::new(stream);
@@ -159,24 +165,24 @@ impl Acceptor {
         }
     }
 
-    fn protocol(&self, allowance: &Allowance) -> Builder<StreamExecutor> {
+    fn protocol(&self, limits: &ConnectionLimits) -> Builder<StreamExecutor> {
         let mut builder = Builder::new(StreamExecutor {
-            patience: self.patience,
+            stall_timeout: self.stall_timeout,
         });
         builder
             .http1()
-            // `Connection::idle` covers slow headers too, without a timer for each request.
+            // `ConnectionState::idle` covers slow headers too, without a timer for each request.
             .header_read_timeout(None)
-            .max_buf_size(allowance.header_bytes as usize)
-            .max_headers(allowance.headers)
+            .max_buf_size(limits.header_bytes as usize)
+            .max_headers(limits.headers)
             .http2()
             .timer(TokioTimer::new())
-            .keep_alive_interval(self.patience)
-            .keep_alive_timeout(self.patience)
-            .max_header_list_size(allowance.header_bytes)
-            .max_concurrent_streams(allowance.streams)
-            .max_pending_accept_reset_streams(allowance.resets)
-            .max_local_error_reset_streams(allowance.resets)
+            .keep_alive_interval(self.stall_timeout)
+            .keep_alive_timeout(self.stall_timeout)
+            .max_header_list_size(limits.header_bytes)
+            .max_concurrent_streams(limits.streams)
+            .max_pending_accept_reset_streams(limits.resets)
+            .max_local_error_reset_streams(limits.resets)
             .max_send_buf_size(64 * 1024);
         builder
     }
@@ -185,14 +191,14 @@ impl Acceptor {
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         protocol: Builder<StreamExecutor>,
-        connection: Connection,
+        connection: ConnectionState,
     ) {
         let connection = Arc::new(connection);
         let (pipeline, shared) = (self.pipeline.clone(), connection.clone());
         let service = service_fn(move |request| {
             let pipeline = pipeline.clone();
-            let activity = Activity::begin(&shared);
-            async move { Ok::<_, Infallible>(pipeline.handle(request, activity).await) }
+            let active = ActiveRequest::begin(&shared);
+            async move { Ok::<_, Infallible>(pipeline.handle(request, active).await) }
         });
         let service = TowerToHyperService::new(layers::around(service));
         let serve = async {
@@ -201,24 +207,24 @@ impl Acceptor {
                 biased;
                 _ = &mut http => return,
                 () = connection.closing.cancelled() => {}
-                () = connection.idle(3 * self.patience) => {}
+                () = connection.idle(self.idle_timeout) => {}
             }
             http.as_mut().graceful_shutdown();
             tokio::select! {
                 _ = http => {}
-                () = connection.idle(self.patience / 6) => {}
+                () = connection.idle(self.drain_timeout) => {}
             }
         };
-        let lifetime = if connection.is_spare {
-            SPARE_LIFETIME
+        let lifetime = if connection.is_over_limit {
+            OVER_LIMIT_LIFETIME
         } else {
             Duration::MAX
         };
-        let _ = timeout(lifetime, cut_if_stalled(serve, self.patience)).await;
+        let _ = timeout(lifetime, cut_if_stalled(serve, self.stall_timeout)).await;
     }
 }
 
-impl Connection {
+impl ConnectionState {
     /// Completes once there has been no request for `duration`.
     async fn idle(&self, duration: Duration) {
         const CHECKS: u32 = 6;
@@ -226,22 +232,23 @@ impl Connection {
         while quiet_checks < CHECKS {
             let ended = self.ended.load(Relaxed);
             sleep(duration / CHECKS).await;
-            quiet_checks = match self.begun.load(Relaxed) == ended {
-                true => quiet_checks + 1,
-                false => 0,
-            };
+            if self.begun.load(Relaxed) == ended {
+                quiet_checks += 1;
+            } else {
+                quiet_checks = 0;
+            }
         }
     }
 }
 
-impl Activity {
-    fn begin(connection: &Arc<Connection>) -> Self {
+impl ActiveRequest {
+    fn begin(connection: &Arc<ConnectionState>) -> Self {
         connection.begun.fetch_add(1, Relaxed);
         Self(connection.clone())
     }
 }
 
-impl Drop for Activity {
+impl Drop for ActiveRequest {
     fn drop(&mut self) {
         self.0.ended.fetch_add(1, Relaxed);
     }
@@ -249,6 +256,6 @@ impl Drop for Activity {
 
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for StreamExecutor {
     fn execute(&self, stream: F) {
-        tokio::spawn(cut_if_stalled(Box::pin(stream), self.patience));
+        tokio::spawn(cut_if_stalled(Box::pin(stream), self.stall_timeout));
     }
 }

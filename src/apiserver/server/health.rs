@@ -7,12 +7,12 @@ use http::{StatusCode, Uri};
 
 use crate::apiserver::{Status, query};
 
-pub struct Health {
+pub struct HealthChecks {
     ready: Box<dyn Fn() -> Result<(), String> + Send + Sync>,
     shutting_down: AtomicBool,
 }
 
-impl Health {
+impl HealthChecks {
     pub fn new(ready: Box<dyn Fn() -> Result<(), String> + Send + Sync>) -> Self {
         Self {
             ready,
@@ -66,9 +66,10 @@ impl Health {
     fn checks(&self, endpoint: &str) -> Vec<(&'static str, Result<(), String>)> {
         let mut checks = vec![("ping", Ok(()))];
         if endpoint == "readyz" {
-            let shutdown = match self.is_shutting_down() {
-                true => Err("the server is shutting down".into()),
-                false => Ok(()),
+            let shutdown = if self.is_shutting_down() {
+                Err("the server is shutting down".into())
+            } else {
+                Ok(())
             };
             checks.extend([("sync", (self.ready)()), ("shutdown", shutdown)]);
         }

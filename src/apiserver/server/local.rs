@@ -14,7 +14,7 @@ use http::{
 
 use crate::apiserver::{Secret, Status};
 
-pub fn guard(uri: &Uri, headers: &HeaderMap) -> Result<(), Status> {
+pub fn refuse_other_sites(uri: &Uri, headers: &HeaderMap) -> Result<(), Status> {
     let host = headers.get(HOST).map_or(&b""[..], |host| host.as_bytes());
     let is_local = Authority::try_from(host).is_ok_and(|host| is_loopback(&host));
     if !is_local || !uri.authority().is_none_or(is_loopback) {
@@ -31,7 +31,7 @@ pub fn guard(uri: &Uri, headers: &HeaderMap) -> Result<(), Status> {
 }
 
 /// The reason tells a page that it is not the cluster that refuses the user's credentials.
-pub fn require(secret: &Secret, headers: &HeaderMap) -> Result<(), Status> {
+pub fn require_secret(secret: &Secret, headers: &HeaderMap) -> Result<(), Status> {
     if secret.is_in(headers) {
         return Ok(());
     }

@@ -15,38 +15,38 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::apiserver::{Catalog, Status, target::Target};
+use crate::apiserver::{Catalog, Status, request_info::RequestInfo};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub struct Metrics {
+pub struct RequestMetrics {
     /// The group, name and subresource of everything in the catalog.
     resources: Vec<[&'static str; 3]>,
-    requests: Family<Outcome, Counter>,
-    durations: Family<Route, Histogram, fn() -> Histogram>,
+    requests: Family<ResponseLabels, Counter>,
+    durations: Family<RouteLabels, Histogram, fn() -> Histogram>,
     own: Registry,
     api: Registry,
 }
 
 /// What was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-pub struct Route {
+pub struct RouteLabels {
     verb: &'static str,
     resource: &'static str,
     subresource: &'static str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-struct Outcome {
+struct ResponseLabels {
     code: u16,
     #[prometheus(flatten)]
-    route: Route,
+    route: RouteLabels,
 }
 
 /// The name, help text and value of a gauge that is read when scraped.
-pub type Reading = (&'static str, &'static str, i64);
+pub type GaugeSample = (&'static str, &'static str, i64);
 
-impl Route {
+impl RouteLabels {
     /// A request that names no resource, such as `health`.
     pub const fn other(verb: &'static str, kind: &'static str) -> Self {
         Self {
@@ -57,7 +57,7 @@ impl Route {
     }
 }
 
-impl Metrics {
+impl RequestMetrics {
     pub fn new(catalog: &Catalog, api: Registry) -> Self {
         let mut resources = Vec::new();
         for (group, version) in catalog.versions() {
@@ -86,29 +86,31 @@ impl Metrics {
         }
     }
 
-    pub fn route_of(&self, target: &Target) -> Route {
-        let asked = [&*target.group, &target.resource, &target.subresource];
+    pub fn route_of(&self, info: &RequestInfo) -> RouteLabels {
+        let asked = [&*info.group, &info.resource, &info.subresource];
         match self.resources.iter().find(|known| **known == asked) {
-            Some(&[_, resource, subresource]) => Route {
-                verb: target.verb,
+            Some(&[_, resource, subresource]) => RouteLabels {
+                verb: info.verb,
                 resource,
                 subresource,
             },
-            None if target.resource.is_empty() => Route::other(target.verb, "discovery"),
-            None => Route::other(target.verb, "other"),
+            None if info.resource.is_empty() => RouteLabels::other(info.verb, "discovery"),
+            None => RouteLabels::other(info.verb, "other"),
         }
     }
 
-    pub fn record(&self, route: Route, code: StatusCode, duration: Duration) {
+    pub fn record(&self, route: RouteLabels, code: StatusCode, duration: Duration) {
         let code = code.as_u16();
-        self.requests.get_or_create(&Outcome { code, route }).inc();
+        self.requests
+            .get_or_create(&ResponseLabels { code, route })
+            .inc();
         let durations = self.durations.get_or_create(&route);
         durations.observe(duration.as_secs_f64());
     }
 
-    pub fn answer(&self, readings: impl IntoIterator<Item = Reading>) -> Response {
+    pub fn answer(&self, samples: impl IntoIterator<Item = GaugeSample>) -> Response {
         let mut now = Registry::with_prefix(env!("CARGO_PKG_NAME"));
-        for (name, help, value) in readings {
+        for (name, help, value) in samples {
             let gauge: Gauge = Gauge::default();
             gauge.set(value);
             now.register(name, help, gauge);

@@ -28,7 +28,7 @@ use tokio_util::task::TaskTracker;
 pub use self::throttle::Throttle;
 use self::{connection::Acceptor, pipeline::Pipeline};
 use super::{
-    Catalog, Options,
+    Catalog, ServerOptions,
     auth::{Authenticator, Authorizer, Secret, TokenOwners, TrustError},
     tls::{Tls, TlsError},
 };
@@ -40,7 +40,7 @@ const BACKLOG: u32 = 4096;
 pub enum Mode {
     /// The person at this machine: plain HTTP on loopback, with no authentication.
     Local,
-    /// The same, but everything except health and the open routes needs this bearer token.
+    /// The same, but everything except health, webhooks and pages needs this bearer token.
     Private(Secret),
     /// A cluster's users, over plain HTTP, for routes that send their bearer tokens on. It
     /// authorizes nothing. The client has no credentials.
@@ -57,8 +57,8 @@ pub struct Api {
     /// Routes that anyone who can reach the port may call. A caller whose credentials are missing
     /// or do not hold is anonymous.
     pub webhooks: Router,
-    /// Open routes that exist in every mode but [`Mode::Cluster`].
-    pub local: Router,
+    /// Routes for a browser, which anyone may call. [`Mode::Cluster`] leaves them out.
+    pub pages: Router,
     /// Whether to take traffic, or why not yet.
     pub ready: Box<dyn Fn() -> Result<(), String> + Send + Sync>,
     /// Served at `/metrics`, after the server's own.
@@ -67,10 +67,10 @@ pub struct Api {
 
 /// A server that has its port, and is ready to serve.
 pub struct Server {
-    options: Options,
+    options: ServerOptions,
     listener: TcpListener,
     address: SocketAddr,
-    gate: Gate,
+    guard: Guard,
 }
 
 /// Why the server could not start.
@@ -89,14 +89,15 @@ pub enum StartError {
 }
 
 /// How callers are identified, for each [`Mode`].
-enum Gate {
-    Local(Option<Secret>),
+enum Guard {
+    Local,
+    Private(Secret),
     Proxy(TokenOwners),
-    Cluster(Cluster),
+    Cluster(Delegation),
 }
 
-/// What only cluster mode has.
-struct Cluster {
+/// The certificate, and the checks that are delegated to the cluster.
+struct Delegation {
     tls: Tls,
     authenticator: Authenticator,
     authorizer: Arc<Authorizer>,
@@ -108,7 +109,7 @@ impl Default for Api {
             catalog: Catalog::default(),
             protected: Router::new(),
             webhooks: Router::new(),
-            local: Router::new(),
+            pages: Router::new(),
             ready: Box::new(|| Ok(())),
             metrics: Registry::default(),
         }
@@ -117,7 +118,7 @@ impl Default for Api {
 
 impl Server {
     /// Takes the port and, on a cluster, reads its CAs and gets a certificate.
-    pub async fn bind(options: Options, mode: Mode) -> Result<Self, StartError> {
+    pub async fn bind(options: ServerOptions, mode: Mode) -> Result<Self, StartError> {
         // Some container runtimes start a process with room for only 1,024 files.
         if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
             tracing::warn!(%error, "cannot raise the limit on open files");
@@ -130,17 +131,17 @@ impl Server {
                     .or_else(|_| listen((Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into()))?,
             },
         };
-        let gate = match mode {
-            Mode::Local => Gate::Local(None),
-            Mode::Private(secret) => Gate::Local(Some(secret)),
-            Mode::Proxy(client) => Gate::Proxy(TokenOwners::new(client)),
-            Mode::Cluster(client) => Gate::Cluster(Cluster::join(client, &options).await?),
+        let guard = match mode {
+            Mode::Local => Guard::Local,
+            Mode::Private(secret) => Guard::Private(secret),
+            Mode::Proxy(client) => Guard::Proxy(TokenOwners::new(client)),
+            Mode::Cluster(client) => Guard::Cluster(Delegation::start(client, &options).await?),
         };
         Ok(Self {
             options,
             listener,
             address,
-            gate,
+            guard,
         })
     }
 
@@ -151,7 +152,7 @@ impl Server {
 
     /// The address with its scheme.
     pub fn url(&self) -> String {
-        match self.gate.cluster() {
+        match self.guard.delegated() {
             Some(_) => format!("https://{}", self.address),
             None => format!("http://{}", self.address),
         }
@@ -160,7 +161,7 @@ impl Server {
     /// Serves until `shutdown` completes. Then it fails `/readyz`, keeps serving for the shutdown
     /// delay, ends watches and lets other requests finish.
     pub async fn serve(self, api: Api, shutdown: impl Future<Output = ()>) {
-        let pipeline = Arc::new(Pipeline::new(api, &self.options, self.gate));
+        let pipeline = Arc::new(Pipeline::new(api, &self.options, self.guard));
         let connections = TaskTracker::new();
         let acceptor = Arc::new(Acceptor::new(pipeline.clone(), &self.options));
         let accept = async {
@@ -197,17 +198,17 @@ impl Server {
     }
 }
 
-impl Gate {
-    fn cluster(&self) -> Option<&Cluster> {
+impl Guard {
+    fn delegated(&self) -> Option<&Delegation> {
         match self {
-            Self::Cluster(cluster) => Some(cluster),
-            Self::Local(_) | Self::Proxy(_) => None,
+            Self::Cluster(delegation) => Some(delegation),
+            Self::Local | Self::Private(_) | Self::Proxy(_) => None,
         }
     }
 }
 
-impl Cluster {
-    async fn join(client: kube::Client, options: &Options) -> Result<Self, StartError> {
+impl Delegation {
+    async fn start(client: kube::Client, options: &ServerOptions) -> Result<Self, StartError> {
         Ok(Self {
             authenticator: Authenticator::start(client.clone()).await?,
             tls: Tls::start(options, &client).await?,
@@ -228,7 +229,7 @@ pub fn termination() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-fn listen_locally(options: &Options) -> Result<(TcpListener, SocketAddr), StartError> {
+fn listen_locally(options: &ServerOptions) -> Result<(TcpListener, SocketAddr), StartError> {
     let default = (Ipv4Addr::LOCALHOST, DEFAULT_PORT).into();
     let address = options.listen.unwrap_or(default);
     if !address.ip().is_loopback() {

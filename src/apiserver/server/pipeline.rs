@@ -16,7 +16,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::StreamExt;
-use http::{HeaderMap, HeaderValue, Version, header};
+use http::{HeaderMap, HeaderValue, Request, Version, header};
 use http_body::Body as _;
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
@@ -24,29 +24,27 @@ use tower::ServiceExt;
 use tower_http::catch_panic::{CatchPanic, ResponseForPanic};
 
 use super::{
-    Api, Cluster, Gate,
+    Api, Delegation, Guard,
     body::Metered,
-    connection::{Activity, Connection},
-    health::{self, Health},
+    connection::{ActiveRequest, ConnectionState},
+    health::{self, HealthChecks},
     local,
-    metrics::{Metrics, Route},
+    metrics::{RequestMetrics, RouteLabels},
 };
 use crate::apiserver::{
-    Caller, Options, Query, Status, User, options,
+    Caller, Query, ServerOptions, Status, User, options,
+    request_info::RequestInfo,
     shares::{Seat, Shares},
-    target::Target,
     workers::Workers,
 };
-
-type Request = http::Request<Incoming>;
 
 /// Only a few bodies above this size are read at once.
 const LARGE_REQUEST_BODY: u64 = 128 * 1024;
 const LARGE_REQUESTS: u32 = 8;
 
 pub struct Pipeline {
-    pub gate: Gate,
-    pub health: Health,
+    pub guard: Guard,
+    pub health: HealthChecks,
     /// Ends watches and closes connections.
     pub stopping: CancellationToken,
     pub connections: Shares<IpAddr>,
@@ -56,7 +54,7 @@ pub struct Pipeline {
     watches: Shares<String>,
     request_timeout: Duration,
     workers: Arc<Workers>,
-    metrics: Metrics,
+    metrics: RequestMetrics,
     protected: Router,
     open: Router,
     local_caller: Caller,
@@ -77,13 +75,13 @@ enum Area {
     Metrics,
     /// The same.
     Protected,
-    /// Anyone: webhooks, and the local routes.
+    /// Anyone: webhooks, and pages.
     Open,
 }
 
 /// What is learned about a request on its way in and needed on its way out.
-struct Ticket {
-    route: Route,
+struct RequestState {
+    route: RouteLabels,
     seat: Option<Arc<Seat>>,
     is_watch: bool,
 }
@@ -100,18 +98,18 @@ impl Area {
 }
 
 impl Pipeline {
-    pub fn new(api: Api, options: &Options, gate: Gate) -> Self {
-        let open = match gate.cluster() {
+    pub fn new(api: Api, options: &ServerOptions, guard: Guard) -> Self {
+        let open = match guard.delegated() {
             Some(_) => api.webhooks,
-            None => api.webhooks.merge(api.local),
+            None => api.webhooks.merge(api.pages),
         };
         let seats = || Seats {
             small: Shares::new(options.max_requests_inflight, 4),
             large: Shares::new(LARGE_REQUESTS, 4),
         };
         Self {
-            gate,
-            health: Health::new(api.ready),
+            guard,
+            health: HealthChecks::new(api.ready),
             stopping: CancellationToken::new(),
             connections: Shares::new(options.max_connections, 2),
             requests: seats(),
@@ -119,9 +117,9 @@ impl Pipeline {
             watches: Shares::new(options.max_watches, 4),
             request_timeout: options.request_timeout,
             workers: Arc::default(),
-            metrics: Metrics::new(&api.catalog, api.metrics),
-            protected: finish(api.protected.merge(api.catalog.routes())),
-            open: finish(open),
+            metrics: RequestMetrics::new(&api.catalog, api.metrics),
+            protected: with_fallbacks(api.protected.merge(api.catalog.routes())),
+            open: with_fallbacks(open),
             local_caller: Caller::local(),
             anonymous: Arc::new(User::anonymous()),
         }
@@ -129,57 +127,62 @@ impl Pipeline {
 
     pub async fn handle(
         self: &Arc<Self>,
-        request: Request,
-        activity: Activity,
+        request: Request<Incoming>,
+        active: ActiveRequest,
     ) -> http::Response<Metered> {
         let started = Instant::now();
-        let connection = &activity.0;
+        let connection = &active.0;
         let version = request.version();
         let query = Query::of(request.uri());
         let deadline = started + self.timeout(&query);
-        let mut ticket = Ticket {
-            route: Route::other("", "other"),
+        let mut state = RequestState {
+            route: RouteLabels::other("", "other"),
             seat: None,
             is_watch: false,
         };
 
-        let answer = self.answer(request, &query, connection, &mut ticket);
+        let answer = self.answer(request, &query, connection, &mut state);
         let mut response = match tokio::time::timeout_at(deadline.into(), answer).await {
             Ok(answer) => answer.into_response(),
             Err(_) => Status::timeout("the request took too long").into_response(),
         };
         self.metrics
-            .record(ticket.route, response.status(), started.elapsed());
+            .record(state.route, response.status(), started.elapsed());
 
         // Closing an idle HTTP/1 connection later could race with the client's next request.
-        if version != Version::HTTP_2 && (connection.is_spare || self.health.is_shutting_down()) {
+        if version != Version::HTTP_2
+            && (connection.is_over_limit || self.health.is_shutting_down())
+        {
             response
                 .headers_mut()
                 .insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
-        response.map(|body| match ticket.is_watch {
-            true => Metered::new(self.until_stopping(body), ticket.seat, None, activity),
-            false => Metered::new(body, ticket.seat, Some(deadline), activity),
+        response.map(|body| {
+            if state.is_watch {
+                Metered::new(self.until_stopping(body), state.seat, None, active)
+            } else {
+                Metered::new(body, state.seat, Some(deadline), active)
+            }
         })
     }
 
     async fn answer(
         self: &Arc<Self>,
-        mut request: Request,
+        mut request: Request<Incoming>,
         query: &Query,
-        connection: &Connection,
-        ticket: &mut Ticket,
+        connection: &ConnectionState,
+        state: &mut RequestState,
     ) -> Result<Response, Status> {
         let area = Area::of(query.path());
-        let target = Target::parse(request.method(), query)?;
-        ticket.route = match area {
-            Area::Health => Route::other(target.verb, "health"),
-            Area::Metrics => Route::other(target.verb, "metrics"),
-            Area::Protected => self.metrics.route_of(&target),
-            Area::Open if target.verb == "post" => Route::other(target.verb, "webhook"),
-            Area::Open => Route::other(target.verb, "other"),
+        let info = RequestInfo::parse(request.method(), query)?;
+        state.route = match area {
+            Area::Health => RouteLabels::other(info.verb, "health"),
+            Area::Metrics => RouteLabels::other(info.verb, "metrics"),
+            Area::Protected => self.metrics.route_of(&info),
+            Area::Open if info.verb == "post" => RouteLabels::other(info.verb, "webhook"),
+            Area::Open => RouteLabels::other(info.verb, "other"),
         };
-        if connection.is_spare && area != Area::Health {
+        if connection.is_over_limit && area != Area::Health {
             return Err(Status::too_many_requests("too many connections"));
         }
         let mut caller = self.identify(&request, area, connection).await?;
@@ -187,45 +190,49 @@ impl Pipeline {
         let router = match area {
             Area::Health => return Ok(self.health.answer(request.uri())),
             Area::Metrics => {
-                caller.authorize(target.action()).await?;
-                // Counting may take a pass over every queue.
+                caller.authorize(info.action()).await?;
+                // Its cost grows with the cluster.
                 let pipeline = Arc::clone(self);
                 return caller.run(move |_| pipeline.scrape()).await;
             }
             Area::Protected => {
-                caller.authorize(target.action()).await?;
+                caller.authorize(info.action()).await?;
                 &self.protected
             }
             Area::Open => &self.open,
         };
-        ticket.is_watch = target.verb == "watch";
-        ticket.seat = self
-            .seat(&request, caller.user(), connection, ticket.is_watch)
+        state.is_watch = info.verb == "watch";
+        state.seat = self
+            .seat(&request, caller.user(), connection, state.is_watch)
             .await?
             .map(Arc::new);
-        caller.seat = ticket.seat.clone();
+        caller.seat = state.seat.clone();
         request.extensions_mut().insert(caller);
-        let router = CatchPanic::custom(router.clone(), AnswerBug);
+        let router = CatchPanic::custom(router.clone(), PanicResponse);
         let Ok(response) = router.oneshot(request).await;
         Ok(response.map(Body::new))
     }
 
     async fn identify(
         &self,
-        request: &Request,
+        request: &Request<Incoming>,
         area: Area,
-        connection: &Connection,
+        connection: &ConnectionState,
     ) -> Result<Caller, Status> {
         let headers = request.headers();
-        match &self.gate {
-            Gate::Local(secret) => {
-                local::guard(request.uri(), headers)?;
-                if let (Some(secret), Area::Metrics | Area::Protected) = (secret, area) {
-                    local::require(secret, headers)?;
+        match &self.guard {
+            Guard::Local => {
+                local::refuse_other_sites(request.uri(), headers)?;
+                Ok(self.local_caller.clone())
+            }
+            Guard::Private(secret) => {
+                local::refuse_other_sites(request.uri(), headers)?;
+                if matches!(area, Area::Metrics | Area::Protected) {
+                    local::require_secret(secret, headers)?;
                 }
                 Ok(self.local_caller.clone())
             }
-            Gate::Proxy(owners) => {
+            Guard::Proxy(owners) => {
                 let user = match area {
                     // A proxy cannot tell who may read them.
                     Area::Metrics => return Err(Status::no_such_path()),
@@ -234,18 +241,21 @@ impl Pipeline {
                 };
                 Ok(self.local_caller.on_behalf_of(Arc::unwrap_or_clone(user)))
             }
-            Gate::Cluster(cluster) => self.authenticate(cluster, request, area, connection).await,
+            Guard::Cluster(delegation) => {
+                self.authenticate(delegation, request, area, connection)
+                    .await
+            }
         }
     }
 
     async fn authenticate(
         &self,
-        cluster: &Cluster,
-        request: &Request,
+        delegation: &Delegation,
+        request: &Request<Incoming>,
         area: Area,
-        connection: &Connection,
+        connection: &ConnectionState,
     ) -> Result<Caller, Status> {
-        let authenticator = &cluster.authenticator;
+        let authenticator = &delegation.authenticator;
         let user = match authenticator
             .authenticate(&connection.peer, request.headers())
             .await
@@ -264,7 +274,7 @@ impl Pipeline {
         };
         Ok(Caller::new(
             user,
-            cluster.authorizer.clone(),
+            delegation.authorizer.clone(),
             self.workers.clone(),
         ))
     }
@@ -272,9 +282,9 @@ impl Pipeline {
     /// kube-apiserver probes us as `system:masters`, and must never find us full.
     async fn seat(
         &self,
-        request: &Request,
+        request: &Request<Incoming>,
         user: &User,
-        connection: &Connection,
+        connection: &ConnectionState,
         is_watch: bool,
     ) -> Result<Option<Seat>, Status> {
         let address = user
@@ -293,14 +303,16 @@ impl Pipeline {
             &self.requests
         };
         let length = request.body().size_hint().upper();
-        let shares = match length.is_none_or(|length| length > LARGE_REQUEST_BODY) {
-            true => &seats.large,
-            false if user.is_privileged() => return Ok(None),
-            false => &seats.small,
+        let shares = if length.is_none_or(|length| length > LARGE_REQUEST_BODY) {
+            &seats.large
+        } else if user.is_privileged() {
+            return Ok(None);
+        } else {
+            &seats.small
         };
         // Callers of a proxy share the connections from its Ingress. One whose requests waited
         // here could hold them all.
-        let seat = if matches!(self.gate, Gate::Proxy(_)) && !user.is_anonymous() {
+        let seat = if matches!(self.guard, Guard::Proxy(_)) && !user.is_anonymous() {
             shares.try_take(client)
         } else {
             shares.take(client, self.request_timeout / 4).await
@@ -340,12 +352,12 @@ impl Pipeline {
             ),
         ];
         let in_use = in_use.map(|(name, help, count)| (name, help, count as i64));
-        let expiry = self.gate.cluster().map(|cluster| {
+        let expiry = self.guard.delegated().map(|delegation| {
             let help = "When the serving certificate expires";
             (
                 "certificate_expiry_timestamp_seconds",
                 help,
-                cluster.tls.expiry(),
+                delegation.tls.expiry(),
             )
         });
         self.metrics.answer(in_use.into_iter().chain(expiry))
@@ -353,9 +365,9 @@ impl Pipeline {
 }
 
 #[derive(Clone)]
-struct AnswerBug;
+struct PanicResponse;
 
-impl ResponseForPanic for AnswerBug {
+impl ResponseForPanic for PanicResponse {
     type ResponseBody = Body;
 
     fn response_for_panic(&mut self, _: Box<dyn Any + Send>) -> Response {
@@ -364,7 +376,7 @@ impl ResponseForPanic for AnswerBug {
 }
 
 /// Makes every miss a `Status`, and builds the routes once instead of on each request.
-fn finish(router: Router) -> Router {
+fn with_fallbacks(router: Router) -> Router {
     router
         .method_not_allowed_fallback(async || Status::method_not_allowed())
         .fallback(async || Status::no_such_path())
@@ -380,8 +392,9 @@ fn refuse_impersonation(headers: &HeaderMap) -> Result<(), Status> {
     {
         return Ok(());
     }
-    Err(match headers.contains_key("impersonate-user") {
-        true => Status::forbidden("impersonation works only through kube-apiserver"),
-        false => Status::bad_request("impersonation needs an Impersonate-User header"),
+    Err(if headers.contains_key("impersonate-user") {
+        Status::forbidden("impersonation works only through kube-apiserver")
+    } else {
+        Status::bad_request("impersonation needs an Impersonate-User header")
     })
 }

@@ -18,8 +18,8 @@ use kube::{
 use serde_json::{Value, json};
 use tokio::{sync::watch, task::JoinSet, time::sleep};
 
-use super::issue::Service;
-use crate::apiserver::Options;
+use super::issue::ServiceName;
+use crate::apiserver::ServerOptions;
 
 const RETRY: Duration = Duration::from_secs(2);
 const PATCH_DEADLINE: Duration = Duration::from_secs(10);
@@ -32,13 +32,13 @@ struct Registration {
     api: Api<DynamicObject>,
     kind: String,
     name: String,
-    service: Service,
+    service: ServiceName,
 }
 
 pub fn keep_current(
-    options: &Options,
+    options: &ServerOptions,
     client: &Client,
-    service: &Service,
+    service: &ServiceName,
     bundle: &watch::Receiver<String>,
     upkeep: &mut JoinSet<()>,
 ) {

@@ -20,7 +20,7 @@ const CLOCK_SKEW: Duration = Duration::from_hours(1);
 
 /// The Service through which kube-apiserver reaches us.
 #[derive(Clone)]
-pub struct Service {
+pub struct ServiceName {
     pub name: String,
     pub namespace: String,
 }
@@ -34,7 +34,7 @@ pub struct Issued {
     pub key: String,
 }
 
-impl Service {
+impl ServiceName {
     /// The name that kube-apiserver verifies.
     fn host(&self) -> String {
         format!("{}.{}.svc", self.name, self.namespace)
@@ -42,7 +42,7 @@ impl Service {
 }
 
 impl Issued {
-    pub fn new(service: &Service, lifetime: Duration) -> Result<Self, TlsError> {
+    pub fn new(service: &ServiceName, lifetime: Duration) -> Result<Self, TlsError> {
         let now = OffsetDateTime::now_utc();
         let host = service.host();
         let parameters = |names: Vec<String>, common_name: String| {
@@ -75,7 +75,7 @@ impl Issued {
     }
 
     /// A certificate that lasts as long as any process will.
-    pub fn temporary(service: &Service) -> Result<Self, TlsError> {
+    pub fn temporary(service: &ServiceName) -> Result<Self, TlsError> {
         Self::new(service, Duration::from_hours(10 * 365 * 24))
     }
 
@@ -84,7 +84,7 @@ impl Issued {
     }
 
     /// From issue to expiry in Unix seconds, if this is a usable certificate for `service`.
-    pub fn life(&self, service: &Service) -> Option<RangeInclusive<i64>> {
+    pub fn life(&self, service: &ServiceName) -> Option<RangeInclusive<i64>> {
         self.certified_key().ok()?;
         let der = CertificateDer::from_pem_slice(self.certificate.as_bytes()).ok()?;
         let (_, certificate) = parse_x509_certificate(&der).ok()?;

@@ -28,8 +28,8 @@ use rustls::{
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
-use self::issue::{Issued, Service};
-use super::Options;
+use self::issue::{Issued, ServiceName};
+use super::ServerOptions;
 
 /// Accepts TLS connections with a certificate that is kept current.
 pub struct Tls {
@@ -69,9 +69,9 @@ struct Serving(ArcSwap<CertifiedKey>);
 struct AnyClient;
 
 impl Tls {
-    pub async fn start(options: &Options, client: &Client) -> Result<Self, TlsError> {
+    pub async fn start(options: &ServerOptions, client: &Client) -> Result<Self, TlsError> {
         let mut upkeep = JoinSet::new();
-        let service = Service {
+        let service = ServiceName {
             name: options.tls_service.clone(),
             namespace: client.default_namespace().into(),
         };

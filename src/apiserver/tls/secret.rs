@@ -13,9 +13,9 @@ use tokio::{sync::watch, task::JoinSet};
 
 use super::{
     Serving, TlsError, bundle,
-    issue::{Issued, Service},
+    issue::{Issued, ServiceName},
 };
-use crate::apiserver::Options;
+use crate::apiserver::ServerOptions;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -41,14 +41,14 @@ struct Keyring {
 struct Keeper {
     api: Api<Secret>,
     name: String,
-    service: Service,
+    service: ServiceName,
     period: Duration,
 }
 
 pub async fn serve(
     name: &str,
-    service: Service,
-    options: &Options,
+    service: ServiceName,
+    options: &ServerOptions,
     client: &Client,
     upkeep: &mut JoinSet<()>,
 ) -> Result<Arc<Serving>, TlsError> {

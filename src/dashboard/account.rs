@@ -25,45 +25,53 @@ const CONCURRENT_REQUESTS: usize = 8;
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 #[derive(Serialize)]
-struct Session {
+struct Account {
     user: String,
     /// Where they may list waiting jobs, the best place to land first. Empty if they may do so
     /// everywhere, or if we found no such place.
     namespaces: Vec<String>,
 }
 
+/// How good a place to land a namespace is, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Preference {
+    LastVisited,
+    HasJobs,
+    Empty,
+}
+
 /// The cluster, as one caller.
-struct AsCaller {
+struct CallerClient {
     client: kube::Client,
     authorization: HeaderValue,
 }
 
 /// `client` has no credentials.
 pub fn routes(client: kube::Client) -> Router {
-    let router = Router::new().route("/api/session", get(session));
+    let router = Router::new().route("/api/session", get(account));
     super::as_data(router.with_state(client))
 }
 
 /// The parameter `last` is the namespace that they looked at last.
-async fn session(
+async fn account(
     State(client): State<kube::Client>,
     caller: Caller,
     query: Query,
     headers: HeaderMap,
-) -> Result<Json<Session>, Status> {
-    let cluster = AsCaller {
+) -> Result<Json<Account>, Status> {
+    let cluster = CallerClient {
         client,
         authorization: bearer_authorization(&headers).ok_or_else(Status::unauthorized)?,
     };
     let user = caller.user();
     let last = query.get("last");
-    Ok(Json(Session {
+    Ok(Json(Account {
         user: user.name.clone(),
         namespaces: cluster.namespaces_of(user, last.as_deref()).await?,
     }))
 }
 
-impl AsCaller {
+impl CallerClient {
     async fn namespaces_of(&self, user: &User, last: Option<&str>) -> Result<Vec<String>, Status> {
         if self.may_list_jobs("").await? {
             return Ok(Vec::new());
@@ -82,15 +90,20 @@ impl AsCaller {
             if !self.may_list_jobs(&namespace).await? {
                 return Ok::<_, Status>(None);
             }
-            let is_first_choice = last == Some(&namespace);
-            let is_idle = !is_first_choice && !self.has_jobs(&namespace).await;
-            Ok(Some((is_idle, namespace)))
+            let preference = if last == Some(&namespace) {
+                Preference::LastVisited
+            } else if self.has_jobs(&namespace).await {
+                Preference::HasJobs
+            } else {
+                Preference::Empty
+            };
+            Ok(Some((preference, namespace)))
         };
         let checks = stream::iter(candidates).map(check);
         let checked: Vec<_> = checks.buffered(CONCURRENT_REQUESTS).try_collect().await?;
         let allowed = checked.into_iter().flatten();
-        let busy_first = allowed.sorted_by_key(|(is_idle, _)| *is_idle);
-        Ok(busy_first.map(|(_, namespace)| namespace).collect())
+        let best_first = allowed.sorted_by_key(|(preference, _)| *preference);
+        Ok(best_first.map(|(_, namespace)| namespace).collect())
     }
 
     /// An empty namespace means all.
@@ -128,7 +141,7 @@ impl AsCaller {
                 rule.resources
                     .iter()
                     .flatten()
-                    .contains(&"namespaces".to_owned())
+                    .any(|name| name == "namespaces")
             })
             .flat_map(|rule| rule.resource_names.unwrap_or_default())
             .collect())

@@ -13,6 +13,11 @@ const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 pub enum ConnectError {
     #[error("{0} does not use TLS, so callers' tokens cannot be sent there")]
     NotTls(Uri),
+    #[error(
+        "insecure-skip-tls-verify is set for {0}, so callers' tokens cannot be sent there; give \
+         the cluster's CA instead"
+    )]
+    Unverified(Uri),
     #[error("cannot make a client for the cluster")]
     Client(#[source] Box<kube::Error>),
 }
@@ -38,10 +43,12 @@ pub fn client_without_credentials(source: Config) -> Result<Client, ConnectError
     if source.cluster_url.scheme() != Some(&Scheme::HTTPS) {
         return Err(ConnectError::NotTls(source.cluster_url));
     }
+    if source.accept_invalid_certs {
+        return Err(ConnectError::Unverified(source.cluster_url));
+    }
     let mut config = Config::new(source.cluster_url);
     config.root_cert = source.root_cert;
     config.root_cert_file = source.root_cert_file;
-    config.accept_invalid_certs = source.accept_invalid_certs;
     config.tls_server_name = source.tls_server_name;
     config.proxy_url = source.proxy_url;
     // The page asks again by itself, and a retry would hold the caller's seat.

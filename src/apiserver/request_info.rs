@@ -21,7 +21,7 @@ pub struct Attributes<'a> {
 
 /// Everything that an authorizer is told about a request, apart from its user.
 #[derive(Clone, Copy, Debug, Hash)]
-pub enum Action<'a> {
+pub enum AccessRequest<'a> {
     Resource {
         attributes: Attributes<'a>,
         field_selector: &'a str,
@@ -35,7 +35,7 @@ pub enum Action<'a> {
 
 /// A request line, decoded.
 #[derive(Debug, Default)]
-pub struct Target<'a> {
+pub struct RequestInfo<'a> {
     pub verb: &'static str,
     path: &'a str,
     pub group: Cow<'a, str>,
@@ -49,7 +49,7 @@ pub struct Target<'a> {
     label_selector: Cow<'a, str>,
 }
 
-impl<'a> From<Attributes<'a>> for Action<'a> {
+impl<'a> From<Attributes<'a>> for AccessRequest<'a> {
     fn from(attributes: Attributes<'a>) -> Self {
         Self::Resource {
             attributes,
@@ -59,7 +59,7 @@ impl<'a> From<Attributes<'a>> for Action<'a> {
     }
 }
 
-impl<'a> Target<'a> {
+impl<'a> RequestInfo<'a> {
     /// Reads `/apis/GROUP/VERSION/[watch/][namespaces/NAMESPACE/]RESOURCE[/NAME[/SUBRESOURCE]]`.
     ///
     /// The path is split before it is decoded, as the router does it, so the names that are
@@ -67,18 +67,18 @@ impl<'a> Target<'a> {
     pub fn parse(method: &Method, query: &'a Query) -> Result<Self, Status> {
         query.check_length()?;
         let path = query.path();
-        let mut target = Self {
+        let mut info = Self {
             verb: method_name(method).ok_or_else(Status::method_not_allowed)?,
             path,
             ..Self::default()
         };
         let Some(rest) = path.strip_prefix("/apis/") else {
-            return Ok(target);
+            return Ok(info);
         };
         let mut segments = Vec::with_capacity(8);
         segments.extend(rest.split_terminator('/').take(8));
         let [group, version, rest @ ..] = &segments[..] else {
-            return Ok(target);
+            return Ok(info);
         };
         let (by_watch_path, rest) = match rest {
             ["watch", rest @ ..] if !rest.is_empty() => (true, rest),
@@ -89,15 +89,15 @@ impl<'a> Target<'a> {
             _ => (None, rest),
         };
         if rest.is_empty() {
-            return Ok(target);
+            return Ok(info);
         }
-        target.group = decode(Some(group))?;
-        target.version = decode(Some(version))?;
-        target.namespace = decode(namespace)?;
-        target.resource = decode(rest.first())?;
-        target.name = decode(rest.get(1))?;
-        target.subresource = decode(rest.get(2))?;
-        target.verb = match (target.verb, target.name.is_empty()) {
+        info.group = decode(Some(group))?;
+        info.version = decode(Some(version))?;
+        info.namespace = decode(namespace)?;
+        info.resource = decode(rest.first())?;
+        info.name = decode(rest.get(1))?;
+        info.subresource = decode(rest.get(2))?;
+        info.verb = match (info.verb, info.name.is_empty()) {
             ("get" | "head", _) if by_watch_path => "watch",
             ("get" | "head", false) => "get",
             ("get" | "head", true) if query.flag("watch") => "watch",
@@ -107,20 +107,20 @@ impl<'a> Target<'a> {
             ("delete", true) => "deletecollection",
             (verb, _) => verb,
         };
-        if target.name.is_empty() && matches!(target.verb, "list" | "watch") {
-            target.read_selectors(query)?;
+        if info.name.is_empty() && matches!(info.verb, "list" | "watch") {
+            info.read_selectors(query)?;
         }
-        Ok(target)
+        Ok(info)
     }
 
-    pub fn action(&self) -> Action<'_> {
+    pub fn action(&self) -> AccessRequest<'_> {
         if self.resource.is_empty() {
-            return Action::Path {
+            return AccessRequest::Path {
                 verb: self.verb,
                 path: self.path,
             };
         }
-        Action::Resource {
+        AccessRequest::Resource {
             attributes: Attributes {
                 verb: self.verb,
                 group: &self.group,
