@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 
 use super::{
-    AdmittedSet, Attempts, CohortTree, Hierarchy, Ledger, NodeId, Predictions, QuotaRequest,
-    WorkloadInfo,
+    AdmittedSet, Attempts, CohortTree, Extent, Hierarchy, Ledger, NodeId, Predictions,
+    QuotaRequest, WorkloadInfo,
 };
 use crate::{
     model::{ClusterQueue, Coverage, Kind, Name, StopPolicy},
@@ -29,6 +29,7 @@ struct TreeState {
     admitted: OnceLock<AdmittedSet>,
     predictions: OnceLock<Box<Predictions>>,
     front_predictions: OnceLock<Box<Predictions>>,
+    has_short_lines: OnceLock<bool>,
 }
 
 /// Why a ClusterQueue admits nothing.
@@ -100,25 +101,29 @@ impl Cluster {
         })
     }
 
-    /// What Kueue will do with a tree's pending workloads. The first call costs a pass over all its
-    /// workloads, and a run of the scheduler.
+    /// What Kueue will do with a tree's pending workloads. The first call costs a pass over their
+    /// classes, and a run of the scheduler.
     pub fn predictions(&self, tree: usize) -> &Predictions {
-        let new = || Box::new(Predictions::new(self, tree, usize::MAX));
+        if self.has_short_lines(tree) {
+            return self.predictions_of_front(tree);
+        }
+        let new = || Box::new(Predictions::new(self, tree, Extent::OnDemand));
         self.trees[tree].predictions.get_or_init(new)
     }
 
-    /// Predictions for only the first [`FRONT`](Self::FRONT) workloads of each line, at a cost that
-    /// does not grow with the lines. Advice is tried on these, since workloads further back have
-    /// less claim to the quota that a change frees.
-    pub fn predictions_of_front(&self, index: usize) -> &Predictions {
+    /// Predictions for only the first [`FRONT`](Self::FRONT) workloads of each line. Advice is tried
+    /// on these, since workloads further back have less claim to the quota that a change frees.
+    pub fn predictions_of_front(&self, tree: usize) -> &Predictions {
+        let new = || Box::new(Predictions::new(self, tree, Extent::Front(Self::FRONT)));
+        self.trees[tree].front_predictions.get_or_init(new)
+    }
+
+    fn has_short_lines(&self, index: usize) -> bool {
         let tree = self.tree(index);
         let is_short =
             |queue| self.queues.cluster_queue(tree.name(queue)).line.len() <= Self::FRONT;
-        let new = || Box::new(Predictions::new(self, index, Self::FRONT));
-        if tree.queues().all(is_short) {
-            return self.predictions(index);
-        }
-        self.trees[index].front_predictions.get_or_init(new)
+        let check = || tree.queues().all(is_short);
+        *self.trees[index].has_short_lines.get_or_init(check)
     }
 
     /// What a workload asks of its ClusterQueue, and that queue's tree. Absent if it has no

@@ -6,6 +6,7 @@ use std::{
 };
 
 use foldhash::HashMap;
+use itertools::Either;
 
 use super::{
     ClassId, Cluster, CohortTree, NodeId, Refusal, Scheduler, WorkloadInfo,
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::{
     model::{Denial, DenialKind, Preemption},
-    queue::{Demand, DemandId, Entry, LaneId, Snapshot},
+    queue::{Demand, DemandId, Entry, LaneId, Line, Snapshot},
 };
 
 /// How many equivalence classes a queue may have. Loading a line stops at the first workload that
@@ -28,8 +29,18 @@ pub struct Precision {
     pub exact: usize,
     /// Once those are used up, classes of nearly equal demands.
     pub similar: usize,
-    /// A line is cut after this many workloads in any case.
-    pub depth: usize,
+    pub extent: Extent,
+}
+
+/// Which workloads of a line are loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    All,
+    /// This many from the front.
+    Front(usize),
+    /// The first of each [class](Entry::class), and the next when that one is admitted. A run
+    /// gives the same result as with all, at a cost that does not grow with the line.
+    OnDemand,
 }
 
 impl Precision {
@@ -37,7 +48,7 @@ impl Precision {
     pub const EXACT: Self = Self {
         exact: 2048,
         similar: 0,
-        depth: usize::MAX,
+        extent: Extent::All,
     };
 }
 
@@ -249,12 +260,29 @@ impl Scheduler {
         let line = &cluster.queues.cluster_queue(tree.name(queue)).line;
         let is_strict = tree.is_strict(queue);
         let (mut denied, mut preemptor) = (Vec::new(), None);
-        for entry in line.entries(0).take(self.classifier.precision.depth) {
+        let (first_id, extent) = (self.last_id, self.classifier.precision.extent);
+        self.queues[queue.0].first_id = first_id;
+        let mut heads = None;
+        if extent == Extent::OnDemand {
+            heads = class_heads(&cluster.queues, line);
+        }
+        let is_on_demand = heads.is_some();
+        let mut end = match extent {
+            Extent::Front(count) => count.min(line.len()),
+            Extent::All | Extent::OnDemand => line.len(),
+        };
+        let entries = match heads {
+            Some(heads) => Either::Left(heads.into_iter()),
+            None => Either::Right(line.entries(0).take(end).enumerate()),
+        };
+        for (position, entry) in entries {
             let mut workload = self.info_without_id(queue, entry);
             let Some(class) = self.classify(queue, &workload) else {
+                end = position;
                 break;
             };
-            workload.id = self.next_id();
+            workload.id = first_id + position as u32;
+            workload.has_followers = is_on_demand && entry.class().is_some();
             let is_submitted = cluster.is_tried(tree.queue(queue), entry);
             visit(Loaded {
                 queue,
@@ -278,7 +306,11 @@ impl Scheduler {
                 Some(DenialKind::NoTopology | DenialKind::PreemptionGated | DenialKind::Other) => {
                     let class = pending.class_mut(class);
                     class.refusal.get_or_insert(Refusal::Reported);
-                    class.denial.clone_from(&entry.workload.denial);
+                    // The first is kept, since later ones may not be loaded.
+                    let known = class.denial.as_ref();
+                    if known.is_none_or(|known| known.kind == DenialKind::Topology) {
+                        class.denial.clone_from(&entry.workload.denial);
+                    }
                 }
                 Some(DenialKind::Preempting { .. }) if is_strict => preemptor = Some(class),
                 Some(
@@ -293,6 +325,8 @@ impl Scheduler {
             }
             pending.append(class, workload);
         }
+        self.last_id += end as u32;
+        self.queues[queue.0].loaded_len = end;
         self.reorder(queue);
         if let Some(class) = preemptor {
             self.queues[queue.0].set_preemptor(class, !is_strict);
@@ -307,6 +341,23 @@ impl Scheduler {
         }
     }
 
+    /// Loads the workload that comes after one that has left its class.
+    pub(super) fn load_follower(&mut self, queue: NodeId, class: ClassId, left: &Arc<Entry>) {
+        let queues = &self.classifier.queues;
+        let line = &queues.cluster_queue(self.tree.name(queue)).line;
+        if let Some(entry) = queues.index.next_in_class(left)
+            && let Some(position) = line.position(entry).map(|at| at.in_cluster_queue)
+            && position < self.queues[queue.0].loaded_len
+        {
+            let follower = WorkloadInfo {
+                id: self.queues[queue.0].first_id + position as u32,
+                has_followers: true,
+                ..self.info_without_id(queue, entry)
+            };
+            self.submit(queue, class, follower);
+        }
+    }
+
     /// Whether Kueue tries a class's first workload for ever, rather than parking it.
     fn is_retried_for_ever(&mut self, queue: NodeId, class: ClassId) -> bool {
         let class = self.queues[queue.0].class(class);
@@ -316,6 +367,30 @@ impl Scheduler {
         let nominator = self.admitted.nominator(&self.tree, &class.request, first);
         class.request.may_resume && matches!(nominator.retry(&mut self.ledger), Attempts::Repeat)
     }
+}
+
+/// The first workload of each class and those that are in none, by position. Absent if they are so
+/// many that reading the whole line is quicker.
+fn class_heads<'a>(queues: &'a Snapshot, line: &'a Line) -> Option<Vec<(usize, &'a Arc<Entry>)>> {
+    const MIN_CLASS_LEN: usize = 4;
+    let mut heads = Vec::new();
+    for class in line
+        .lanes()
+        .flat_map(|lane| queues.index.classes(lane.lane))
+    {
+        let first = class.get(0)?;
+        match first.class() {
+            Some(_) => heads.push(first),
+            None => heads.extend(class.entries()),
+        }
+        if heads.len() > line.len() / MIN_CLASS_LEN {
+            return None;
+        }
+    }
+    let place = |entry| Some((line.position(entry)?.in_cluster_queue, entry));
+    let mut heads: Vec<_> = heads.into_iter().filter_map(place).collect();
+    heads.sort_unstable_by_key(|(position, _)| *position);
+    Some(heads)
 }
 
 impl ClassKey {

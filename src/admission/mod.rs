@@ -36,7 +36,7 @@ pub use self::{
     cycle::{Claim, ClaimKind, CycleEvent},
     hierarchy::Hierarchy,
     ledger::{Ledger, Usage},
-    load::{Loaded, Precision},
+    load::{Extent, Loaded, Precision},
     nomination::{Attempts, Nomination, Nominator},
     pending::{ClassId, Refusal, WorkloadInfo},
     playout::{Eviction, Playout, Started, Stopped},

@@ -32,6 +32,8 @@ pub struct WorkloadInfo {
     pub(super) lane: Option<LaneId>,
     /// Whether it keeps the head of a BestEffortFIFO queue, having begun to preempt.
     pub(super) is_sticky: bool,
+    /// Whether the rest of its [class](Entry::class) is yet to be loaded.
+    pub(super) has_followers: bool,
 }
 
 /// An equivalence class: workloads of one queue that the scheduler treats alike.
@@ -97,6 +99,10 @@ pub(super) struct PendingQueue {
     preemptor: Option<(ClassId, u32)>,
     /// Grows whenever the queue loses an admitted workload.
     pub generation: u64,
+    /// The id of the first workload in the line. Those of the others follow by position.
+    pub first_id: u32,
+    /// The position at which the line was cut, or else its length.
+    pub loaded_len: usize,
     /// Each lane's usage, as bits that sort as the number does. Sorted by lane.
     usage: Vec<(LaneId, u64)>,
 }
@@ -115,6 +121,7 @@ impl WorkloadInfo {
             uid: u64::from_be_bytes(uid),
             lane,
             is_sticky: false,
+            has_followers: false,
         }
     }
 

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    Assignment, Attempts, Claim, ClaimKind, Cluster, CycleEvent, FlavorAssignmentMode, NodeId,
-    Precision, PreemptionReason, PreemptionTarget, QuotaRequest, Scheduler, WorkloadInfo,
+    Assignment, Attempts, Claim, ClaimKind, Cluster, CycleEvent, Extent, FlavorAssignmentMode,
+    NodeId, Precision, PreemptionReason, PreemptionTarget, QuotaRequest, Scheduler, WorkloadInfo,
 };
 use crate::{
     model::{Denial, Name, Preemption},
@@ -25,8 +25,8 @@ pub struct Predictions {
     outcomes: HashMap<u32, PredictedOutcome>,
     /// The scheduler once it has done all that it can before a victim stops or a pod is ready.
     at_rest: Scheduler,
-    /// For each queue, how much of its line was loaded.
-    loaded: Vec<usize>,
+    /// For each queue, whether the end of its line was left out.
+    is_cut: Vec<bool>,
     /// Whether pods that are not ready yet keep everything from being admitted.
     is_blocked: bool,
 }
@@ -91,15 +91,20 @@ pub enum StalledHead {
 }
 
 impl Predictions {
-    pub(super) fn new(cluster: &Cluster, tree: usize, depth: usize) -> Self {
-        let mut loaded = vec![0; cluster.tree(tree).queues().len()];
+    pub fn new(cluster: &Cluster, tree: usize, extent: Extent) -> Self {
         let precision = Precision {
-            depth,
+            extent,
             ..Precision::EXACT
         };
-        let mut scheduler = Scheduler::load(cluster, tree, precision, |workload| {
-            loaded[workload.queue.0] += 1
+        let mut scheduler = Scheduler::load(cluster, tree, precision, |_| {});
+        let is_cut = scheduler.tree.queues().map(|queue| {
+            let line = &cluster
+                .queues
+                .cluster_queue(scheduler.tree.name(queue))
+                .line;
+            scheduler.queues[queue.0].loaded_len < line.len()
         });
+        let is_cut = is_cut.collect();
         scheduler.budget = BUDGET;
         let mut outcomes = HashMap::default();
         // No object shows whether Kueue is about to requeue the inadmissible workloads, so that is
@@ -111,8 +116,16 @@ impl Predictions {
             is_blocked,
             outcomes,
             at_rest: scheduler,
-            loaded,
+            is_cut,
         }
+    }
+
+    /// False if a workload only has the outcome of all that the scheduler did not get to in its
+    /// class.
+    pub fn is_individual(&self, queue: NodeId, entry: &Entry) -> bool {
+        self.at_rest.budget == 0
+            || self.is_cut[queue.0]
+            || self.outcomes.contains_key(&entry.serial)
     }
 
     /// For a workload of a queue's line, or a previewed one.
@@ -130,9 +143,9 @@ impl Predictions {
             .queues
             .cluster_queue(self.at_rest.tree.name(queue))
             .line;
-        let loaded = self.loaded[queue.0];
+        let loaded = self.at_rest.queues[queue.0].loaded_len;
         let is_left_out = self.at_rest.budget == 0
-            || (loaded < line.len()
+            || (self.is_cut[queue.0]
                 && line
                     .position(entry)
                     .is_some_and(|at| at.in_cluster_queue >= loaded));

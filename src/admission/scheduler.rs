@@ -234,8 +234,11 @@ impl Scheduler {
         class: ClassId,
         usage: &Usage,
     ) -> Option<AdmittedId> {
-        let pending = &mut self.queues[queue.0];
-        let workload = pending.pop(class)?;
+        let mut workload = self.queues[queue.0].pop(class)?;
+        if std::mem::take(&mut workload.has_followers) {
+            self.load_follower(queue, class, &workload.entry);
+        }
+        let pending = &self.queues[queue.0];
         let has_usage = self
             .local_usage
             .get_mut(&queue)

@@ -1,6 +1,6 @@
 //! Metrics about the queues and about how well we follow them, read when Prometheus asks.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use itertools::Itertools;
 use prometheus_client::{
@@ -11,9 +11,8 @@ use prometheus_client::{
 };
 
 use crate::{
-    explain::report::{Backlog, Reason},
+    explain::report::Backlog,
     model::{Amounts, ClusterQueue, Health, Kind, Quantity},
-    queue::Entry,
     store::{Store, View},
 };
 
@@ -130,15 +129,18 @@ fn encode_backlogs(
         };
         backlog.reasons.iter().map(series)
     });
-    let without_queue = strays(view).into_iter().map(|(reason, count)| {
-        (
-            vec![
-                ("cluster_queue", String::new()),
-                ("reason", reason.to_string()),
-            ],
-            count as f64,
-        )
-    });
+    let without_queue = view
+        .reasons_without_queue()
+        .into_iter()
+        .map(|(reason, count)| {
+            (
+                vec![
+                    ("cluster_queue", String::new()),
+                    ("reason", reason.to_string()),
+                ],
+                count as f64,
+            )
+        });
     gauge(
         to,
         "pending_workloads",
@@ -261,32 +263,6 @@ fn label(queue: &ClusterQueue) -> (&'static str, String) {
 /// Cores, bytes or devices.
 fn in_base_units(resource: &str, amount: i64) -> f64 {
     amount as f64 / Quantity::from_units(1).amount_of(resource) as f64
-}
-
-/// The waiting workloads whose LocalQueue or ClusterQueue does not exist, which no summary counts.
-fn strays(view: &View) -> BTreeMap<Reason, usize> {
-    let has_queue = |entry: &Entry| {
-        let local_queue = view.queues.local_queue_of(&entry.workload);
-        local_queue.is_some_and(|it| {
-            view.queues
-                .cluster_queue(&it.spec.cluster_queue)
-                .object
-                .is_some()
-        })
-    };
-    let unqueued = view
-        .queues
-        .namespaces
-        .values()
-        .flat_map(|it| it.unqueued.values());
-    let (mut reasons, mut counts) = (view.reasons(), BTreeMap::new());
-    for reason in unqueued
-        .filter(|entry| !has_queue(entry))
-        .filter_map(|entry| reasons.of(entry))
-    {
-        *counts.entry(reason).or_default() += 1;
-    }
-    counts
 }
 
 fn seconds_since(view: &View, since: Option<jiff::Timestamp>) -> f64 {

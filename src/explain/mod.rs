@@ -28,10 +28,13 @@ use dashmap::DashMap;
 
 use self::{
     ahead::Startable,
-    cause::{Cause, CauseCache, CauseFinder, Diagnosis},
+    cause::{Cause, CauseCache, CauseFinder, Diagnosis, ReasonCache},
     report::{OwnerReference, PendingWorkloadStatus, Requests},
 };
-pub use self::{cause::Reasons, difference::Projection};
+pub use self::{
+    cause::{QueuedReasons, ReasonGroup, ReasonKey},
+    difference::Projection,
+};
 use crate::{
     admission::{Cluster, PredictedAdmission},
     forecast::Forecasts,
@@ -47,7 +50,7 @@ pub struct Explainer {
     pub nodes: Mirror,
     pub forecasts: Arc<Forecasts>,
     causes: CauseCache,
-    tallies: summary::Memo,
+    reasons: ReasonCache,
     previews: forecast::PreviewForecasts,
     idle: quota::IdleHolders,
 }
@@ -100,7 +103,7 @@ impl Explainer {
             nodes,
             forecasts,
             causes: CauseCache::default(),
-            tallies: summary::Memo::default(),
+            reasons: ReasonCache::default(),
             previews: forecast::PreviewForecasts::default(),
             idle: quota::IdleHolders::default(),
         }
@@ -194,11 +197,6 @@ impl Explainer {
         }
         status.notes.extend(cluster.queues.doubt_about_version());
         Some(status)
-    }
-
-    /// For finding the reasons of many workloads.
-    pub fn reasons(&self) -> Reasons<'_> {
-        Reasons::new(self.causes())
     }
 
     pub fn cluster_queue_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a Name> {

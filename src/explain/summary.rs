@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Explainer, Reasons, Startable, message, notes, quota,
+    Explainer, QueuedReasons, Startable, message, notes, quota,
     report::{Backlog, ClusterQueueStatus, Holder, LocalQueueStatus, Reason, Requests},
     words,
 };
@@ -16,17 +16,6 @@ use crate::{
 };
 
 const MAX_HOLDERS: usize = 1000;
-
-pub(super) type Memo = super::Memo<Key, Arc<Tally>>;
-
-/// The counts that take a pass over a queue's workloads.
-#[derive(Default)]
-pub(super) struct Tally {
-    pending: usize,
-    unqueued: usize,
-    reasons: BTreeMap<Reason, usize>,
-    oldest: Option<Timestamp>,
-}
 
 impl Explainer {
     pub fn local_queue_status(&self, queue: &LocalQueue) -> LocalQueueStatus {
@@ -44,14 +33,13 @@ impl Explainer {
                 .map(|why| message::inactive(&why, target)),
         };
         let line = &self.queues.cluster_queue(target).line;
-        let demand = namespace
-            .lanes
-            .get(&meta.name)
-            .and_then(|lane| line.lane_requests(lane.id, &Startable::new(self, target)));
-        let tally = self.tally(meta.key(), || {
-            self.queues.members(&meta.namespace, &meta.name)
-        });
-        let mut backlog = tally.backlog(message, demand.as_ref(), notes::of_queue(self, target));
+        let lane = namespace.lanes.get(&meta.name).map(|lane| lane.id);
+        let demand = lane.and_then(|lane| line.lane_requests(lane, &Startable::new(self, target)));
+        let queued = lane
+            .map(|lane| self.reasons_of_lane(lane))
+            .unwrap_or_default();
+        let counts = self.count(&queued, [&meta.key()]);
+        let mut backlog = counts.backlog(message, demand.as_ref(), notes::of_queue(self, target));
         (backlog.reserving_workloads, backlog.holders) =
             holders(self, namespace.unqueued_in(&meta.name));
         LocalQueueStatus {
@@ -64,14 +52,9 @@ impl Explainer {
     pub fn cluster_queue_status(&self, queue: &ClusterQueue, names: bool) -> ClusterQueueStatus {
         let name = &queue.meta.name;
         let state = self.queues.cluster_queue(name);
-        let tally = self.tally(queue.meta.key(), || {
-            let unqueued = state.local_queues.iter();
-            let unqueued = unqueued
-                .flat_map(|key| self.queues.namespace(&key.namespace).unqueued_in(&key.name));
-            state.line.entries(0).chain(unqueued)
-        });
+        let counts = self.count(&self.reasons_of_line(name), &state.local_queues);
         let message = self.inactive(name).map(|why| message::inactive(&why, name));
-        let mut backlog = tally.backlog(
+        let mut backlog = counts.backlog(
             message,
             Some(&state.line.requests(&Startable::new(self, name))),
             notes::of_queue(self, name),
@@ -109,38 +92,66 @@ impl Explainer {
         }
     }
 
-    fn tally<'a, I>(&self, queue: Key, entries: impl FnOnce() -> I) -> Arc<Tally>
-    where
-        I: Iterator<Item = &'a Arc<Entry>>,
-    {
-        // Counted under the map's lock, so that simultaneous requests make one pass between them.
-        let count = || Arc::new(Tally::of(entries(), &mut self.reasons()));
-        Arc::clone(&self.tallies.entry(queue).or_insert_with(count))
+    /// The waiting workloads whose LocalQueue or ClusterQueue does not exist, which no ClusterQueue's
+    /// summary counts.
+    pub fn reasons_without_queue(&self) -> BTreeMap<Reason, usize> {
+        let mut reasons = BTreeMap::new();
+        for (name, namespace) in &self.queues.namespaces {
+            if namespace.unqueued.is_empty() {
+                continue;
+            }
+            for (queue, counts) in &*self.reasons_of_unqueued(name) {
+                let has_queue = namespace.local_queues.get(queue).is_some_and(|queue| {
+                    let state = self.queues.cluster_queue(&queue.spec.cluster_queue);
+                    state.object.is_some()
+                });
+                if !has_queue {
+                    for (key, count) in counts {
+                        *reasons.entry(key.reason).or_default() += count;
+                    }
+                }
+            }
+        }
+        reasons
+    }
+
+    /// Adds to the queued workloads those that name the LocalQueues but are in no line.
+    fn count<'a>(
+        &self,
+        queued: &QueuedReasons,
+        local_queues: impl IntoIterator<Item = &'a Key>,
+    ) -> Counts {
+        let mut counts = Counts {
+            oldest: queued.oldest,
+            ..Counts::default()
+        };
+        for (key, group) in &queued.groups {
+            counts.pending += group.len;
+            *counts.reasons.entry(key.reason).or_default() += group.len;
+        }
+        for queue in local_queues {
+            if self.queues.namespace(&queue.namespace).unqueued.is_empty() {
+                continue;
+            }
+            let unqueued = self.reasons_of_unqueued(&queue.namespace);
+            for (key, count) in unqueued.get(&queue.name).into_iter().flatten() {
+                counts.unqueued += count;
+                *counts.reasons.entry(key.reason).or_default() += count;
+            }
+        }
+        counts
     }
 }
 
-impl Tally {
-    fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>, reasons: &mut Reasons<'_>) -> Self {
-        let mut tally = Self::default();
-        for entry in entries {
-            let Some(reason) = reasons.of(entry) else {
-                continue;
-            };
-            *tally.reasons.entry(reason).or_default() += 1;
-            if entry.lane().is_some() {
-                tally.pending += 1;
-                tally.oldest = tally
-                    .oldest
-                    .into_iter()
-                    .chain(entry.workload.meta.created)
-                    .min();
-            } else {
-                tally.unqueued += 1;
-            }
-        }
-        tally
-    }
+#[derive(Default)]
+struct Counts {
+    pending: usize,
+    unqueued: usize,
+    reasons: BTreeMap<Reason, usize>,
+    oldest: Option<Timestamp>,
+}
 
+impl Counts {
     fn backlog(
         &self,
         message: Option<String>,

@@ -63,7 +63,7 @@ impl Budget {
             precision: Precision {
                 exact,
                 similar: 16 * exact,
-                depth: usize::MAX,
+                ..Precision::EXACT
             },
         }
     }

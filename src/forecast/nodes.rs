@@ -12,7 +12,7 @@ use crate::{
         Cluster,
         pods::{self, PodCandidate},
     },
-    model::{Kind, Labels, PodSpec, pod::Profile},
+    model::{Kind, Labels, pod::Profile},
     placement::{GangVerdict, Mirror},
     queue::{DemandId, Entry, LaneId},
 };
@@ -53,11 +53,14 @@ impl Unplaceable {
         let mut findings = HashMap::default();
         let mut due = BTreeMap::<_, Vec<_>>::new();
         let mut seen = foldhash::HashSet::default();
-        let lines = cluster.queues.cluster_queues.values().map(|it| &it.line);
-        for entry in lines.flat_map(|line| line.entries(0)) {
-            let Some(key) = Key::of(entry).filter(|key| seen.insert(*key)) else {
+        let states = cluster.queues.cluster_queues.values();
+        for entry in states.flat_map(|state| state.line.entries(0)) {
+            let Some(key) = Key::of(entry) else {
                 continue;
             };
+            if !seen.insert(key) {
+                continue;
+            }
             let known = previous.0.get(&key);
             findings.extend(known.map(|finding| (key, *finding)));
             let made_at = known.map_or(i64::MIN, |finding| finding.made_at);
@@ -104,18 +107,11 @@ impl Unplaceable {
 impl Key {
     fn of(entry: &Entry) -> Option<Self> {
         let demand = &entry.demand;
-        if demand.pod_sets.iter().any(|set| has_pod_rules(&set.spec)) {
+        if demand.has_pod_rules() {
             return Some(Self::Workload(entry.serial, demand.id));
         }
         Some(Self::Demand(entry.lane()?.id, demand.id))
     }
-}
-
-fn has_pod_rules(pod: &PodSpec) -> bool {
-    let has_terms = pod.affinity.as_ref().is_some_and(|rules| {
-        !rules.pod_affinity.required.is_empty() || !rules.pod_anti_affinity.required.is_empty()
-    });
-    has_terms || !pod.topology_spread_constraints.is_empty()
 }
 
 /// Whether some pod set fits in none of its flavors, and how many passes over the nodes that took.
@@ -137,7 +133,7 @@ fn check(cluster: &Cluster, nodes: &Mirror, entry: &Entry, key: Key) -> (bool, u
             matches!(gang.verdict, GangVerdict::Never { .. })
                 || candidate
                     .domain_room(nodes)
-                    .is_some_and(|it| it.when_idle < set.count)
+                    .is_some_and(|room| room.when_idle < set.count)
         };
         !set.candidates.iter().any(PodCandidate::may_get_other_nodes)
             && set.usable().into_iter().all(is_never)

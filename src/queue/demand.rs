@@ -35,6 +35,17 @@ pub struct Demand {
 pub struct DemandId(u64);
 
 impl Demand {
+    /// Whether its pods have rules about other pods.
+    pub fn has_pod_rules(&self) -> bool {
+        self.pod_sets.iter().any(|set| {
+            let has_terms = set.spec.affinity.as_ref().is_some_and(|rules| {
+                !rules.pod_affinity.required.is_empty()
+                    || !rules.pod_anti_affinity.required.is_empty()
+            });
+            has_terms || !set.spec.topology_spread_constraints.is_empty()
+        })
+    }
+
     fn content(&self) -> impl Hash + Eq {
         let limits = (&self.violation, &self.allowed_flavors, self.is_oversized);
         (&self.pod_sets, limits, self.has_unknown_devices)

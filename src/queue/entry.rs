@@ -1,6 +1,6 @@
 //! A workload as the manager files it, and Kueue's order among them.
 
-use std::{cmp::Ordering, sync::Arc};
+use std::{cmp::Ordering, hash::Hash, mem::discriminant, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,42 @@ impl Entry {
             namespace: meta.namespace.clone(),
             name: meta.name.clone(),
         })
+    }
+
+    /// Whether it is queued, and comes after a place among the workloads of one usage.
+    pub(super) fn is_after(&self, key: &SortKey) -> bool {
+        self.list_key() > (Some(key.order), [&*key.uid, &key.namespace, &key.name])
+    }
+
+    /// Orders queued workloads of one usage as their line does, and the others by namespace,
+    /// LocalQueue and name.
+    pub(super) fn list_key(&self) -> (Option<Order>, [&str; 3]) {
+        let Workload { meta, queue, .. } = &self.workload;
+        match &self.queued {
+            // Copy-and-pasted manifests share a UID, and must still both be listed.
+            Some((_, order)) => (Some(*order), [&meta.uid, &meta.namespace, &meta.name]),
+            None => (None, [&meta.namespace, queue, &meta.name]),
+        }
+    }
+
+    /// Workloads of one lane and class differ to the scheduler only in their age, and are in
+    /// order of it. Absent for one whose own history matters, such as a backoff.
+    pub fn class(&self) -> Option<impl Hash> {
+        let (workload, (_, order)) = (&self.workload, self.queued.as_ref()?);
+        let status = workload.status();
+        let created = workload.meta.created.map(|time| time.as_millisecond());
+        let has_history = self.is_sticky()
+            || workload.is_preempting()
+            || order.queued_at_millis != created.unwrap_or(i64::MAX)
+            || status.replaces.is_some()
+            || status.not_requeued.is_some()
+            || status.requeue_at.is_some()
+            || !status.open_checks.is_empty();
+        if has_history {
+            return None;
+        }
+        let denial = workload.denial_kind().as_ref().map(discriminant);
+        Some((self.demand.id, order.precedence, denial))
     }
 
     /// Its priority with any boost.
@@ -97,7 +133,8 @@ impl Order {
             event.reason == "InCohortReclaimWhileBorrowing"
                 && !config.enabled(Gate::PrioritySortingWithinCohort)
         });
-        let queued_at = (evicted.and_then(millis))
+        let queued_at = evicted
+            .and_then(millis)
             .or_else(|| Some(millis(reclaimed?)? + 1))
             .or_else(|| Some(workload.meta.created?.as_millisecond()));
         Self {
@@ -137,10 +174,9 @@ impl Slot {
     pub fn of(entry: &Arc<Entry>) -> Option<Self> {
         let (lane, order) = entry.queued.as_ref()?;
         let mut prefix = [0; 4];
-        prefix
-            .iter_mut()
-            .zip(entry.workload.meta.uid.bytes())
-            .for_each(|(to, byte)| *to = byte);
+        for (to, byte) in prefix.iter_mut().zip(entry.workload.meta.uid.bytes()) {
+            *to = byte;
+        }
         let uid_prefix = u32::from_be_bytes(prefix);
         Some(Self {
             order: *order,
@@ -150,17 +186,9 @@ impl Slot {
         })
     }
 
-    pub fn is_after(&self, key: &SortKey) -> bool {
-        let meta = &self.entry.workload.meta;
-        (self.order, &meta.uid, &meta.namespace, &meta.name)
-            > (key.order, &key.uid, &key.namespace, &key.name)
-    }
-
     #[cold]
     fn break_tie(&self, other: &Self) -> Ordering {
-        let (a, b) = (&self.entry.workload.meta, &other.entry.workload.meta);
-        // Copy-and-pasted manifests share a UID, and must still both be listed.
-        (&a.uid, &a.namespace, &a.name).cmp(&(&b.uid, &b.namespace, &b.name))
+        self.entry.list_key().cmp(&other.entry.list_key())
     }
 }
 

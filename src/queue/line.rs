@@ -9,11 +9,12 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use itertools::Itertools;
+use itertools::Either;
 
 use super::{
-    Entry, SortKey, Weigh,
+    Entry, Run, SortKey, Weigh,
     entry::Slot,
+    run,
     tree::{Item, Tree},
 };
 use crate::model::Amounts;
@@ -90,6 +91,10 @@ impl Line {
         self.len() == 0
     }
 
+    pub fn lane_count(&self) -> usize {
+        self.lanes.len()
+    }
+
     pub fn lane_len(&self, lane: LaneId) -> usize {
         self.lanes.get(&lane).map_or(0, Group::count)
     }
@@ -121,26 +126,24 @@ impl Line {
         self.slots(offset).map(|slot| &slot.entry)
     }
 
-    /// The entries of some lanes, in the line's order, from the `offset`th of them on.
-    pub fn entries_of<'a>(
+    /// One lane's entries.
+    pub fn lane(&self, lane: LaneId) -> Option<Run<'_>> {
+        Some(Run::of_slots(&self.lanes.get(&lane)?.slots, lane))
+    }
+
+    pub fn lanes(&self) -> impl Iterator<Item = Run<'_>> {
+        let lanes = self.lanes.iter();
+        lanes.map(|(id, lane)| Run::of_slots(&lane.slots, *id))
+    }
+
+    /// The entries of some runs of its lanes, in the line's order, from the `offset`th of them on.
+    pub fn merge<'a>(
         &'a self,
-        lanes: &[LaneId],
+        runs: Vec<Run<'a>>,
         offset: usize,
-    ) -> Box<dyn Iterator<Item = &'a Arc<Entry>> + Send + 'a> {
-        let lanes: Vec<_> = lanes
-            .iter()
-            .filter_map(|lane| self.lanes.get(lane))
-            .collect();
-        if let [lane] = lanes[..] {
-            return Box::new(lane.slots.seek(offset).0.map(|slot| &slot.entry));
-        }
-        if lanes.len() == self.lanes.len() {
-            return Box::new(self.entries(offset));
-        }
-        let keyed = lanes
-            .into_iter()
-            .map(|lane| lane.slots.iter().map(|slot| (lane.usage, slot)));
-        Box::new(keyed.kmerge().skip(offset).map(|(_, slot)| &slot.entry))
+    ) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let usage = |lane| self.lanes.get(&lane).map_or(0, |lane| lane.usage.0);
+        run::merge(runs, usage, offset)
     }
 
     /// Whether all its entries have the same usage, as they do without fair sharing.
@@ -148,23 +151,25 @@ impl Line {
         self.tiers.iter().nth(1).is_none()
     }
 
-    /// The entries of some lanes or of all that come after a key, merged as if all had one usage.
+    /// The entries of some runs, or else of the whole line, that come after a key. They are merged
+    /// as if all had one usage.
     pub fn entries_after<'a>(
         &'a self,
-        lanes: Option<&[LaneId]>,
+        runs: Option<Vec<Run<'a>>>,
         key: &SortKey,
-    ) -> Box<dyn Iterator<Item = &'a Arc<Entry>> + Send + 'a> {
-        let groups: Vec<_> = match lanes {
-            Some(lanes) => lanes
-                .iter()
-                .filter_map(|lane| self.lanes.get(lane))
-                .collect(),
-            None => self.tiers.iter().collect(),
+    ) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
+        let runs = match runs {
+            Some(runs) => runs,
+            None if self.has_one_usage() => {
+                let is_passed = |slot: &Slot| !slot.entry.is_after(key);
+                let tier = self.tiers.iter().next();
+                let offset = tier.map_or(0, |tier| tier.slots.partition_point(is_passed));
+                return Either::Left(self.entries(offset));
+            }
+            None => self.lanes().collect(),
         };
-        let rest = groups
-            .into_iter()
-            .map(|group| group.slots.iter_from(|slot| slot.is_after(key)));
-        Box::new(rest.kmerge().map(|slot| &slot.entry))
+        let rest: Vec<_> = runs.into_iter().map(|run| run.after(key)).collect();
+        Either::Right(run::merge(rest, |_| 0, 0))
     }
 
     /// The line from `offset` on, with positions.

@@ -11,12 +11,11 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Entry, Lane, LaneId, Overrides, Snapshot, devices::Claims, fair_sharing::Unsampled,
+    Entry, Index, Overrides, Snapshot, devices::Claims, fair_sharing::Unsampled,
     settings::Settings, workloads::Write,
 };
 use crate::model::{
-    Change, ClusterQueue, Cohort, DeviceClass, Key, Kind, LimitRange, LocalQueue, Meta, Name,
-    Object, digest,
+    Change, ClusterQueue, Cohort, DeviceClass, Key, Kind, LimitRange, Meta, Name, Object,
 };
 
 #[derive(Default)]
@@ -28,9 +27,16 @@ pub struct Manager {
     pub(super) unsampled: Unsampled,
     pub(super) claims: Claims,
     pub(super) last_serial: u32,
-    last_lane: u32,
-    /// Usage takes a pass over a queue's running workloads, so a list works it out once, at its end.
-    is_listing_workloads: bool,
+    pub(super) last_lane: u32,
+    pub(super) relist: Option<Relist>,
+}
+
+/// A list that is being applied. What is cheaper done once than for each object waits for its end.
+#[derive(Clone, Copy)]
+pub(super) struct Relist {
+    /// If so, the LocalQueues' usage is out of date.
+    pub is_of_workloads: bool,
+    pub is_index_stale: bool,
 }
 
 impl Manager {
@@ -137,10 +143,13 @@ impl Manager {
         let queues = snapshot
             .cluster_queues
             .values()
-            .filter_map(|it| it.object.as_ref());
-        let parents = snapshot.cohorts.values().map(|it| &it.spec.parent_name);
+            .filter_map(|state| state.object.as_ref());
+        let parents = snapshot
+            .cohorts
+            .values()
+            .map(|cohort| &cohort.spec.parent_name);
         let mut all = snapshot.cohorts.clone();
-        for name in queues.map(|it| &it.spec.cohort_name).chain(parents) {
+        for name in queues.map(|queue| &queue.spec.cohort_name).chain(parents) {
             if !name.is_empty() && !all.contains_key(name) {
                 let meta = Meta {
                     name: name.clone(),
@@ -159,16 +168,27 @@ impl Manager {
     }
 
     fn relist(&mut self, kind: Kind, objects: Vec<Object>) -> bool {
-        self.is_listing_workloads = kind == Kind::Workload;
+        self.relist = Some(Relist {
+            is_of_workloads: kind == Kind::Workload,
+            is_index_stale: false,
+        });
         let mut gone: foldhash::HashSet<Key> = self.keys(kind).into_iter().collect();
         let mut changed = false;
         for object in objects {
             gone.remove(&object.meta().key());
             changed |= self.put(object, Write::Listed);
         }
-        gone.iter()
-            .for_each(|key| changed |= self.delete(kind, key));
-        if std::mem::take(&mut self.is_listing_workloads) {
+        for key in &gone {
+            changed |= self.delete(kind, key);
+        }
+        if self
+            .relist
+            .take()
+            .is_some_and(|relist| relist.is_index_stale)
+        {
+            self.snapshot.index = Index::new(&self.snapshot);
+        }
+        if kind == Kind::Workload {
             for key in self.keys(Kind::LocalQueue) {
                 self.sync_usage(&key.namespace, &key.name);
             }
@@ -183,7 +203,9 @@ impl Manager {
             entry.is_some_and(|entry| entry.workload.held_quota().is_some())
         };
         let may_release = match change {
-            Change::Apply(Object::Workload(it)) => holds_quota(&it.meta.namespace, &it.meta.name),
+            Change::Apply(Object::Workload(workload)) => {
+                holds_quota(&workload.meta.namespace, &workload.meta.name)
+            }
             Change::Delete(Kind::Workload, key) => holds_quota(&key.namespace, &key.name),
             Change::Apply(Object::ClusterQueue(queue)) => self.has_new_spec(queue),
             Change::Apply(Object::Cohort(_) | Object::ResourceFlavor(_)) => true,
@@ -222,13 +244,15 @@ impl Manager {
                 let labels = Some(namespace.meta.labels.clone());
                 let name = Name::new(&key.name);
                 self.snapshot
-                    .edit_namespace(&name, |it| replace(&mut it.labels, labels))
+                    .edit_namespace(&name, |state| replace(&mut state.labels, labels))
             }
             Object::ResourceFlavor(flavor) => {
                 set(&mut self.snapshot.flavors, key.name, Some(flavor))
             }
             Object::Cohort(cohort) => set(&mut self.snapshot.cohorts, key.name, Some(cohort)),
-            Object::Topology(it) => set(&mut self.snapshot.topologies, key.name, Some(it)),
+            Object::Topology(topology) => {
+                set(&mut self.snapshot.topologies, key.name, Some(topology))
+            }
             Object::WorkloadPriorityClass(class) => set(
                 &mut self.snapshot.priority_classes,
                 key.name,
@@ -263,7 +287,7 @@ impl Manager {
             Kind::LimitRange => self.set_limit_range(key, None),
             Kind::Namespace => self
                 .snapshot
-                .edit_namespace(&name, |it| it.labels.take().is_some()),
+                .edit_namespace(&name, |state| state.labels.take().is_some()),
             Kind::ResourceFlavor => set(&mut self.snapshot.flavors, name, None),
             Kind::Cohort => set(&mut self.snapshot.cohorts, name, None),
             Kind::Topology => set(&mut self.snapshot.topologies, name, None),
@@ -297,12 +321,12 @@ impl Manager {
                 .chain(self.unsampled.keys())
                 .collect(),
             Kind::LocalQueue => namespaces
-                .flat_map(|it| it.local_queues.values())
-                .map(|q| q.meta.key())
+                .flat_map(|state| state.local_queues.values())
+                .map(|queue| queue.meta.key())
                 .collect(),
             Kind::LimitRange => namespaces
-                .flat_map(|it| it.limit_ranges.values())
-                .map(|r| r.meta.key())
+                .flat_map(|state| state.limit_ranges.values())
+                .map(|range| range.meta.key())
                 .collect(),
             Kind::ClusterQueue => global(snapshot.cluster_queues.keys()),
             Kind::Namespace => global(snapshot.namespaces.keys()),
@@ -323,124 +347,6 @@ impl Manager {
             .namespaces
             .values()
             .flat_map(|namespace| namespace.workloads.values())
-    }
-
-    fn set_local_queue(&mut self, key: &Key, new: Option<Arc<LocalQueue>>) -> bool {
-        let old = self
-            .snapshot
-            .namespace(&key.namespace)
-            .local_queues
-            .get(&key.name)
-            .cloned();
-        if old == new {
-            return false;
-        }
-        if let Some(old) = &old {
-            self.snapshot.digest ^= digest(old);
-            self.snapshot
-                .edit_cluster_queue(&old.spec.cluster_queue, |it| it.local_queues.remove(key));
-        }
-        if let Some(new) = &new {
-            self.snapshot.digest ^= digest(new);
-            let target = &new.spec.cluster_queue;
-            self.snapshot
-                .edit_cluster_queue(target, |it| it.local_queues.insert(key.clone()));
-        }
-        self.snapshot.edit_namespace(&key.namespace, |it| {
-            set(&mut it.local_queues, key.name.clone(), new)
-        });
-        self.forget_sampled(&key.namespace);
-        self.sync_lane(key);
-        true
-    }
-
-    fn set_cluster_queue(&mut self, name: &Name, new: Option<Arc<ClusterQueue>>) -> bool {
-        let old = self.snapshot.cluster_queue(name).object.clone();
-        if old == new {
-            return false;
-        }
-        let rules = |queue: &Option<Arc<ClusterQueue>>| {
-            queue
-                .as_ref()
-                .map(|it| (it.spec.orders_by_usage(), it.spec.concurrent_admission))
-        };
-        let (before, after) = (rules(&old), rules(&new));
-        self.snapshot.digest ^= old
-            .iter()
-            .chain(&new)
-            .fold(0, |all, queue| all ^ digest(queue));
-        self.snapshot.edit_cluster_queue(name, |it| it.object = new);
-        if before != after {
-            for key in &self.snapshot.cluster_queue(name).local_queues.clone() {
-                self.sync_lane(key);
-                if before
-                    .zip(after)
-                    .is_some_and(|(before, after)| before.1 != after.1)
-                {
-                    self.refile(
-                        self.snapshot
-                            .members(&key.namespace, &key.name)
-                            .cloned()
-                            .collect(),
-                    );
-                }
-            }
-        }
-        true
-    }
-
-    /// Opens, closes or moves a LocalQueue's lane, as the two queues now require.
-    fn sync_lane(&mut self, key: &Key) {
-        let namespace = self.snapshot.namespace(&key.namespace);
-        let open = namespace.lanes.get(&key.name).cloned();
-        let wanted = (namespace.local_queues.get(&key.name))
-            .filter(|queue| !queue.is_stopped())
-            .map(|queue| queue.spec.cluster_queue.clone())
-            .filter(|target| self.snapshot.cluster_queue(target).object.is_some());
-
-        if wanted.as_ref() != open.as_ref().map(|lane| &lane.cluster_queue) {
-            let members = self
-                .snapshot
-                .members(&key.namespace, &key.name)
-                .cloned()
-                .collect();
-            self.last_lane = self.last_lane.wrapping_add(1);
-            let lane = wanted.map(|cluster_queue| Lane {
-                cluster_queue,
-                id: LaneId(self.last_lane),
-            });
-            if let Some(Lane { cluster_queue, id }) = &lane {
-                self.snapshot
-                    .edit_cluster_queue(cluster_queue, |it| it.line.open_lane(*id));
-            }
-            self.snapshot.edit_namespace(&key.namespace, |it| {
-                set(&mut it.lanes, key.name.clone(), lane)
-            });
-            // While the lane is empty, placing it is free.
-            self.sync_usage(&key.namespace, &key.name);
-            self.move_members(members);
-            if let Some(Lane { cluster_queue, id }) = open {
-                self.snapshot
-                    .edit_cluster_queue(&cluster_queue, |it| it.line.close_lane(id));
-            }
-        }
-        self.sync_usage(&key.namespace, &key.name);
-    }
-
-    pub(super) fn sync_usage(&mut self, namespace: &str, queue: &str) {
-        if self.is_listing_workloads {
-            return;
-        }
-        let namespace = self.snapshot.namespace(namespace);
-        if let Some((queue, lane)) = namespace
-            .local_queues
-            .get(queue)
-            .zip(namespace.lanes.get(queue))
-        {
-            let (usage, lane) = (self.usage(queue), lane.clone());
-            self.snapshot
-                .edit_cluster_queue(&lane.cluster_queue, |it| it.line.set_usage(lane.id, usage));
-        }
     }
 
     fn set_limit_range(&mut self, key: &Key, range: Option<Arc<LimitRange>>) -> bool {
@@ -473,7 +379,7 @@ impl Manager {
             .get(&name)
             .into_iter()
             .chain(&new);
-        let backs_a_resource = versions.any(|it| it.spec.extended_resource_name.is_some());
+        let backs_a_resource = versions.any(|class| class.spec.extended_resource_name.is_some());
         let changed = set(&mut self.snapshot.device_classes, name, new);
         if changed && backs_a_resource {
             self.refile(self.entries().cloned().collect());
@@ -521,7 +427,7 @@ fn replace<T: PartialEq>(place: &mut T, value: T) -> bool {
 }
 
 /// Inserts or removes, and tells whether the map changed.
-fn set<V: Clone + PartialEq>(
+pub(super) fn set<V: Clone + PartialEq>(
     map: &mut imbl::OrdMap<Name, V>,
     name: Name,
     value: Option<V>,

@@ -101,9 +101,12 @@ impl Snapshot {
             refuse(is_parent, Exclusion::ConcurrentParent)?;
         }
 
-        let unsupported = |claim: &ResourceClaim| match enabled(Gate::KueueDRAIntegration) {
-            true => claim.resource_claim_name.is_some(),
-            false => enabled(Gate::KueueDRARejectWorkloadsWhenDRADisabled),
+        let unsupported = |claim: &ResourceClaim| {
+            if enabled(Gate::KueueDRAIntegration) {
+                claim.resource_claim_name.is_some()
+            } else {
+                enabled(Gate::KueueDRARejectWorkloadsWhenDRADisabled)
+            }
         };
         refuse(
             claims(workload).any(unsupported),

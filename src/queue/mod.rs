@@ -7,9 +7,12 @@ mod demand;
 mod devices;
 mod entry;
 mod fair_sharing;
+mod index;
+mod lanes;
 mod line;
 mod manager;
 mod membership;
+mod run;
 mod settings;
 mod snapshot;
 mod tree;
@@ -19,9 +22,11 @@ mod workloads;
 pub use self::{
     demand::{Demand, DemandId, PodSetDemand},
     entry::{Entry, SortKey},
+    index::{Index, Term},
     line::{LaneId, Line, Position},
     manager::Manager,
     membership::Exclusion,
+    run::Run,
     settings::Overrides,
     snapshot::{ClusterQueueState, Lane, NamespaceState, Snapshot},
     weigh::Weigh,

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use imbl::{OrdMap, OrdSet};
 
-use super::{Entry, LaneId, Line, devices::Claims, entry::Order};
+use super::{Entry, Index, LaneId, Line, devices::Claims, entry::Order};
 use crate::model::{
     ClusterQueue, Cohort, Config, DeviceClass, Key, Labels, LimitRange, LocalQueue, Name,
     ResourceFlavor, RuntimeClass, Topology, Version, Workload,
@@ -30,6 +30,7 @@ pub struct Snapshot {
     pub cluster_queues: OrdMap<Name, Arc<ClusterQueueState>>,
     /// Likewise.
     pub namespaces: OrdMap<Name, Arc<NamespaceState>>,
+    pub index: Index,
     /// When we last saw quota released or a queue's spec change, either of which may let a
     /// waiting workload fit.
     pub quota_changed_at: Option<jiff::Timestamp>,
@@ -117,7 +118,11 @@ impl Snapshot {
 
     /// Absent if Kueue's defaults only stand in for it.
     pub fn known_config(&self) -> Option<&Arc<Config>> {
-        (!self.is_config_assumed).then_some(&self.config)
+        if self.is_config_assumed {
+            None
+        } else {
+            Some(&self.config)
+        }
     }
 
     pub fn workload(&self, namespace: &str, name: &str) -> Option<&Arc<Entry>> {
@@ -171,17 +176,6 @@ impl Snapshot {
         self.namespace(&workload.meta.namespace)
             .lanes
             .get(&workload.queue)
-    }
-
-    /// A LocalQueue's workloads: the queued ones in order, then the rest by name.
-    pub fn members(&self, namespace: &str, queue: &Name) -> impl Iterator<Item = &Arc<Entry>> {
-        let namespace = self.namespace(namespace);
-        let queued = namespace.lanes.get(queue).into_iter().flat_map(|lane| {
-            self.cluster_queue(&lane.cluster_queue)
-                .line
-                .entries_of(&[lane.id], 0)
-        });
-        queued.chain(namespace.unqueued_in(queue))
     }
 
     /// The entry that a new workload would get. It is in no line, but a line can place it.

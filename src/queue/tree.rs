@@ -1,6 +1,6 @@
 //! A copy-on-write B+ tree with rank, select and prefix sums, each in O(log n).
 
-use std::{slice, sync::Arc};
+use std::{ops::Range, slice, sync::Arc};
 
 use parking_lot::Mutex;
 
@@ -63,6 +63,25 @@ impl<T: Item> Default for Tree<T> {
 }
 
 impl<T: Item> Tree<T> {
+    /// The items must be in order, with no key twice.
+    pub fn from_sorted(items: Vec<T>) -> Self {
+        fn nodes<T: Item, E>(all: Vec<E>, content: fn(Vec<E>) -> Content<T>) -> Vec<Arc<Node<T>>> {
+            let count = all.len().div_ceil(MAX_WIDTH);
+            let mut all = all.into_iter();
+            let node = |left: usize| {
+                let width = all.len().div_ceil(left);
+                Arc::new(Node::new(content(all.by_ref().take(width).collect())))
+            };
+            (1..=count).rev().map(node).collect()
+        }
+        let mut level = nodes(items, Content::Leaf);
+        while level.len() > 1 {
+            let children = level.into_iter().filter_map(Child::new).collect();
+            level = nodes(children, Content::Branch);
+        }
+        level.pop().map(Self).unwrap_or_default()
+    }
+
     pub fn count(&self) -> usize {
         self.0.count
     }
@@ -118,27 +137,45 @@ impl<T: Item> Tree<T> {
         }
     }
 
-    /// Iterates from the first key that `is_reached`, which must hold for all keys after it too.
-    pub fn iter_from(&self, is_reached: impl Fn(&T::Key) -> bool) -> Iter<'_, T> {
-        let mut branches = Vec::new();
+    /// The ranks that the keys take up which are `is_before`. As in [`slice::partition_point`],
+    /// those must all come first.
+    pub fn partition_point(&self, is_before: impl Fn(&T::Key) -> bool) -> usize {
+        let mut node = &*self.0;
+        let mut rank = 0;
+        loop {
+            match &node.content {
+                Content::Branch(children) => {
+                    let at = children.partition_point(|child| is_before(&child.first));
+                    let child = &children[at.saturating_sub(1)];
+                    rank += child.before;
+                    node = &child.node;
+                }
+                Content::Leaf(items) => {
+                    let at = items.partition_point(|item| is_before(item.key()));
+                    return rank + items[..at].iter().map(T::count).sum::<usize>();
+                }
+            }
+        }
+    }
+
+    /// The item at a rank, in a tree whose items each take up one.
+    pub fn get(&self, mut rank: usize) -> Option<&T> {
         let mut node = &*self.0;
         loop {
             match &node.content {
                 Content::Branch(children) => {
-                    let at = children.partition_point(|child| !is_reached(&child.first));
-                    let at = at.saturating_sub(1);
-                    branches.push(children[at + 1..].iter());
-                    node = &children[at].node;
+                    let child = &children[child_at(children, rank)];
+                    rank -= child.before;
+                    node = &child.node;
                 }
-                Content::Leaf(items) => {
-                    let at = items.partition_point(|item| !is_reached(item.key()));
-                    return Iter {
-                        branches,
-                        leaf: items[at..].iter(),
-                    };
-                }
+                Content::Leaf(items) => return items.get(rank),
             }
         }
+    }
+
+    /// The items at some ranks, in such a tree.
+    pub fn range(&self, ranks: Range<usize>) -> impl Iterator<Item = &T> {
+        self.seek(ranks.start).0.take(ranks.len())
     }
 
     /// Adds the requests of everything before `key` to `total`.
@@ -172,14 +209,16 @@ impl<T: Item> Tree<T> {
         loop {
             match &node.content {
                 Content::Branch(children) => {
-                    let at = children.partition_point(|child| child.before <= rank) - 1;
+                    let at = child_at(children, rank);
                     branches.push(children[at + 1..].iter());
                     rank -= children[at].before;
                     node = &children[at].node;
                 }
                 Content::Leaf(items) => {
                     let mut leaf = items.iter();
-                    while let Some(item) = leaf.as_slice().first().filter(|it| it.count() <= rank) {
+                    while let Some(item) = leaf.as_slice().first()
+                        && item.count() <= rank
+                    {
                         rank -= item.count();
                         leaf.next();
                     }
@@ -195,6 +234,11 @@ fn child_for<T: Item>(children: &[Child<T>], key: &T::Key) -> usize {
     children
         .partition_point(|child| child.first <= *key)
         .saturating_sub(1)
+}
+
+/// The child that takes up `rank`, or else the last.
+fn child_at<T: Item>(children: &[Child<T>], rank: usize) -> usize {
+    children.partition_point(|child| child.before <= rank) - 1
 }
 
 impl<T: Item> Child<T> {
@@ -390,8 +434,7 @@ mod tests {
                 assert_eq!(tree.find(&key).0, rank);
                 let (mut from, within) = tree.seek(last_rank);
                 assert_eq!((from.next().unwrap().0, within), (key, last_rank - rank));
-                let after = tree.iter_from(|other| *other > key).next();
-                assert_eq!(after.map(|item| &item.0), keys.range(key + 1..).next());
+                assert_eq!(tree.partition_point(|other| *other <= key), last_rank + 1);
                 let factor = 1 + index as u32 / 1000 % 2;
                 let mut before = Amounts::default();
                 tree.add_requests_before(&key, &Times(factor), &mut before);
@@ -422,6 +465,11 @@ mod tests {
             if step % 500 == 0 {
                 check(&tree, &keys);
                 clones.push((tree.clone(), keys.clone()));
+                // Half of the edits go to a tree that was built in one piece.
+                if step % 1000 == 0 {
+                    tree = Tree::from_sorted(keys.iter().copied().map(Number).collect());
+                    check(&tree, &keys);
+                }
             }
         }
         assert_eq!(tree.count(), 0);

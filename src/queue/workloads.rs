@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    ClusterQueueState, Entry, Lane, Manager,
+    ClusterQueueState, Entry, Index, Lane, Manager,
     entry::{Order, Slot},
     membership::claims,
 };
@@ -76,9 +76,9 @@ impl Manager {
         let entry = self.entry(workload, earlier, write);
         self.file(&entry);
         if matches!(write, Write::Seen(_) | Write::Listed) {
-            old.iter()
-                .chain([&entry])
-                .for_each(|entry| self.sync_penalty(entry));
+            for entry in old.iter().chain([&entry]) {
+                self.sync_penalty(entry);
+            }
         }
         let twins = resolved
             .iter()
@@ -103,12 +103,10 @@ impl Manager {
             Write::Refiled => earlier.awaits_requeue,
             Write::Listed | Write::Requeued => false,
         });
-        let lane = self
-            .snapshot
-            .lane_for(&workload)
-            .ok()
-            .filter(|_| !awaits_requeue)
-            .cloned();
+        let lane = match self.snapshot.lane_for(&workload) {
+            Ok(lane) if !awaits_requeue => Some(lane.clone()),
+            _ => None,
+        };
         let queued = lane.map(|lane| {
             let order = Order::of(&workload, &self.snapshot.config);
             let is_sticky = self.takes_the_head(&workload, earlier, &lane, write);
@@ -152,7 +150,9 @@ impl Manager {
             return false;
         }
         // One that we see come back to the line has been forgotten by Kueue, whatever it still says.
-        if let Some(earlier) = in_line.or(earlier.filter(|_| matches!(write, Write::Seen(_)))) {
+        if let Some(earlier) = earlier
+            && (in_line.is_some() || matches!(write, Write::Seen(_)))
+        {
             return !earlier.workload.is_preempting();
         }
         // We did not see it start, so the conditions' times must tell who was last.
@@ -180,9 +180,12 @@ impl Manager {
 
     fn file(&mut self, entry: &Arc<Entry>) {
         let Workload { meta, queue, .. } = &entry.workload;
-        if let Some(lane) = entry.lane().filter(|_| entry.is_sticky()) {
+        if let Some(lane) = entry.lane()
+            && entry.is_sticky()
+        {
             self.unstick(lane);
         }
+        self.edit_index(|index| index.insert(entry));
         self.snapshot.digest ^= digest(&entry.workload);
         self.snapshot.edit_namespace(&meta.namespace, |namespace| {
             namespace
@@ -224,6 +227,7 @@ impl Manager {
 
     fn unfile(&mut self, entry: &Arc<Entry>) {
         let Workload { meta, queue, .. } = &entry.workload;
+        self.edit_index(|index| index.remove(entry));
         self.snapshot.digest ^= digest(&entry.workload);
         self.snapshot.edit_namespace(&meta.namespace, |namespace| {
             namespace.workloads.remove(&meta.name);
@@ -238,7 +242,9 @@ impl Manager {
             self.snapshot
                 .edit_cluster_queue(&lane.cluster_queue, |state| {
                     state.line.remove(&slot);
-                    state.sticky.take_if(|_| entry.is_sticky());
+                    if entry.is_sticky() {
+                        state.sticky = None;
+                    }
                 });
         }
         if let Some(held) = entry.workload.charged_quota() {
@@ -254,6 +260,13 @@ impl Manager {
         self.snapshot.waiting_for_pods_ready -= usize::from(waits_for_pods_ready(entry));
         if let Some(requeue) = requeue_of(entry) {
             self.requeues.remove(&requeue);
+        }
+    }
+
+    fn edit_index(&mut self, change: impl FnOnce(&mut Index)) {
+        match &mut self.relist {
+            Some(relist) => relist.is_index_stale = true,
+            None => change(&mut self.snapshot.index),
         }
     }
 
@@ -298,11 +311,10 @@ fn waits_for_pods_ready(entry: &Entry) -> bool {
 }
 
 fn requeue_of(entry: &Entry) -> Option<(Timestamp, Key)> {
-    let at = entry
-        .workload
-        .status()
-        .requeue_at
-        .filter(|_| entry.awaits_requeue)?;
+    if !entry.awaits_requeue {
+        return None;
+    }
+    let at = entry.workload.status().requeue_at?;
     Some((at, entry.workload.meta.key()))
 }
 

@@ -14,6 +14,7 @@ mod order;
 mod replicas;
 mod rules;
 mod running;
+mod selectors;
 mod stages;
 mod visibility;
 mod watches;

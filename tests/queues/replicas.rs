@@ -34,7 +34,7 @@ fn watch_from(http: &Http, path: &str, object: &Value) -> Watch {
 }
 
 /// ClusterQueue `gpus` under admission fair sharing, with a LocalQueue in `a` for each usage.
-fn fair_queues(usages: &[u32]) -> Vec<Value> {
+pub fn fair_queues(usages: &[u32]) -> Vec<Value> {
     let configuration = json!({
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",

@@ -181,9 +181,9 @@ fn whatever_promises_a_start_brings_one() {
 
 #[test]
 fn does_not_say_that_only_time_helps_where_no_policy_was_tried() {
-    let running = workload("a", "running", QUEUE).gpus(8).admitted(QUEUE, 0);
+    let running = workload("a", "running", "main").gpus(8).admitted(QUEUE, 0);
     let pending = (0..=Cluster::FRONT).map(|position| {
-        let job = workload("a", &format!("job-{position}"), QUEUE).gpus(1);
+        let job = workload("a", &format!("job-{position}"), "main").gpus(1);
         job.priority(i32::MAX).created(position as i64)
     });
     let world = World::new(

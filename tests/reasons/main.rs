@@ -12,6 +12,7 @@ mod world;
 mod advice;
 mod agreement;
 mod cases;
+mod classes;
 mod cohorts;
 mod cycles;
 mod model;
@@ -22,11 +23,15 @@ use serde_json::Value;
 
 use self::agreement::{Tally, check};
 
-fn recording(name: &str) -> Tally {
+fn recorded_objects(name: &str) -> Vec<Value> {
     let root = env!("CARGO_MANIFEST_DIR");
     let text = std::fs::read(format!("{root}/tests/recordings/{name}/cluster.json")).unwrap();
     let list: Value = serde_json::from_slice(&text).unwrap();
-    check(list["items"].as_array().unwrap())
+    list["items"].as_array().unwrap().clone()
+}
+
+fn recording(name: &str) -> Tally {
+    check(&recorded_objects(name))
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Collection for Cohorts {
     type Item = Cohort;
     type Status = CohortStatus;
     type Id = (Name, Box<str>);
-    type Cursor = Name;
+    type Cursor = Key;
 
     fn journal(view: &View) -> &Journal<Cohort> {
         &view.state.journals.cohorts
@@ -71,14 +71,6 @@ impl Collection for Cohorts {
     fn changed(old: &View, new: &View, _: Option<&Name>) -> Vec<Key> {
         let names = differing(&old.queues.all_cohorts, &new.queues.all_cohorts);
         names.map(Key::cluster_scoped).collect()
-    }
-
-    fn candidates_after<'a>(view: &'a View, _: &Filter<Self>, cursor: &Name) -> Items<'a, Self> {
-        Self::by_key(view, None, Some(&Key::cluster_scoped(cursor)))
-    }
-
-    fn cursor(_: &View, _: &Filter<Self>, _: Option<&Name>, last: &Cohort) -> Name {
-        last.meta.name.clone()
     }
 
     fn matcher<'a>(_: &'a View, filter: &'a Filter<Self>) -> impl FnMut(&Arc<Cohort>) -> bool {

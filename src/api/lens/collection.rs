@@ -41,14 +41,15 @@ pub trait Collection: Sized + Send + Sync + 'static {
     const COLUMNS: &[Column];
     /// Selectable fields, besides the name and namespace.
     const FIELDS: &[&str];
+    /// Whether its items are Workloads, which the snapshot indexes by label and owner.
+    const IS_INDEXED: bool = false;
 
     /// What an object is made from. An item may have no object, as a running workload has none.
     type Item: Send + Sync;
     type Status: Serialize + JsonSchema + Hash + Default + Send;
     /// Tells items apart for as long as they exist. A watcher holds one for each.
     type Id: Hash + Eq + Send;
-    /// A place in a list's order, which any replica can find.
-    type Cursor: Serialize + DeserializeOwned;
+    type Cursor: Cursor<Self>;
 
     fn journal(view: &View) -> &Journal<Self::Item>;
 
@@ -75,25 +76,11 @@ pub trait Collection: Sized + Send + Sync + 'static {
     /// The keys of at least all the items that were added or removed.
     fn changed(old: &View, new: &View, namespace: Option<&Name>) -> Vec<Key>;
 
-    /// The items that a filter may match, in list order, from the `from`th on.
-    fn candidates<'a>(view: &'a View, filter: &Filter<Self>, from: usize) -> Items<'a, Self> {
-        Box::new(Self::by_key(view, filter.namespace.as_ref(), None).skip(from))
+    /// The items that a filter may match, in list order, without the first `from` of those that are
+    /// [`certain`](Self::certain).
+    fn candidates<'a>(view: &'a View, filter: &'a Filter<Self>, from: usize) -> Items<'a, Self> {
+        Box::new(filter.by_key(view, None).skip(from))
     }
-
-    /// Those that come after a cursor.
-    fn candidates_after<'a>(
-        view: &'a View,
-        filter: &Filter<Self>,
-        cursor: &Self::Cursor,
-    ) -> Items<'a, Self>;
-
-    /// The cursor of a page that began at `start` and ends with `last`.
-    fn cursor(
-        view: &View,
-        filter: &Filter<Self>,
-        start: Option<&Self::Cursor>,
-        last: &Self::Item,
-    ) -> Self::Cursor;
 
     /// How many of the first candidates are sure to match, and so need not be looked at.
     fn certain(_view: &View, _filter: &Filter<Self>) -> usize {
@@ -120,6 +107,25 @@ pub trait Collection: Sized + Send + Sync + 'static {
 
     /// One for each of [`Self::COLUMNS`].
     fn cells(object: &Object<Self::Status>, now: Timestamp) -> Vec<Value>;
+}
+
+/// A place in a list's order, which any replica can find.
+pub trait Cursor<C: Collection>: Serialize + DeserializeOwned {
+    /// For a page that began at `start` and ends with `last`.
+    fn new(view: &View, filter: &Filter<C>, start: Option<&Self>, last: &C::Item) -> Self;
+
+    /// The [candidates](Collection::candidates) that come after it.
+    fn candidates<'a>(&'a self, view: &'a View, filter: &'a Filter<C>) -> Items<'a, C>;
+}
+
+impl<C: Collection> Cursor<C> for Key {
+    fn new(_: &View, _: &Filter<C>, _: Option<&Self>, last: &C::Item) -> Self {
+        C::meta(last).key()
+    }
+
+    fn candidates<'a>(&'a self, view: &'a View, filter: &'a Filter<C>) -> Items<'a, C> {
+        filter.by_key(view, Some(self))
+    }
 }
 
 /// One of a namespace's maps by name.

@@ -2,10 +2,16 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use super::collection::{Collection, Items};
+use itertools::Itertools;
+
+use super::{
+    collection::{Collection, Items},
+    workloads::{OWNER_KIND, OWNER_NAME},
+};
 use crate::{
     apiserver::{FieldRequirement, Query, Status},
-    model::{Key, Meta, Name, Owner, Selector},
+    model::{Key, Meta, Name, Operator, Owner, Selector},
+    queue::Term,
     store::View,
 };
 
@@ -13,6 +19,8 @@ const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";
 /// Each is tested on every row of a scan.
 const MAX_TERMS: usize = 100;
+/// Up to this many keys from the index are sorted for each request.
+const FEW_KEYS: usize = 256;
 
 pub struct Filter<C> {
     /// From the path, or else from the field selector.
@@ -91,24 +99,63 @@ impl<C: Collection> Filter<C> {
         })
     }
 
-    /// The items that may match, in list order, from the `from`th on.
-    pub fn candidates<'a>(&self, view: &'a View, from: usize) -> Items<'a, C> {
+    /// The items that may match, in list order. See [`Collection::candidates`].
+    pub fn candidates<'a>(&'a self, view: &'a View, from: usize) -> Items<'a, C> {
         match self.only_key() {
-            Some(key) => Box::new(
-                C::get(view, &key.namespace, &key.name)
-                    .into_iter()
-                    .skip(from),
-            ),
+            Some(_) => Box::new(self.by_key(view, None).skip(from)),
             None => C::candidates(view, self, from),
         }
     }
 
-    /// The items in its namespace or with its one key, in key order, from just after a key.
+    /// The items that may match in some state of the others, in key order, from just after a key.
     pub fn by_key<'a>(&self, view: &'a View, after: Option<&Key>) -> Items<'a, C> {
-        match self.only_key() {
-            Some(_) => self.candidates(view, 0),
-            None => C::by_key(view, self.namespace.as_ref(), after),
+        let Some(mut keys) = self.few_keys(view) else {
+            return C::by_key(view, self.namespace.as_ref(), after);
+        };
+        keys.retain(|key| self.reaches(key) && after.is_none_or(|after| key > after));
+        let keys = keys.into_iter().sorted().dedup();
+        Box::new(keys.filter_map(|key| C::get(view, &key.namespace, &key.name)))
+    }
+
+    /// Absent unless the filter comes down to a few keys.
+    fn few_keys(&self, view: &View) -> Option<Vec<Key>> {
+        if let Some(key) = self.only_key() {
+            return Some(vec![key]);
         }
+        let (index, terms) = (&view.queues.index, self.index_terms(view)?);
+        if terms.iter().map(|term| index.count(*term)).sum::<usize>() > FEW_KEYS {
+            return None;
+        }
+        let entries = terms.iter().flat_map(|term| index.entries(*term));
+        Some(entries.map(|entry| entry.workload.meta.key()).collect())
+    }
+
+    /// Terms of which every match has one: those of the requirement that finds fewest workloads.
+    pub fn index_terms(&self, view: &View) -> Option<Vec<Term>> {
+        if !C::IS_INDEXED {
+            return None;
+        }
+        let labels = self
+            .labels
+            .0
+            .iter()
+            .filter(|rule| rule.operator == Operator::In);
+        let labels = labels.map(|rule| {
+            let values = rule.values.iter();
+            values.map(|value| Term::label(&rule.key, value)).collect()
+        });
+        // A workload without an owner has an empty one, and no term for it.
+        let owner = |field, term: fn(&str) -> Term| match self.pinned(field)? {
+            "" => None,
+            value => Some(vec![term(value)]),
+        };
+        let choices = labels
+            .chain(owner(OWNER_KIND, Term::owner_kind))
+            .chain(owner(OWNER_NAME, Term::owner_name));
+        let count = |term: &Term| view.queues.index.count(*term);
+        let terms = choices.min_by_key(|terms| terms.iter().map(count).sum::<usize>())?;
+        let terms = terms.into_iter().chain([Term::ANY]).sorted().dedup();
+        Some(terms.filter(|term| count(term) > 0).collect())
     }
 
     /// Whether a key is in its namespace. [`Self::matcher`] takes that for granted.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     ListMetadata, Object,
-    collection::{Collection, Items},
+    collection::{Collection, Cursor as _, Items},
     filter::Filter,
     render::Renderer,
     version::{Checksum, Fingerprint, ResourceVersion},
@@ -67,7 +67,8 @@ pub fn page<C: Collection>(
         Some(token) => ResourceVersion::parse(token.version)?,
         None => ResourceVersion::new::<C>(&view, Checksum::default()),
     };
-    version.is_mixed = token.is_some() || selection.has_more || offset.is_some_and(|it| it > 0);
+    version.is_mixed =
+        token.is_some() || selection.has_more || offset.is_some_and(|offset| offset > 0);
     let mut metadata = ListMetadata {
         remaining_item_count: selection.remaining,
         ..ListMetadata::default()
@@ -77,7 +78,7 @@ pub fn page<C: Collection>(
     {
         let next = ContinueToken {
             version: version.number(),
-            cursor: C::cursor(&view, filter, cursor, last),
+            cursor: C::Cursor::new(&view, filter, cursor, last),
         };
         metadata.r#continue = Some(next.encode()?);
     }
@@ -115,7 +116,7 @@ pub fn page<C: Collection>(
 fn select<'a, C: Collection>(
     view: &'a View,
     filter: &'a Filter<C>,
-    cursor: Option<&C::Cursor>,
+    cursor: Option<&'a C::Cursor>,
     offset: Option<usize>,
     limit: Option<usize>,
     cancellation: Cancellation<'_>,
@@ -133,7 +134,7 @@ fn select<'a, C: Collection>(
     let skipped = offset.unwrap_or(0);
     let jump = skipped.min(certain);
     let candidates = match cursor {
-        Some(cursor) => C::candidates_after(view, filter, cursor),
+        Some(cursor) => cursor.candidates(view, filter),
         None => filter.candidates(view, jump),
     };
     let mut found = matches(candidates).skip(skipped - jump);

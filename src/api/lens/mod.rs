@@ -11,6 +11,7 @@ mod progress;
 mod queues;
 mod render;
 mod running;
+mod stretch;
 mod tracker;
 mod version;
 mod watch;

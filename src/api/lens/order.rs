@@ -1,19 +1,20 @@
 //! The order of a list of workloads: each ClusterQueue's line in turn, then those that are in none.
 
-use std::{collections::BTreeMap, ops::Bound, sync::Arc};
+use std::{ops::Bound, sync::Arc};
 
 use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    collection::Items,
+    collection::{self, Items},
     filter::Filter,
     progress::{self, Progress},
-    workloads::{CLUSTER_QUEUE, LOCAL_QUEUE, Workloads},
+    stretch::{Stretch, lanes, namespaces, stretches},
+    workloads::{self, Workloads},
 };
 use crate::{
     model::Name,
-    queue::{Entry, Lane, LaneId, Line, NamespaceState, SortKey},
+    queue::{Entry, LaneId, SortKey},
     store::View,
 };
 
@@ -25,221 +26,119 @@ pub enum Cursor {
         progress: Progress,
         key: SortKey,
     },
-    Unqueued {
-        namespace: Name,
-        local_queue: Name,
-        name: Name,
-    },
+    Unqueued(UnqueuedKey),
 }
 
-/// The part of one line that a filter reaches.
-struct Stretch<'a> {
-    cluster_queue: &'a Name,
-    line: &'a Line,
-    /// Absent for all of them.
-    lanes: Option<Vec<LaneId>>,
-}
+/// A namespace, a LocalQueue's name and a workload's.
+type UnqueuedKey = (Name, Name, Name);
 
 /// How many of the workloads that a filter reaches are in a line.
 pub fn queued_len(view: &View, filter: &Filter<Workloads>) -> usize {
-    stretches(view, filter).iter().map(Stretch::len).sum()
+    stretches(view, filter).map(|stretch| stretch.len()).sum()
 }
 
-/// The workloads that a filter reaches, from the `from`th on.
+/// The workloads that a filter reaches, without the first `from` of [`queued_len`].
 pub fn entries<'a>(
     view: &'a View,
-    filter: &Filter<Workloads>,
+    filter: &'a Filter<Workloads>,
     mut from: usize,
 ) -> Items<'a, Workloads> {
     if let Some(name) = &filter.name {
-        let named = namespaces(view, filter).filter_map(|(_, it)| it.workloads.get(name));
+        let named = namespaces(view, filter).filter_map(|(_, state)| state.workloads.get(name));
         let place = |entry: &&'a Arc<Entry>| {
             let queue = entry.lane().map(|lane| &lane.cluster_queue);
-            let position = queue.and_then(|it| view.queues.cluster_queue(it).line.position(entry));
+            let line = queue.map(|queue| &view.queues.cluster_queue(queue).line);
+            let position = line.and_then(|line| line.position(entry));
             (
                 queue.is_none(),
                 queue,
-                position.map(|it| it.in_cluster_queue),
+                position.map(|at| at.in_cluster_queue),
             )
         };
         return Box::new(named.sorted_by_cached_key(place).skip(from));
     }
-    let mut queued = Vec::new();
-    for stretch in stretches(view, filter) {
-        let length = stretch.len();
-        if from < length {
-            queued.push((stretch, from));
-        }
-        from = from.saturating_sub(length);
-    }
-    let queued = queued
-        .into_iter()
-        .flat_map(|(stretch, from)| stretch.entries(from));
-    Box::new(queued.chain(unqueued(view, filter).skip(from)))
+    let queued = stretches(view, filter).filter_map(move |stretch| {
+        let (start, len) = (from, stretch.len());
+        from = from.saturating_sub(len);
+        (start < len).then(|| stretch.entries(start))
+    });
+    Box::new(queued.flatten().chain(unqueued(view, filter, None)))
 }
 
-/// Those that come after a cursor.
-pub fn entries_after<'a>(
-    view: &'a View,
-    filter: &Filter<Workloads>,
-    cursor: &Cursor,
-) -> Items<'a, Workloads> {
-    match cursor {
-        Cursor::Queued {
-            cluster_queue,
-            progress,
-            key,
-        } => {
-            let mut rest = Vec::new();
-            for stretch in stretches(view, filter) {
-                if stretch.cluster_queue > cluster_queue {
-                    rest.push(Either::Left(stretch));
-                } else if stretch.cluster_queue == cluster_queue {
-                    rest.push(Either::Right(
-                        stretch.entries_after(view, filter, progress, key),
-                    ));
+impl collection::Cursor<Workloads> for Cursor {
+    fn new(view: &View, filter: &Filter<Workloads>, start: Option<&Self>, last: &Entry) -> Self {
+        let Some((lane, key)) = last.lane().zip(last.sort_key()) else {
+            return Self::Unqueued(unqueued_key(last));
+        };
+        let line = &view.queues.cluster_queue(&lane.cluster_queue).line;
+        let lanes = || lanes_of(view, filter, &lane.cluster_queue);
+        let progress = match start {
+            Some(Self::Queued {
+                cluster_queue,
+                progress,
+                ..
+            }) if *cluster_queue == lane.cluster_queue => {
+                if progress.is_all_current() {
+                    Progress::default()
+                } else {
+                    progress.resolve(lanes()).reach(lane.id)
                 }
             }
-            let queued = rest
-                .into_iter()
-                .flat_map(|part| part.right_or_else(|whole| whole.entries(0)));
-            Box::new(queued.chain(unqueued(view, filter)))
+            _ if line.has_one_usage() => Progress::default(),
+            _ => Progress::start(lanes()).reach(lane.id),
+        };
+        Self::Queued {
+            cluster_queue: lane.cluster_queue.clone(),
+            progress,
+            key,
         }
-        Cursor::Unqueued {
-            namespace,
-            local_queue,
-            name,
-        } => {
-            let (last_namespace, last) = (namespace.clone(), (local_queue.clone(), name.clone()));
-            let namespace = namespace.clone();
-            let rest = namespaces(view, filter).skip_while(move |(name, _)| **name < namespace);
-            Box::new(rest.flat_map(move |(name, state)| {
-                let start = if *name == last_namespace {
-                    Bound::Excluded(last.clone())
-                } else {
-                    Bound::Unbounded
-                };
-                state
-                    .unqueued
-                    .range((start, Bound::Unbounded))
-                    .map(|(_, entry)| entry)
-            }))
-        }
+    }
+
+    fn candidates<'a>(
+        &'a self,
+        view: &'a View,
+        filter: &'a Filter<Workloads>,
+    ) -> Items<'a, Workloads> {
+        let (cluster_queue, progress, key) = match self {
+            Self::Queued {
+                cluster_queue,
+                progress,
+                key,
+            } => (cluster_queue, progress, key),
+            Self::Unqueued(last) => return Box::new(unqueued(view, filter, Some(last))),
+        };
+        let rest =
+            stretches(view, filter).filter(move |stretch| stretch.cluster_queue >= cluster_queue);
+        let queued = rest.flat_map(move |stretch| {
+            if stretch.cluster_queue == cluster_queue {
+                entries_after(view, filter, &stretch, progress, key)
+            } else {
+                stretch.entries(0)
+            }
+        });
+        Box::new(queued.chain(unqueued(view, filter, None)))
     }
 }
 
-/// The cursor of a page that began at `start` and ends with `last`.
-pub fn cursor(
+fn entries_after<'a>(
     view: &View,
     filter: &Filter<Workloads>,
-    start: Option<&Cursor>,
-    last: &Entry,
-) -> Cursor {
-    let Some((lane, key)) = last.lane().zip(last.sort_key()) else {
-        return Cursor::Unqueued {
-            namespace: last.workload.meta.namespace.clone(),
-            local_queue: last.workload.queue.clone(),
-            name: last.workload.meta.name.clone(),
-        };
+    stretch: &Stretch<'a>,
+    progress: &Progress,
+    key: &SortKey,
+) -> Items<'a, Workloads> {
+    let (line, runs) = (stretch.line, stretch.runs(true));
+    if progress.is_all_current() {
+        return Box::new(line.entries_after(runs, key));
+    }
+    let runs = runs.unwrap_or_else(|| line.lanes().collect());
+    let runs_of = |lanes: foldhash::HashSet<LaneId>| {
+        let runs = runs.iter().filter(|run| lanes.contains(&run.lane));
+        runs.cloned().collect()
     };
-    let line = &view.queues.cluster_queue(&lane.cluster_queue).line;
-    let lanes = || lanes_of(view, filter, &lane.cluster_queue);
-    let progress = match start {
-        Some(Cursor::Queued {
-            cluster_queue,
-            progress,
-            ..
-        }) if *cluster_queue == lane.cluster_queue => {
-            if progress.is_all_current() {
-                Progress::default()
-            } else {
-                progress.resolve(lanes()).reach(lane.id)
-            }
-        }
-        _ if line.has_one_usage() => Progress::default(),
-        _ => Progress::start(lanes()).reach(lane.id),
-    };
-    Cursor::Queued {
-        cluster_queue: lane.cluster_queue.clone(),
-        progress,
-        key,
-    }
-}
-
-impl<'a> Stretch<'a> {
-    fn len(&self) -> usize {
-        match &self.lanes {
-            Some(lanes) => lanes.iter().map(|lane| self.line.lane_len(*lane)).sum(),
-            None => self.line.len(),
-        }
-    }
-
-    fn entries(self, from: usize) -> Items<'a, Workloads> {
-        match &self.lanes {
-            Some(lanes) => self.line.entries_of(lanes, from),
-            None => Box::new(self.line.entries(from)),
-        }
-    }
-
-    fn entries_after(
-        self,
-        view: &View,
-        filter: &Filter<Workloads>,
-        progress: &Progress,
-        key: &SortKey,
-    ) -> Items<'a, Workloads> {
-        if progress.is_all_current() {
-            return self.line.entries_after(self.lanes.as_deref(), key);
-        }
-        let lanes = progress.resolve(lanes_of(view, filter, self.cluster_queue));
-        let current = self.line.entries_after(Some(&lanes.current()), key);
-        Box::new(current.chain(self.line.entries_of(&lanes.waiting(), 0)))
-    }
-}
-
-/// In order of ClusterQueue name.
-fn stretches<'a>(view: &'a View, filter: &Filter<Workloads>) -> Vec<Stretch<'a>> {
-    let stretch = |cluster_queue: &'a Name, lanes| Stretch {
-        cluster_queue,
-        line: &view.queues.cluster_queue(cluster_queue).line,
-        lanes,
-    };
-    let (all, pinned) = (&view.queues.cluster_queues, filter.pinned(CLUSTER_QUEUE));
-    if filter.namespace.is_none() && filter.pinned(LOCAL_QUEUE).is_none() {
-        let names = match pinned {
-            Some(name) => Either::Left(all.get_key_value(name).into_iter()),
-            None => Either::Right(all.iter()),
-        };
-        return names.map(|(name, _)| stretch(name, None)).collect();
-    }
-    let mut by_queue = BTreeMap::<&Name, Vec<LaneId>>::new();
-    for (_, lane) in lanes(view, filter) {
-        if pinned.is_none_or(|name| lane.cluster_queue == name) {
-            by_queue
-                .entry(&lane.cluster_queue)
-                .or_default()
-                .push(lane.id);
-        }
-    }
-    by_queue
-        .into_iter()
-        .map(|(name, lanes)| stretch(name, Some(lanes)))
-        .collect()
-}
-
-/// The lanes that a filter's namespace and LocalQueue allow, each with its LocalQueue's key.
-fn lanes<'a>(
-    view: &'a View,
-    filter: &Filter<Workloads>,
-) -> impl Iterator<Item = ((&'a Name, &'a Name), &'a Lane)> {
-    let local_queue = filter.pinned(LOCAL_QUEUE);
-    namespaces(view, filter).flat_map(move |(namespace, state)| {
-        let lanes = match local_queue {
-            Some(name) => Either::Left(state.lanes.get_key_value(name).into_iter()),
-            None => Either::Right(state.lanes.iter()),
-        };
-        lanes.map(move |(name, lane)| ((namespace, name), lane))
-    })
+    let lanes = progress.resolve(lanes_of(view, filter, stretch.cluster_queue));
+    let current = line.entries_after(Some(runs_of(lanes.current())), key);
+    Box::new(current.chain(line.merge(runs_of(lanes.waiting()), 0)))
 }
 
 fn lanes_of(
@@ -249,30 +148,49 @@ fn lanes_of(
 ) -> impl Iterator<Item = progress::Lane> {
     let line = &view.queues.cluster_queue(cluster_queue).line;
     lanes(view, filter).filter_map(|(key, lane)| {
-        let usage = line.lane_usage(lane.id)?;
-        Some(progress::Lane::new(
-            lane.id,
-            key,
-            usage,
-            line.lane_len(lane.id) == 0,
-        ))
+        let (usage, is_empty) = (line.lane_usage(lane.id)?, line.lane_len(lane.id) == 0);
+        Some(progress::Lane::new(lane.id, key, usage, is_empty))
     })
+}
+
+fn unqueued_key(entry: &Entry) -> UnqueuedKey {
+    let (meta, queue) = (&entry.workload.meta, &entry.workload.queue);
+    (meta.namespace.clone(), queue.clone(), meta.name.clone())
 }
 
 fn unqueued<'a>(
     view: &'a View,
-    filter: &Filter<Workloads>,
-) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
-    namespaces(view, filter).flat_map(|(_, namespace)| namespace.unqueued.values())
-}
-
-fn namespaces<'a>(
-    view: &'a View,
-    filter: &Filter<Workloads>,
-) -> impl Iterator<Item = (&'a Name, &'a Arc<NamespaceState>)> + use<'a> {
-    let all = &view.queues.namespaces;
-    match &filter.namespace {
-        Some(name) => Either::Left(all.get_key_value(name).into_iter()),
-        None => Either::Right(all.iter()),
+    filter: &'a Filter<Workloads>,
+    after: Option<&'a UnqueuedKey>,
+) -> impl Iterator<Item = &'a Arc<Entry>> {
+    if let Some(terms) = filter.index_terms(view) {
+        let found = view
+            .queues
+            .index
+            .unqueued(&terms, filter.namespace.as_deref());
+        let is_passed =
+            move |entry: &&Arc<Entry>| after.is_some_and(|last| unqueued_key(entry) <= *last);
+        return Either::Left(found.skip_while(is_passed));
     }
+    let may_match = |namespace| {
+        if !workloads::selects_by_reason(filter) {
+            return true;
+        }
+        let reasons = view.reasons_of_unqueued(namespace);
+        let mut keys = reasons.values().flat_map(|counts| counts.keys());
+        keys.any(|key| workloads::accepts(filter, *key))
+    };
+    let namespaces = namespaces(view, filter)
+        .skip_while(move |(name, _)| after.is_some_and(|(last, ..)| *name < last))
+        .filter(move |(name, state)| !state.unqueued.is_empty() && may_match(name));
+    Either::Right(namespaces.flat_map(move |(namespace, state)| {
+        let start = match after {
+            Some((last, queue, name)) if last == namespace => {
+                Bound::Excluded((queue.clone(), name.clone()))
+            }
+            _ => Bound::Unbounded,
+        };
+        let rest = state.unqueued.range((start, Bound::Unbounded));
+        rest.map(|(_, entry)| entry)
+    }))
 }

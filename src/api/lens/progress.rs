@@ -100,11 +100,11 @@ impl Progress<Lane> {
         }
     }
 
-    pub fn current(&self) -> Vec<LaneId> {
+    pub fn current(&self) -> foldhash::HashSet<LaneId> {
         self.current.iter().map(|lane| lane.id).collect()
     }
 
-    pub fn waiting(&self) -> Vec<LaneId> {
+    pub fn waiting(&self) -> foldhash::HashSet<LaneId> {
         self.waiting.iter().map(|lane| lane.id).collect()
     }
 

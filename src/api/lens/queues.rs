@@ -78,7 +78,7 @@ impl Collection for LocalQueues {
     type Item = LocalQueue;
     type Status = LocalQueueStatus;
     type Id = (Key, Box<str>);
-    type Cursor = (Name, Name);
+    type Cursor = Key;
 
     fn journal(view: &View) -> &Journal<LocalQueue> {
         &view.state.journals.local_queues
@@ -106,28 +106,6 @@ impl Collection for LocalQueues {
 
     fn changed(old: &View, new: &View, namespace: Option<&Name>) -> Vec<Key> {
         namespaced_changes(old, new, |namespace| &namespace.local_queues, namespace)
-    }
-
-    fn candidates_after<'a>(
-        view: &'a View,
-        filter: &Filter<Self>,
-        cursor: &Self::Cursor,
-    ) -> Items<'a, Self> {
-        let (namespace, name) = cursor.clone();
-        Self::by_key(
-            view,
-            filter.namespace.as_ref(),
-            Some(&Key { namespace, name }),
-        )
-    }
-
-    fn cursor(
-        _: &View,
-        _: &Filter<Self>,
-        _: Option<&Self::Cursor>,
-        last: &LocalQueue,
-    ) -> Self::Cursor {
-        (last.meta.namespace.clone(), last.meta.name.clone())
     }
 
     fn matcher<'a>(_: &'a View, filter: &'a Filter<Self>) -> impl FnMut(&Arc<LocalQueue>) -> bool {
@@ -180,7 +158,7 @@ impl Collection for ClusterQueues {
     type Item = ClusterQueue;
     type Status = ClusterQueueStatus;
     type Id = (Name, Box<str>);
-    type Cursor = Name;
+    type Cursor = Key;
 
     fn journal(view: &View) -> &Journal<ClusterQueue> {
         &view.state.journals.cluster_queues
@@ -212,14 +190,6 @@ impl Collection for ClusterQueues {
             .filter(|name| Self::get(old, "", name) != Self::get(new, "", name))
             .map(Key::cluster_scoped)
             .collect()
-    }
-
-    fn candidates_after<'a>(view: &'a View, _: &Filter<Self>, cursor: &Name) -> Items<'a, Self> {
-        Self::by_key(view, None, Some(&Key::cluster_scoped(cursor)))
-    }
-
-    fn cursor(_: &View, _: &Filter<Self>, _: Option<&Name>, last: &ClusterQueue) -> Name {
-        last.meta.name.clone()
     }
 
     fn matcher<'a>(
@@ -270,7 +240,10 @@ pub(super) fn used(flavors: &[FlavorQuota]) -> Option<String> {
     let name = &quotas()
         .min_by_key(|quota| words::prominence(&quota.name))?
         .name;
-    let amount = |text: &String| text.parse().map_or(0, |it: Quantity| it.amount_of(name));
+    let amount = |text: &String| {
+        text.parse()
+            .map_or(0, |quantity: Quantity| quantity.amount_of(name))
+    };
     let (reserved, nominal) =
         quotas()
             .filter(|quota| quota.name == *name)

@@ -38,11 +38,12 @@ impl Collection for Running {
         Column::text("Flavors", "The flavors that it was given.").wide(),
     ];
     const FIELDS: &[&str] = &[CLUSTER_QUEUE, LOCAL_QUEUE, OWNER_KIND, OWNER_NAME];
+    const IS_INDEXED: bool = true;
 
     type Item = Entry;
     type Status = RunningWorkloadStatus;
     type Id = u32;
-    type Cursor = (Name, Name);
+    type Cursor = Key;
 
     fn journal(view: &View) -> &Journal<Entry> {
         &view.state.journals.workloads
@@ -74,24 +75,6 @@ impl Collection for Running {
 
     fn changed(old: &View, new: &View, namespace: Option<&Name>) -> Vec<Key> {
         namespaced_changes(old, new, |namespace| &namespace.admitted, namespace)
-    }
-
-    fn candidates_after<'a>(
-        view: &'a View,
-        filter: &Filter<Self>,
-        cursor: &Self::Cursor,
-    ) -> Items<'a, Self> {
-        let (namespace, name) = cursor.clone();
-        Self::by_key(
-            view,
-            filter.namespace.as_ref(),
-            Some(&Key { namespace, name }),
-        )
-    }
-
-    fn cursor(_: &View, _: &Filter<Self>, _: Option<&Self::Cursor>, last: &Entry) -> Self::Cursor {
-        let meta = &last.workload.meta;
-        (meta.namespace.clone(), meta.name.clone())
     }
 
     fn matcher<'a>(view: &'a View, filter: &'a Filter<Self>) -> impl FnMut(&Arc<Entry>) -> bool {
@@ -128,7 +111,7 @@ impl Collection for Running {
             json!(status.local_queue_name),
             json!(status.cluster_queue_name),
             json!(status.size),
-            json!(status.borrowing.map(|it| it.to_string())),
+            json!(status.borrowing.map(|borrows| borrows.to_string())),
             json!(words::age(status.since, now)),
             json!(status.priority),
             json!(status.flavors.iter().join(",")),

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     apiserver::{FieldRequirement, Status, catalog::Scope, table::Column},
     explain::{
-        Detail,
+        Detail, ReasonKey,
         report::{PendingWorkloadStatus, Reason},
         words,
     },
@@ -68,6 +68,7 @@ impl Collection for Workloads {
         OWNER_KIND,
         OWNER_NAME,
     ];
+    const IS_INDEXED: bool = true;
 
     type Item = Entry;
     type Status = PendingWorkloadStatus;
@@ -122,27 +123,16 @@ impl Collection for Workloads {
         namespaced_changes(old, new, |namespace| &namespace.workloads, namespace)
     }
 
-    fn candidates<'a>(view: &'a View, filter: &Filter<Self>, from: usize) -> Items<'a, Self> {
+    fn candidates<'a>(view: &'a View, filter: &'a Filter<Self>, from: usize) -> Items<'a, Self> {
         order::entries(view, filter, from)
-    }
-
-    fn candidates_after<'a>(
-        view: &'a View,
-        filter: &Filter<Self>,
-        cursor: &Cursor,
-    ) -> Items<'a, Self> {
-        order::entries_after(view, filter, cursor)
-    }
-
-    fn cursor(view: &View, filter: &Filter<Self>, start: Option<&Cursor>, last: &Entry) -> Cursor {
-        order::cursor(view, filter, start, last)
     }
 
     fn certain(view: &View, filter: &Filter<Self>) -> usize {
         let is_narrowed = |term: &FieldRequirement| {
-            matches!(&*term.field, CLUSTER_QUEUE | LOCAL_QUEUE)
-                && term.equal
-                && filter.pinned(&term.field) == Some(&term.value)
+            is_on_reason(term)
+                || (matches!(&*term.field, CLUSTER_QUEUE | LOCAL_QUEUE)
+                    && term.equal
+                    && filter.pinned(&term.field) == Some(&term.value))
         };
         if filter.takes_any_metadata() && filter.fields.iter().all(is_narrowed) {
             order::queued_len(view, filter)
@@ -152,36 +142,20 @@ impl Collection for Workloads {
     }
 
     fn matcher<'a>(view: &'a View, filter: &'a Filter<Self>) -> impl FnMut(&Arc<Entry>) -> bool {
-        let mut reasons = view.reasons();
-        let terms = |by_reason| {
-            filter
-                .fields
-                .iter()
-                .filter(move |it| matches!(&*it.field, REASON | NEEDS_ACTION) == by_reason)
-        };
-        let by_reason = terms(true).next().is_some();
+        let by_reason = selects_by_reason(filter);
         move |entry| {
-            if !terms(false).all(|term| satisfies(view, entry, term)) {
-                return false;
-            }
+            let mut others = filter.fields.iter().filter(|term| !is_on_reason(term));
             // A queued workload always has a reason, so it need not be found unless it is asked for.
-            (entry.lane().is_some() && !by_reason)
-                || reasons
-                    .with_need(entry)
-                    .is_some_and(|(reason, needs_action)| {
-                        terms(true).all(|term| match &*term.field {
-                            REASON => holds(term, &reason.to_string()),
-                            _ => holds(term, &needs_action.to_string()),
-                        })
-                    })
+            others.all(|term| satisfies(view, entry, term))
+                && ((entry.lane().is_some() && !by_reason)
+                    || view.reason(entry).is_some_and(|key| accepts(filter, key)))
         }
     }
 
     /// Its reason, its ClusterQueue and whether it waits at all can change without a write to it.
     fn could_match(view: &View, filter: &Filter<Self>, entry: &Arc<Entry>) -> bool {
         filter.fields.iter().all(|term| {
-            matches!(&*term.field, REASON | NEEDS_ACTION | CLUSTER_QUEUE)
-                || satisfies(view, entry, term)
+            is_on_reason(term) || term.field == CLUSTER_QUEUE || satisfies(view, entry, term)
         })
     }
 
@@ -215,6 +189,23 @@ impl Collection for Workloads {
             json!(status.message),
         ]
     }
+}
+
+fn is_on_reason(term: &FieldRequirement) -> bool {
+    matches!(&*term.field, REASON | NEEDS_ACTION)
+}
+
+pub(super) fn selects_by_reason(filter: &Filter<Workloads>) -> bool {
+    filter.fields.iter().any(is_on_reason)
+}
+
+/// Whether a filter's terms on the reason hold.
+pub(super) fn accepts(filter: &Filter<Workloads>, key: ReasonKey) -> bool {
+    filter.fields.iter().all(|term| match &*term.field {
+        REASON => holds(term, &key.reason.to_string()),
+        NEEDS_ACTION => holds(term, &key.needs_action.to_string()),
+        _ => true,
+    })
 }
 
 /// For a term on any selectable field but the reason. Each pod of a group owns its Workload.

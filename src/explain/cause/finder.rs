@@ -9,8 +9,8 @@ use std::sync::{
 use super::{Cause, Diagnosis, is_settled};
 use crate::{
     admission::{
-        Attempts, Cluster, Inactive, NodeId, PredictedAdmission, PredictedOutcome, Stalled,
-        StalledHead, WorkloadInfo,
+        Cluster, Inactive, NodeId, PredictedAdmission, PredictedOutcome, Stalled, StalledHead,
+        WorkloadInfo,
     },
     explain::{
         Memo,
@@ -24,28 +24,37 @@ use crate::{
     queue::{DemandId, Entry, Exclusion},
 };
 
-/// Verdicts on more distinct demands than this are worked out each time.
-const MAX_VERDICTS: usize = 4096;
+/// Past this many, verdicts and preemptions are worked out each time.
+const MAX_CACHED: usize = 8192;
 
 /// What a view has worked out about causes, for all its requests.
 #[derive(Default)]
 pub(in crate::explain) struct CauseCache {
     queues: Memo<Name, Arc<QueueFacts>>,
     verdicts: Memo<(usize, NodeId, DemandId), Arc<QuotaVerdict>>,
-    verdict_count: AtomicUsize,
+    /// The answers of [`CauseFinder::may_start`], by demand and priority.
+    preemptions: Memo<(usize, NodeId, DemandId, i64), bool>,
+    /// How many verdicts and preemptions were worked out.
+    count: AtomicUsize,
+}
+
+impl CauseCache {
+    fn has_room(&self) -> bool {
+        self.count.fetch_add(1, Relaxed) < MAX_CACHED
+    }
 }
 
 /// What holds for a whole ClusterQueue.
-pub(super) struct QueueFacts {
-    pub tree: usize,
-    pub node: NodeId,
+struct QueueFacts {
+    tree: usize,
+    node: NodeId,
     inactive: Option<Inactive>,
     strict_head: OnceLock<Option<StrictHead>>,
 }
 
 /// The workload that a StrictFIFO queue keeps trying. It need not be at position 0.
-pub(super) struct StrictHead {
-    pub entry: Arc<Entry>,
+struct StrictHead {
+    entry: Arc<Entry>,
     may_start: bool,
 }
 
@@ -67,6 +76,8 @@ impl<'a> CauseFinder<'a> {
         if let Cause::Reported(denial) = &diagnosis.cause
             && matches!(denial.kind, DenialKind::Topology | DenialKind::NoTopology)
         {
+            // Whether its pods fit may turn on its own labels.
+            diagnosis.is_individual |= entry.demand.has_pod_rules();
             diagnosis.cause = Cause::Topology {
                 is_permanent: denial.kind == DenialKind::NoTopology
                     || self.forecasts.fits_no_node(entry),
@@ -103,7 +114,7 @@ impl<'a> CauseFinder<'a> {
     }
 
     /// Finds any cause that does not depend on which other workloads wait.
-    pub(super) fn screen(self, entry: &'a Arc<Entry>) -> Option<Screening<'a>> {
+    fn screen(self, entry: &'a Arc<Entry>) -> Option<Screening<'a>> {
         let (cluster, workload) = (self.cluster, &entry.workload);
         let found = |cause| Some(Screening::Found(cause));
         let status = workload.status();
@@ -199,13 +210,12 @@ impl<'a> CauseFinder<'a> {
         verdict: Arc<QuotaVerdict>,
     ) -> Diagnosis<'a> {
         let cluster = self.cluster;
+        let predictions = cluster.predictions(facts.tree);
         let PredictedOutcome {
             admission,
             stalled,
             is_approximate,
-        } = cluster
-            .predictions(facts.tree)
-            .outcome(cluster, facts.node, entry);
+        } = predictions.outcome(cluster, facts.node, entry);
         let cause = match stalled {
             None if entry.demand.has_unknown_devices => Cause::UnknownDevices,
             None => self.cause_if_next(entry, admission.as_ref(), verdict),
@@ -225,6 +235,7 @@ impl<'a> CauseFinder<'a> {
             cause,
             admission,
             is_approximate,
+            is_individual: predictions.is_individual(facts.node, entry),
         }
     }
 
@@ -261,19 +272,22 @@ impl<'a> CauseFinder<'a> {
         if verdict.fit != QuotaFit::Later || !tree.spec(facts.node).preemption.is_enabled() {
             return verdict.fit == QuotaFit::Now;
         }
-        let request = tree.request(&cluster.queues, facts.node, entry);
         let mut workload = WorkloadInfo::new(entry, None, &tree.config);
         workload.queued_at = i64::MIN;
-        let nominator = cluster
-            .admitted(facts.tree)
-            .nominator(tree, &request, &workload);
-        let mut ledger = cluster.ledger(facts.tree).clone();
-        nominator.may_succeed(&mut ledger)
-            && matches!(nominator.retry(&mut ledger), Attempts::Succeed(_))
+        let key = (facts.tree, facts.node, entry.demand.id, workload.priority);
+        let is_shared = entry.workload.status().replaces.is_none();
+        if is_shared && let Some(may_start) = self.cache.preemptions.get(&key) {
+            return *may_start;
+        }
+        let may_start = cluster.can_start_alone(facts.tree, facts.node, &workload);
+        if is_shared && self.cache.has_room() {
+            self.cache.preemptions.insert(key, may_start);
+        }
+        may_start
     }
 
     /// Absent if there is no such ClusterQueue.
-    pub(super) fn facts(self, name: &Name) -> Option<Arc<QueueFacts>> {
+    fn facts(self, name: &Name) -> Option<Arc<QueueFacts>> {
         if let Some(facts) = self.cache.queues.get(name) {
             return Some(Arc::clone(&facts));
         }
@@ -302,13 +316,13 @@ impl<'a> CauseFinder<'a> {
             .tree(facts.tree)
             .request(&cluster.queues, facts.node, entry);
         let verdict = Arc::new(QuotaVerdict::new(&request, cluster.ledger(facts.tree)));
-        if is_shared && self.cache.verdict_count.fetch_add(1, Relaxed) < MAX_VERDICTS {
+        if is_shared && self.cache.has_room() {
             self.cache.verdicts.insert(key, Arc::clone(&verdict));
         }
         Some(verdict)
     }
 
-    pub(super) fn strict_head(self, facts: &QueueFacts) -> Option<&StrictHead> {
+    fn strict_head(self, facts: &QueueFacts) -> Option<&StrictHead> {
         let (cluster, tree) = (self.cluster, self.cluster.tree(facts.tree));
         let find = || {
             if !tree.is_strict(facts.node) {
@@ -332,7 +346,7 @@ impl<'a> CauseFinder<'a> {
     }
 
     /// Whether an eviction or a failed admission check keeps a queued workload from being tried.
-    pub(super) fn is_held_back(self, entry: &Entry) -> bool {
+    fn is_held_back(self, entry: &Entry) -> bool {
         let workload = &entry.workload;
         workload.is_backing_off(self.cluster.now) || !workload.status().open_checks.is_empty()
     }
@@ -351,14 +365,14 @@ impl<'a> CauseFinder<'a> {
 }
 
 /// The result of the checks that look at one workload alone.
-pub(super) enum Screening<'a> {
+enum Screening<'a> {
     Found(Cause<'a>),
     /// It depends on what the scheduler does with the others.
     Competes(Arc<QueueFacts>, Arc<QuotaVerdict>),
 }
 
 /// The cause in a workload's condition, if it is of a kind that the model cannot work out.
-pub(super) fn reported(entry: &Entry) -> Option<Cause<'static>> {
+fn reported(entry: &Entry) -> Option<Cause<'static>> {
     let denial = entry.workload.denial.as_ref()?;
     match denial.kind {
         DenialKind::Skipped

@@ -7,8 +7,11 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub(super) use self::finder::{CauseCache, CauseFinder};
-pub use self::reasons::Reasons;
+pub use self::reasons::{QueuedReasons, ReasonGroup, ReasonKey};
+pub(super) use self::{
+    finder::{CauseCache, CauseFinder},
+    reasons::ReasonCache,
+};
 use super::{
     eviction,
     pods::Stuck,
@@ -82,6 +85,9 @@ pub(super) struct Diagnosis<'a> {
     pub cause: Cause<'a>,
     pub admission: Option<PredictedAdmission>,
     pub is_approximate: bool,
+    /// Whether the next workload of its class may have another cause, other than by standing
+    /// behind a head.
+    pub is_individual: bool,
 }
 
 impl Cause<'_> {
@@ -180,6 +186,7 @@ impl<'a> From<Cause<'a>> for Diagnosis<'a> {
             cause,
             admission: None,
             is_approximate: false,
+            is_individual: false,
         }
     }
 }

@@ -1,94 +1,148 @@
-//! The reasons of many workloads at once, for filters and counts.
+//! The reasons of whole queues, at a cost that grows with their classes and not their length.
+//!
+//! The scheduler treats the workloads of a [class](Entry::class) alike, and takes them in order.
+//! So after the few that it gets to, a class's reason changes at most once: where its workloads
+//! begin to stand behind a head that stays. A binary search finds that place.
 
-use std::sync::Arc;
-
-use super::{
-    Cause,
-    finder::{CauseFinder, QueueFacts, Screening, reported},
+use std::{
+    collections::BTreeMap,
+    hash::Hash,
+    ops::Range,
+    sync::{Arc, OnceLock},
 };
+
+use jiff::Timestamp;
+
 use crate::{
-    explain::report::Reason,
-    model::{Kind, Name},
-    queue::{DemandId, Entry, LaneId},
+    explain::{Explainer, Memo, report::Reason},
+    model::Name,
+    queue::{Entry, LaneId, Run},
 };
 
-/// Finds reasons, sharing the work among a LocalQueue's workloads of equal demand and priority.
-pub struct Reasons<'a> {
-    causes: CauseFinder<'a>,
-    /// The ClusterQueue last asked about.
-    queue: Option<(Name, Arc<QueueFacts>)>,
-    /// Absent for those that compete, and so each have a reason of their own.
-    known: foldhash::HashMap<(LaneId, DemandId, i32), Option<(Reason, bool)>>,
+/// What workloads are counted and selected by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReasonKey {
+    pub reason: Reason,
+    pub needs_action: bool,
 }
 
-impl<'a> Reasons<'a> {
-    pub(in crate::explain) fn new(causes: CauseFinder<'a>) -> Self {
-        Self {
-            causes,
-            queue: None,
-            known: Default::default(),
-        }
+/// The queued workloads of a LocalQueue or a ClusterQueue, by reason.
+#[derive(Default)]
+pub struct QueuedReasons {
+    pub groups: BTreeMap<ReasonKey, ReasonGroup>,
+    /// When the oldest was created.
+    pub oldest: Option<Timestamp>,
+}
+
+#[derive(Default)]
+pub struct ReasonGroup {
+    pub len: usize,
+    /// The arguments of [`Index::part_of_class`](crate::queue::Index::part_of_class).
+    pub runs: Vec<(LaneId, Range<usize>)>,
+}
+
+/// How many of a namespace's workloads wait outside any line, by LocalQueue name and reason.
+pub type UnqueuedReasons = BTreeMap<Name, BTreeMap<ReasonKey, usize>>;
+
+#[derive(Default)]
+pub(in crate::explain) struct ReasonCache {
+    lanes: OncePerKey<LaneId, QueuedReasons>,
+    lines: OncePerKey<Name, QueuedReasons>,
+    unqueued: OncePerKey<Name, UnqueuedReasons>,
+}
+
+type OncePerKey<K, V> = Memo<K, Arc<OnceLock<Arc<V>>>>;
+
+impl Explainer {
+    /// Absent if the workload has started.
+    pub fn reason(&self, entry: &Arc<Entry>) -> Option<ReasonKey> {
+        self.reason_and_reach(entry).map(|(key, _)| key)
     }
 
-    /// Absent if the workload has started. The entry must be one of the explainer's.
-    pub fn of(&mut self, entry: &Arc<Entry>) -> Option<Reason> {
-        self.with_need(entry).map(|(reason, _)| reason)
+    pub fn reasons_of_lane(&self, lane: LaneId) -> Arc<QueuedReasons> {
+        once(&self.reasons.lanes, lane, || {
+            let mut reasons = QueuedReasons::default();
+            for class in self.queues.index.classes(lane) {
+                self.add_class(class, &mut reasons);
+            }
+            reasons
+        })
     }
 
-    /// Also whether it needs action.
-    pub fn with_need(&mut self, entry: &Arc<Entry>) -> Option<(Reason, bool)> {
-        let (causes, workload) = (self.causes, &entry.workload);
-        let now = causes.cluster.now;
-        let summarize = |cause: Cause<'_>| (cause.reason(), cause.needs_action(workload, now));
-        let find = || {
-            causes
-                .find(entry)
-                .map(|diagnosis| summarize(diagnosis.cause))
-        };
-        let Some(lane) = entry.lane() else {
-            return find();
-        };
-        if self
-            .queue
-            .as_ref()
-            .is_none_or(|(name, _)| *name != lane.cluster_queue)
+    pub fn reasons_of_line(&self, cluster_queue: &Name) -> Arc<QueuedReasons> {
+        once(&self.reasons.lines, cluster_queue.clone(), || {
+            let mut reasons = QueuedReasons::default();
+            let lanes = self.queues.cluster_queue(cluster_queue).line.lanes();
+            for class in lanes.flat_map(|lane| self.queues.index.classes(lane.lane)) {
+                self.add_class(class, &mut reasons);
+            }
+            reasons
+        })
+    }
+
+    /// The first call costs a pass over the namespace's running and unqueued workloads.
+    pub fn reasons_of_unqueued(&self, namespace: &Name) -> Arc<UnqueuedReasons> {
+        once(&self.reasons.unqueued, namespace.clone(), || {
+            let mut reasons = UnqueuedReasons::new();
+            for ((queue, _), entry) in &self.queues.namespace(namespace).unqueued {
+                if let Some(key) = self.reason(entry) {
+                    let counts = reasons.entry(queue.clone()).or_default();
+                    *counts.entry(key).or_default() += 1;
+                }
+            }
+            reasons
+        })
+    }
+
+    fn add_class(&self, mut class: Run<'_>, reasons: &mut QueuedReasons) {
+        let mut previous = None;
+        while let Some(first) = class.get(0)
+            && let Some((key, reach)) = self.reason_and_reach(first)
         {
-            self.queue = Some((
-                lane.cluster_queue.clone(),
-                causes.facts(&lane.cluster_queue)?,
-            ));
+            let is_same = |entry| self.reason(entry) == Some(key);
+            let len = if reach == Reach::Workload || class.len() == 1 {
+                1
+            } else if class.get(class.len() - 1).is_some_and(is_same) {
+                class.len()
+            } else {
+                class.partition_point(is_same)
+            };
+            let (lane, ranks) = (class.lane, class.split_front(len).ranks());
+            let group = reasons.groups.entry(key).or_default();
+            group.len += len;
+            match group.runs.last_mut() {
+                Some((_, run)) if previous == Some(key) => run.end = ranks.end,
+                _ => group.runs.push((lane, ranks)),
+            }
+            previous = Some(key);
+            let created = first.workload.meta.created;
+            reasons.oldest = reasons.oldest.into_iter().chain(created).min();
         }
-        let (_, facts) = self.queue.as_ref()?;
-        let status = workload.status();
-        let is_special = causes
-            .strict_head(facts)
-            .is_some_and(|head| head.entry == *entry)
-            || reported(entry).is_some()
-            || (workload.denial.is_some() && !causes.cluster.coverage.has(Kind::ClusterQueue))
-            || status.replaces.is_some()
-            || status.priority_boost != 0
-            || causes.is_held_back(entry);
-        if is_special {
-            return find();
-        }
-        let preempts = causes
-            .cluster
-            .tree(facts.tree)
-            .spec(facts.node)
-            .preemption
-            .is_enabled();
-        let key = (
-            lane.id,
-            entry.demand.id,
-            if preempts { workload.priority() } else { 0 },
-        );
-        let shared = self
-            .known
-            .entry(key)
-            .or_insert_with(|| match causes.screen(entry)? {
-                Screening::Found(cause) => Some(summarize(cause)),
-                Screening::Competes(..) => None,
-            });
-        shared.or_else(find)
     }
+
+    fn reason_and_reach(&self, entry: &Arc<Entry>) -> Option<(ReasonKey, Reach)> {
+        let diagnosis = self.causes().find(entry)?;
+        let key = ReasonKey {
+            reason: diagnosis.cause.reason(),
+            needs_action: diagnosis.cause.needs_action(&entry.workload, self.now),
+        };
+        if diagnosis.is_individual || entry.class().is_none() {
+            Some((key, Reach::Workload))
+        } else {
+            Some((key, Reach::Class))
+        }
+    }
+}
+
+/// Whom a workload's reason tells something about.
+#[derive(PartialEq)]
+enum Reach {
+    Workload,
+    Class,
+}
+
+/// Simultaneous requests do the work once between them, and hold up no request for another key.
+fn once<K: Hash + Eq, V>(memo: &OncePerKey<K, V>, key: K, make: impl FnOnce() -> V) -> Arc<V> {
+    let cell = Arc::clone(&memo.entry(key).or_default());
+    Arc::clone(cell.get_or_init(|| Arc::new(make())))
 }
