@@ -10,6 +10,7 @@ use queuelens::{
 use serde_json::{Value, json};
 
 use crate::{
+    bench::apply,
     cluster::{HOUR, Job, Setup, Step, StepKind},
     support::objects::*,
 };
@@ -151,12 +152,6 @@ pub fn manifest(job: &Job, index: usize) -> Value {
         .gpus(job.size.gpus)
         .request("cpu", &format!("{}m", job.size.millicores))
         .request("memory", &format!("{}Mi", job.size.mebibytes))
-}
-
-pub fn apply(object: &Value) -> Change {
-    let text = |field: &str| object[field].as_str().unwrap();
-    let kind = Kind::of(text("apiVersion"), text("kind")).unwrap();
-    Change::Apply(kind.decode(&object.to_string()).unwrap())
 }
 
 pub fn delete(namespace: &str, name: &str) -> Change {

@@ -13,8 +13,8 @@ use queuelens::{
 use tokio::sync::mpsc::Sender;
 
 use crate::{
-    backtest::{apply, delete, writer},
-    bench::{Target, figure},
+    backtest::{delete, writer},
+    bench::{Target, apply, figure},
     cost::NOW,
     data::{QUEUE, Shape, team},
     support::objects::*,

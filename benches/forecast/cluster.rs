@@ -11,7 +11,8 @@ use queuelens::{
 };
 use serde::Deserialize;
 
-use crate::backtest::{apply, manifest, queue_name, queues, writer};
+use crate::backtest::{manifest, queue_name, queues, writer};
+use crate::bench::apply;
 
 pub const HOUR: i64 = 3600;
 

@@ -13,8 +13,8 @@ use queuelens::{
 use serde_json::Value;
 
 use crate::{
-    backtest::{apply, delete, fair_sharing, preempting, writer},
-    bench::{Target, figure, millis, timed},
+    backtest::{delete, fair_sharing, preempting, writer},
+    bench::{Target, apply, figure, millis, timed},
     support::objects::*,
 };
 

@@ -4,8 +4,8 @@ use queuelens::{model::Change, store::Simulation};
 use serde_json::Value;
 
 use crate::{
-    backtest::{apply, fair_sharing, preempting, writer},
-    bench::{Target, figure, millis, timed},
+    backtest::{fair_sharing, preempting, writer},
+    bench::{Target, apply, figure, millis, timed},
     cost::NOW,
     data::Shape,
 };

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::data::{QUEUE, TEAMS, team};
+use crate::data::{QUEUE, TEAMS, team, workload_of};
 use crate::support::Cluster;
-use crate::support::objects::{Build, workload};
+use crate::support::objects::Build;
 
 const WRITERS: u32 = 8;
 
@@ -38,8 +38,9 @@ pub fn under<T: Send>(cluster: &Cluster, rate: u32, work: impl FnOnce() -> T + S
 
 /// One job's whole life, which leaves the cluster as it was.
 fn one_job(cluster: &Cluster, pace: &Pace) {
-    let name = format!("job-churn-{:x}", fastrand::u64(..));
-    let job = workload(&team(fastrand::usize(1..TEAMS)), &name, "main").owned_by_pytorch_job(&name);
+    let name = format!("churn-{:x}", fastrand::u64(..));
+    let job = workload_of(&team(fastrand::usize(1..TEAMS)), &name, "main")
+        .with("/metadata/uid", Value::Null);
     let priority = json!({"spec": {"priority": fastrand::i32(0..2_000)}});
     let started = job.clone().admitted(QUEUE, 10_800);
     pace.write(|| cluster.create(&job));

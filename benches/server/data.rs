@@ -9,9 +9,14 @@ pub const QUEUE: &str = "queue-0";
 pub const TEAMS: usize = 50;
 /// The size of `team-0`, whatever the size of the cluster.
 pub const SMALL_TEAM: usize = 20;
+pub const JOB_UID: &str = "kueue.x-k8s.io/job-uid";
+pub const HOST: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// Each holds eight GPUs and runs one job that takes them all, so nothing pending can start.
-const NODES: u32 = 8;
+const NODES: u32 = 5_000;
+/// So many pending workloads ask for more than the queue has, whatever the size of the cluster.
+const TOO_LARGE: usize = 60;
 /// Finished jobs, for forecasts to learn from.
 const HISTORY: usize = 200;
 const PRIORITIES: [i32; 6] = [0, 0, 0, 100, 1000, -5];
@@ -71,7 +76,7 @@ impl Shape {
         (self.cluster_scoped(pending).into_iter())
             .chain(teams.flat_map(move |index| self.team(index)))
             .chain(own_queues)
-            .chain((0..NODES).flat_map(busy_node))
+            .chain((0..NODES).flat_map(move |index| self.busy_node(index)))
             .chain((0..finished).map(finished_workload))
             .chain((0..pending).map(move |index| self.pending_workload(index, pending)))
     }
@@ -92,6 +97,13 @@ impl Shape {
             name: format!("job-train-{index}"),
             owner: format!("train-{index}"),
         }
+    }
+
+    /// Where some pending workloads are.
+    pub fn places(self, pending: usize) -> Vec<Place> {
+        let mut random = fastrand::Rng::with_seed(9);
+        let place = |_| self.place(random.usize(..pending), pending);
+        (0..200).map(place).collect()
     }
 
     fn teams(self, pending: usize) -> usize {
@@ -139,24 +151,55 @@ impl Shape {
         let mut random = fastrand::Rng::with_seed(index as u64);
         let place = self.place(index, pending);
         let created = random.i64(7_200..10_800);
-        let mut job = workload(&place.namespace, &place.name, &place.local_queue)
-            .with("/metadata/uid", uid(index))
+        let mut job = workload_of(&place.namespace, &place.owner, &place.local_queue)
             .with("/metadata/generation", 1)
             .label("project", &format!("project-{}", random.u8(..10)))
-            .owned_by_pytorch_job(&place.owner)
             .created(created)
             .priority(random.choice(PRIORITIES).unwrap())
             .gpus(1 << random.u8(..4));
+        if index % (pending / TOO_LARGE) == 1 {
+            job = job.gpus(16 * NODES);
+        }
         if self == Self::Templates {
             let toleration = json!({"key": format!("pool-{index}"), "operator": "Exists"});
             job = job
                 .request("memory", &format!("{}Ki", 1_000_000 + index))
                 .with("/spec/podSets/0/template/spec/tolerations", [toleration]);
         }
-        match random.bool() {
-            true => refused(job, created),
-            false => job,
+        if random.bool() {
+            refused(job, created)
+        } else {
+            job
         }
+    }
+
+    /// A node, and the workload and pod that fill it. One zone is far smaller than the others, so
+    /// that a spread gang fills them a few pods at a time.
+    fn busy_node(self, index: u32) -> [Value; 3] {
+        let (node_name, owner) = (format!("node-{index}"), format!("running-{index}"));
+        let zone = if index < 10 { 0 } else { 1 + index % 2 };
+        let resources = json!({"cpu": "96", "memory": "1Ti", "pods": "110", GPU: "8"});
+        let node = object("v1", "Node", &node_name)
+            .label(HOST, &node_name)
+            .label(ZONE, &format!("zone-{zone}"))
+            .with("/status/allocatable", &resources)
+            .with("/status/capacity", &resources)
+            .condition("Ready", true, "KubeletReady", 0);
+        let team_index = 1 + index as usize % (TEAMS - 1);
+        let job = workload_of(&team(team_index), &owner, "main")
+            .gpus(8)
+            .created(9_000);
+        let pod = object("v1", "Pod", &owner)
+            .in_namespace(&team(team_index))
+            .owned_by_pytorch_job(&owner)
+            .with("/spec", &job["spec"]["podSets"][0]["template"]["spec"])
+            .with("/spec/nodeName", node_name)
+            .with("/status/phase", "Running");
+        [
+            node,
+            job.admitted(&self.cluster_queue_of(team_index), 10_000),
+            pod,
+        ]
     }
 }
 
@@ -171,6 +214,14 @@ pub struct Place {
 
 pub fn team(index: usize) -> String {
     format!("team-{index}")
+}
+
+/// The Workload of a PyTorchJob, labelled as Kueue labels it.
+pub fn workload_of(namespace: &str, job: &str, local_queue: &str) -> Value {
+    workload(namespace, &format!("job-{job}"), local_queue)
+        .with("/metadata/uid", uid((namespace, job)))
+        .owned_by_pytorch_job(job)
+        .label(JOB_UID, &uid(job))
 }
 
 pub fn usage_based_admission() -> Value {
@@ -223,29 +274,12 @@ fn cohort_tree(queues: usize) -> Vec<Value> {
     divisions.chain(groups).chain(queues).collect()
 }
 
-/// A node, and the workload and pod that fill it.
-fn busy_node(index: u32) -> [Value; 3] {
-    let (node_name, name) = (format!("node-{index}"), format!("job-running-{index}"));
-    let resources = json!({"cpu": "96", "memory": "1Ti", "pods": "110", GPU: "8"});
-    let node = object("v1", "Node", &node_name)
-        .with("/status/allocatable", &resources)
-        .with("/status/capacity", &resources)
-        .condition("Ready", true, "KubeletReady", 0);
-    let job = workload(&team(1), &name, "main").gpus(8).created(9_000);
-    let pod = object("v1", "Pod", &name)
-        .in_namespace(&team(1))
-        .with("/spec", &job["spec"]["podSets"][0]["template"]["spec"])
-        .with("/spec/nodeName", node_name)
-        .with("/status/phase", "Running");
-    [node, job.admitted(QUEUE, 10_000), pod]
-}
-
 fn finished_workload(index: usize) -> Value {
     let mut random = fastrand::Rng::with_seed(!index as u64);
     let started = random.i64(0..3_600);
-    workload(
+    workload_of(
         &team(1 + index % (TEAMS - 1)),
-        &format!("job-done-{index}"),
+        &format!("done-{index}"),
         "main",
     )
     .gpus(1 << random.u8(..4))

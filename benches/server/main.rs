@@ -9,11 +9,13 @@ mod support;
 mod churn;
 mod data;
 mod endurance;
+mod events;
 mod lookups;
 mod neighbours;
 mod nginx;
 mod pages;
 mod rig;
+mod routes;
 mod shapes;
 mod writes;
 
@@ -52,7 +54,7 @@ const ON_A_CLUSTER: [(&str, Scenario); 11] = [
     ("pages", pages::against_peers),
     ("scale", pages::at_scale),
     ("cold-start", pages::cold_start),
-    ("writes", writes::freshness),
+    ("writes", writes::read_rate),
     ("fair-sharing", writes::fair_sharing),
     ("lookups", lookups::by_name),
     ("watchers", lookups::watchers),
@@ -62,26 +64,33 @@ const ON_A_CLUSTER: [(&str, Scenario); 11] = [
     ("soak", endurance::soak),
 ];
 
+const WITHOUT_A_CLUSTER: [(&str, Scenario); 3] = [
+    ("events", events::freshness),
+    ("million", shapes::million),
+    ("commands", shapes::commands),
+];
+
 fn main() {
     let options = Options::parse();
     let shapes = Shape::ALL.map(|shape| (format!("shapes/{}", shape.name()), shape));
     let mut names = ON_A_CLUSTER.map(|(name, _)| name).to_vec();
+    names.extend(WITHOUT_A_CLUSTER.map(|(name, _)| name));
     names.extend(shapes.iter().map(|(name, _)| name.as_str()));
     for start in &options.scenarios {
         let is_known = names.iter().any(|name| name.starts_with(start));
         assert!(is_known, "no scenario {start:?} among {names:?}");
     }
 
-    let rig = Rig::new(&options);
-    for (name, scenario) in ON_A_CLUSTER {
-        if options.selects(name) {
-            bench::heading(name);
-            scenario(&rig);
+    for scenarios in [&ON_A_CLUSTER[..], &WITHOUT_A_CLUSTER] {
+        // Dropping it stops the control planes, which would disturb the rest.
+        let rig = Rig::new(&options);
+        for (name, scenario) in scenarios {
+            if options.selects(name) {
+                bench::heading(name);
+                scenario(&rig);
+            }
         }
     }
-    // Stops the control planes, which would disturb the rest.
-    drop(rig);
-
     for (name, shape) in &shapes {
         if options.selects(name) {
             bench::heading(name);

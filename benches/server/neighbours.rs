@@ -8,15 +8,13 @@ use serde_json::{Value, json};
 
 use crate::bench::Target::AtMost;
 use crate::bench::{Load, Stats, figure, interleave, millis};
-use crate::data::{QUEUE, SMALL_TEAM, Shape, team};
+use crate::data::{HOST, QUEUE, SMALL_TEAM, Shape, ZONE, team};
 use crate::lookups::{namespace_path, workload_path};
 use crate::rig::{Rig, Site, peak_memory};
 use crate::support::objects::*;
 use crate::support::{Crds, Http};
 
 const NOISY: &str = "noisy";
-const HOST: &str = "kubernetes.io/hostname";
-const ZONE: &str = "topology.kubernetes.io/zone";
 const GANGS: usize = 2_000;
 
 /// Something that the noisy tenant does over and over, on several threads.
@@ -29,9 +27,8 @@ struct Nuisance<'a> {
 }
 
 pub fn neighbours(rig: &Rig) {
-    let nodes = (0..rig.size(5_000)).map(node);
     let own = [namespace(NOISY), local_queue(NOISY, "main", QUEUE)];
-    let objects = nodes.chain(own).chain((0..GANGS).map(gang));
+    let objects = own.into_iter().chain((0..GANGS).map(gang));
     let site = rig.site_with(100_000, Crds::V1beta2, objects);
     let (cluster, bob) = (&site.cluster, site.cluster.tenant("bob"));
     let reads = [VISIBILITY_GROUP, LENS_GROUP].map(|group| rule(group, &["*"], &["get", "list"]));
@@ -160,17 +157,6 @@ impl Nuisance<'_> {
             result.unwrap()
         })
     }
-}
-
-/// One zone is far smaller than the others, so that a spread gang fills them a few pods at a time.
-fn node(index: usize) -> Value {
-    let name = format!("spare-{index}");
-    let zone = if index < 10 { 0 } else { 1 + index % 2 };
-    let room = json!({"cpu": "96", "memory": "1Ti", "pods": "110"});
-    object("v1", "Node", &name)
-        .label(HOST, &name)
-        .label(ZONE, &format!("zone-{zone}"))
-        .with("/status/allocatable", room)
 }
 
 /// No two are alike, so no answer serves twice.

@@ -1,157 +1,101 @@
-//! Every route and command through `--from`, at three sizes, to see how their costs grow.
+//! Every route and command through `--from`, at two sizes, to see how their costs grow.
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::bench::{Load, Stats, Target, figure, millis, note, timed};
-use crate::data::{Place, Shape};
-use crate::lookups::{namespace_path, workload_path};
-use crate::rig::{PAGE, Rig};
-use crate::support::objects::{self, Build, GPU, LENS, cluster_queue_page, local_queue_page};
-use crate::support::{Http, Scratch, Server, queuelens, run};
+use crate::bench::Target::{self, AtLeast, AtMost};
+use crate::bench::{Load, Stats, figure, interleave, millis, note, timed};
+use crate::data::{Place, QUEUE, Shape};
+use crate::rig::{PAGE, Rig, peak_memory, percent};
+use crate::routes;
+use crate::support::objects::{self, Build, GPU, cluster_queue, cluster_queue_page};
+use crate::support::{Scratch, Server, queuelens, run};
 
-/// From 10,000 to 100,000, work that reads every object may grow tenfold, plus cache misses.
-const LINEAR: f64 = 15.0;
-/// An indexed route may grow only by cache misses, and with the size of its answer.
-const INDEXED: f64 = 3.0;
-
+/// How much a read may grow from the smaller size to the larger.
+pub const FLAT: Target = AtMost(3.0);
 /// So that a slow route's median is not that of one or two requests.
 const MIN_SAMPLES: usize = 15;
 
-const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
-
-struct Cost {
-    name: &'static str,
-    value: f64,
-    unit: &'static str,
-    /// How much it may grow between the two larger sizes, for an answer of the same size.
-    allowance: f64,
-    /// The size of the answer, where that may excuse growth.
-    bytes: usize,
-}
-
-impl Cost {
-    fn linear(name: &'static str, value: f64, unit: &'static str) -> Self {
-        Self {
-            name,
-            value,
-            unit,
-            allowance: LINEAR,
-            bytes: 1,
-        }
-    }
-}
-
 pub fn growth(rig: &Rig, shape: Shape) {
-    let sizes = [100, 10_000, 100_000].map(|size| rig.size(size));
-    note(&format!("growth between the last two of {sizes:?} pending"));
-    let [small, medium, large] = sizes.map(|pending| measure(rig, shape, pending));
-    for (small, medium, large) in itertools::izip!(small, medium, large) {
-        let longer = (large.bytes as f64 / medium.bytes as f64).max(1.0);
-        let target = Target::AtMost((large.allowance * longer).min(LINEAR).round());
-        let costs = [&small, &medium, &large].map(|cost| format!("{:>9.2}", cost.value));
-        let basis = format!("{} {}", costs.iter().join(" "), large.unit);
-        figure(large.name, large.value / medium.value, "×", target, &basis);
-    }
+    let sizes = [1_000, 100_000].map(|size| rig.size(size));
+    let [small, large] = sizes.map(|pending| serve(shape, pending));
+    compare_routes(rig, shape, sizes, [&small, &large]);
+    let peak = large.process.peak_memory_mib();
+    figure("peak memory", peak, " MiB", Target::None, "");
 }
 
-fn measure(rig: &Rig, shape: Shape, pending: usize) -> Vec<Cost> {
+pub fn million(rig: &Rig) {
+    let sizes = [1_000, 1_000_000].map(|size| rig.size(size));
+    let [small, large] = sizes.map(|pending| serve(Shape::Plain, pending));
+    let pages = |server: &Server, pending: usize| {
+        let page = |offset| format!("{}?limit={PAGE}&offset={offset}", cluster_queue_page(QUEUE));
+        Load::get(&server.http, (0..=pending - PAGE).map(page))
+    };
+    let (short, long) = (pages(&small, sizes[0]), pages(&large, sizes[1]));
+    let [short, long] = interleave(rig.each, [&|d| short.run(d), &|d| long.run(d)]);
+    let name = format!("page rate, of that at {}", sizes[0]);
+    percent(&name, &long, &short, AtLeast(70.0));
+    peak_memory(&large, 500.0);
+    compare_routes(rig, Shape::Plain, sizes, [&small, &large]);
+}
+
+fn serve(shape: Shape, pending: usize) -> Server {
     let folder = Scratch::new();
     let file = folder.write("cluster.json", objects::list(shape.objects(pending)));
-    let mut random = fastrand::Rng::with_seed(9);
-    let places: Vec<_> = (0..200)
-        .map(|_| shape.place(random.usize(..pending), pending))
-        .collect();
-
     let mut server = None;
     let loading = timed(|| server = Some(Server::offline(&["--from", &file])));
-    let server = server.unwrap();
-    let mut costs = vec![Cost::linear("serve, until ready", millis(loading), "ms")];
-    costs.extend(routes(rig, &server.http, &places));
-    let peak = server.process.peak_memory_mib();
-    costs.push(Cost::linear("serve, peak memory", peak, "MiB"));
-    drop(server);
-    costs.extend(commands(&file, &places[0]));
-    costs
+    note(&format!("{pending} pending load in {loading:.1?}"));
+    server.unwrap()
 }
 
-fn routes(rig: &Rig, http: &Http, places: &[Place]) -> Vec<Cost> {
-    let time = |name, allowance, http: &Http, path: &dyn Fn(&Place) -> String| {
-        let load = Load::get(http, places.iter().map(path)).connections(1);
-        let size = |place| http.get(&path(place)).body.len();
-        // This also warms up whatever the server works out on first use.
-        let bytes = places.iter().take(5).map(size).sum();
+fn compare_routes(rig: &Rig, shape: Shape, sizes: [usize; 2], servers: [&Server; 2]) {
+    let [small, large] = [0, 1].map(|at| routes::all(&servers[at].http, &shape.places(sizes[at])));
+    let time = |load: &Load, duration| {
         let mut stats = Stats::default();
-        while stats.successes() < MIN_SAMPLES {
-            stats.add(load.run(rig.each / 30));
+        while stats.successes() * 3 < MIN_SAMPLES {
+            stats.add(load.run(duration));
         }
-        Cost {
-            name,
-            value: millis(stats.latency.median()),
-            unit: "ms",
-            allowance,
-            bytes,
-        }
+        stats
     };
-    let indexed = |name, path: &dyn Fn(&Place) -> String| time(name, INDEXED, http, path);
-    // A selector that matches little has to look at every workload.
-    let scan = |name, path: &dyn Fn(&Place) -> String| time(name, LINEAR, http, path);
-    let page = |path: String| format!("{path}?limit={PAGE}");
-    let all = |resource| page(format!("/apis/{LENS}/{resource}"));
-    let select = |selector: &str| format!("{}&{selector}", all("pendingworkloads"));
-    let table = http.header("accept", TABLE);
-    vec![
-        indexed("ClusterQueue page", &|p| {
-            page(cluster_queue_page(&p.cluster_queue))
-        }),
-        indexed("LocalQueue page", &|p| {
-            page(local_queue_page(&p.namespace, &p.local_queue))
-        }),
-        indexed("one workload", &workload_path),
-        indexed("a namespace's page", &|p| {
-            page(namespace_path(&p.namespace))
-        }),
-        indexed("the cluster's page", &|_| all("pendingworkloads")),
-        time("the same as a Table", INDEXED, &table, &|_| {
-            all("pendingworkloads")
-        }),
-        scan("by a common label", &|_| {
-            select("labelSelector=project%3Dproject-3")
-        }),
-        scan("by an absent label", &|_| {
-            select("labelSelector=project%3Dnone")
-        }),
-        scan("by a rare reason", &|_| {
-            select("fieldSelector=status.reason%3DOnHold")
-        }),
-        scan("by name, in any namespace", &|p| {
-            select(&format!("fieldSelector=metadata.name%3D{}", p.name))
-        }),
-        indexed("ClusterQueue summaries", &|_| all("clusterqueuesummaries")),
-        indexed("LocalQueue summaries", &|_| all("localqueuesummaries")),
-        indexed("metrics", &|_| "/metrics".into()),
-    ]
+    for ((name, small), (_, large)) in small.into_iter().zip(large) {
+        let both = interleave(rig.each / 30, [&|d| time(&small, d), &|d| time(&large, d)]);
+        let [small, large] = both.map(|stats| millis(stats.latency.median()));
+        let basis = format!("{large:.2} ms against {small:.2} ms");
+        figure(name, large / small, "×", FLAT, &basis);
+    }
 }
 
-fn commands(file: &str, place: &Place) -> Vec<Cost> {
-    let time = |name, arguments: &[&str]| {
+/// Each command reads the whole file, so it is compared with one that does little else.
+pub fn commands(rig: &Rig) {
+    let (folder, pending) = (Scratch::new(), rig.size(100_000));
+    let file = folder.write("cluster.json", objects::list(Shape::Plain.objects(pending)));
+    let time = |arguments: &[&str]| {
         let mut command = queuelens();
-        command.args(arguments).args(["--from", file]);
-        Cost::linear(name, millis(timed(|| run(&mut command).ok())), "ms")
+        command.args(arguments).args(["--from", &file]);
+        timed(|| run(&mut command).ok())
     };
+    let place = &Shape::Plain.places(pending)[0];
     let job = format!("pytorchjob/{}", place.owner);
-    let folder = Scratch::new();
     let submission = folder.write("job.json", objects::list(train_job(place)));
-    let query = "select count(*) from pending_workloads";
-    vec![
-        time("list -A", &["list", "-A"]),
-        time("list -A -o json", &["list", "-A", "-o", "json"]),
-        time("queues", &["queues"]),
-        time("why", &["why", &job, "-n", &place.namespace]),
-        time("sql", &["sql", query]),
-        time("plan", &["plan"]),
-        time("check", &["check", &submission]),
-    ]
+    let change = folder.write("change.json", cluster_queue(QUEUE, 50_000).to_string());
+    let reading = time(&["cohorts"]);
+    note(&format!("`cohorts` takes {reading:.1?}"));
+    for (name, arguments) in [
+        ("list", &["list", "-A"][..]),
+        ("list -o json", &["list", "-A", "-o", "json"]),
+        ("list --all", &["list", "-A", "--all"]),
+        ("queues", &["queues"]),
+        ("queues NAME", &["queues", QUEUE]),
+        ("why", &["why", &job, "-n", &place.namespace]),
+        ("wait", &["wait", "pytorchjob/running-0", "-n", "team-1"]),
+        ("check", &["check", &submission]),
+        ("simulate", &["simulate", "-f", &change]),
+        ("sql", &["sql", "select count(*) from pending_workloads"]),
+        ("plan", &["plan"]),
+    ] {
+        let took = time(arguments);
+        let (ratio, basis) = (took.div_duration_f64(reading), format!("{took:.1?}"));
+        figure(name, ratio, "×", Target::None, &basis);
+    }
 }
 
 /// A TrainJob bound for the same queue as `place`, and its runtime.

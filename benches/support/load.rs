@@ -62,10 +62,16 @@ impl Load {
         Self { pause, ..self }
     }
 
-    /// Runs for `duration`. Every answer must be a 200.
+    /// Runs for `duration`. Every answer must be a success.
     #[track_caller]
     pub fn run(&self, duration: Duration) -> Stats {
         self.during(|| thread::sleep(duration)).0.checked()
+    }
+
+    /// The time of one request, on a new connection.
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn once(&self) -> Duration {
+        self.exchange(&mut None).await.unwrap()
     }
 
     /// Runs for as long as `work` does, and counts failures. Every connection sends at least once.
@@ -229,7 +235,7 @@ impl Connection {
 
     async fn skip_response(&mut self) -> Result<()> {
         let status = self.next_line().await?;
-        ensure!(status.starts_with("HTTP/1.1 200"), "{status}");
+        ensure!(status.starts_with("HTTP/1.1 20"), "{status}");
         let mut length = None;
         while let Some((name, value)) = self.next_line().await?.split_once(':') {
             if name.eq_ignore_ascii_case("content-length") {

@@ -5,10 +5,12 @@
 // Each benchmark uses its own part of this module.
 #![allow(dead_code, unused_imports)]
 
+mod changes;
 mod load;
 mod report;
 mod samples;
 
+pub use changes::apply;
 pub use load::{Load, Stats, interleave};
 pub use report::{Target, figure, heading, note, summary};
 pub use samples::{Samples, millis, timed};
