@@ -64,7 +64,7 @@ impl Job {
 
     /// Whether an owner reference means this very job, rather than an earlier one of its name.
     pub fn is_meant_by(&self, owner: &Owner) -> bool {
-        let uids = [&owner.uid, &self.meta.uid];
+        let uids = [&*owner.uid, &*self.meta.uid];
         owner.kind == self.kind_name
             && owner.name == self.meta.name
             && (uids[0] == uids[1] || uids.iter().any(|uid| uid.is_empty()))

@@ -4,6 +4,7 @@ use std::{
     borrow::{Borrow, Cow},
     fmt,
     hash::{Hash, Hasher},
+    marker::PhantomData,
     ops::Deref,
     sync::{
         Arc, LazyLock,
@@ -11,19 +12,38 @@ use std::{
     },
 };
 
+use arcstr::ArcStr;
 use dashmap::DashMap;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A set of shared values that forgets those nobody else holds.
-pub struct Pool<T: ?Sized> {
+pub struct Pool<T: ?Sized, P = Arc<T>> {
     /// Each with its [`footprint`].
-    values: LazyLock<DashMap<Arc<T>, usize, foldhash::fast::RandomState>>,
+    values: LazyLock<DashMap<P, usize, foldhash::fast::RandomState>>,
     bytes: AtomicUsize,
     /// The size at which garbage is next collected.
     threshold: AtomicUsize,
+    value: PhantomData<fn(&T)>,
 }
 
-impl<T: Hash + Eq + ?Sized> Pool<T> {
+/// A reference-counted pointer.
+pub trait Shared: Clone + Hash + Eq {
+    fn has_other_owners(&self) -> bool;
+}
+
+impl<T: Hash + Eq + ?Sized> Shared for Arc<T> {
+    fn has_other_owners(&self) -> bool {
+        Arc::strong_count(self) > 1
+    }
+}
+
+impl Shared for ArcStr {
+    fn has_other_owners(&self) -> bool {
+        ArcStr::strong_count(self).is_none_or(|count| count > 1)
+    }
+}
+
+impl<T: Hash + Eq + ?Sized, P: Shared + Borrow<T>> Pool<T, P> {
     const MIN_GROWTH: usize = 1 << 20;
 
     pub const fn new() -> Self {
@@ -31,17 +51,18 @@ impl<T: Hash + Eq + ?Sized> Pool<T> {
             values: LazyLock::new(DashMap::default),
             bytes: AtomicUsize::new(0),
             threshold: AtomicUsize::new(Self::MIN_GROWTH),
+            value: PhantomData,
         }
     }
 
     /// Returns the pool's copy of `value`.
-    pub fn share<V: Borrow<T> + Into<Arc<T>>>(&self, value: V) -> Arc<T> {
+    pub fn share<V: Borrow<T> + Into<P>>(&self, value: V) -> P {
         if let Some(shared) = self.values.get(value.borrow()) {
-            return Arc::clone(shared.key());
+            return shared.key().clone();
         }
-        let shared: Arc<T> = value.into();
-        let bytes = footprint(&*shared);
-        self.values.insert(Arc::clone(&shared), bytes);
+        let shared: P = value.into();
+        let bytes = footprint::<T>(shared.borrow());
+        self.values.insert(shared.clone(), bytes);
         if self.bytes.fetch_add(bytes, Relaxed) + bytes > self.threshold.load(Relaxed) {
             self.collect_garbage();
         }
@@ -51,7 +72,7 @@ impl<T: Hash + Eq + ?Sized> Pool<T> {
     fn collect_garbage(&self) {
         let mut live = 0;
         self.values.retain(|value, bytes| {
-            let is_held = Arc::strong_count(value) > 1;
+            let is_held = value.has_other_owners();
             if is_held {
                 live += *bytes;
             }
@@ -70,14 +91,14 @@ impl<T: Hash + Eq + ?Sized> Default for Pool<T> {
     }
 }
 
-/// An immutable string that is cheap to clone.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Name(Arc<str>);
+/// An immutable string that is cheap to clone. It is one word wide, as a workload holds a dozen.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(ArcStr);
 
 impl Name {
     /// A name that many objects repeat, such as a namespace or a resource.
     pub fn new(text: &str) -> Self {
-        static NAMES: Pool<str> = Pool::new();
+        static NAMES: Pool<str, ArcStr> = Pool::new();
         Self(NAMES.share(text))
     }
 
@@ -93,6 +114,12 @@ impl Name {
     /// For `#[serde(deserialize_with)]`: reads a name without pooling it.
     pub fn deserialize_unique<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_str(NameVisitor(Self::unique))
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self)
     }
 }
 
@@ -152,13 +179,13 @@ impl Borrow<str> for Name {
 
 impl PartialEq<str> for Name {
     fn eq(&self, other: &str) -> bool {
-        *self.0 == *other
+        self.as_str() == other
     }
 }
 
 impl PartialEq<&str> for Name {
     fn eq(&self, other: &&str) -> bool {
-        *self.0 == **other
+        self.as_str() == *other
     }
 }
 

@@ -22,6 +22,15 @@ impl Labels {
             .map(|(_, value)| value)
     }
 
+    /// Makes the labels with this value share its memory, rather than keep a pooled copy alive.
+    pub fn share_value(&mut self, shared: &Name) {
+        for (_, value) in Arc::get_mut(&mut self.0).into_iter().flatten() {
+            if value == shared {
+                value.clone_from(shared);
+            }
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &(Name, Name)> {
         self.0.iter()
     }

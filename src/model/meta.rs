@@ -65,7 +65,8 @@ pub struct Owner {
     pub kind: Name,
     #[serde(deserialize_with = "Name::deserialize_unique")]
     pub name: Name,
-    pub uid: Box<str>,
+    #[serde(deserialize_with = "Name::deserialize_unique")]
+    pub uid: Name,
     pub controller: bool,
 }
 

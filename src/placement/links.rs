@@ -37,8 +37,8 @@ impl Link {
         let uids = pod
             .owner
             .iter()
-            .map(|owner| &owner.uid)
-            .chain([&pod.meta.uid])
+            .map(|owner| &*owner.uid)
+            .chain([&*pod.meta.uid])
             .filter(|uid| !uid.is_empty())
             .map(|uid| Self::new(namespace, "uid", uid));
         let jobs = JOB_LABELS

@@ -68,10 +68,18 @@ fn key(workload: &Workload, set: &PodSet) -> u64 {
 fn recorded(workload: &Workload, set: &PodSet) -> Option<Amounts> {
     let charged = || {
         // Partial admission may have charged for fewer pods.
-        let held = workload.held_quota().filter(|_| set.min_count.is_none())?;
+        if set.min_count.is_some() {
+            return None;
+        }
+        let held = workload.held_quota()?;
         let charges = held.charges.iter();
-        let charges = charges.filter(|it| it.pod_set == set.name && it.resource != "pods");
-        Some(charges.map(|it| (it.resource.clone(), it.amount)).collect())
+        let charges =
+            charges.filter(|charge| charge.pod_set == set.name && charge.resource != "pods");
+        Some(
+            charges
+                .map(|charge| (charge.resource.clone(), charge.amount))
+                .collect(),
+        )
     };
     let total: Amounts = set.recorded_requests.clone().or_else(charged)?;
     (set.count > 0).then(|| total.map(|amount| amount / i64::from(set.count)))
@@ -82,7 +90,9 @@ impl Snapshot {
     pub fn device_class_of(&self, resource: &Name) -> Option<&DeviceClass> {
         let classes = self.device_classes.values().map(AsRef::as_ref);
         classes
-            .filter(|it: &&DeviceClass| it.spec.extended_resource_name.as_ref() == Some(resource))
+            .filter(|class: &&DeviceClass| {
+                class.spec.extended_resource_name.as_ref() == Some(resource)
+            })
             .min_by_key(|class| Reverse(class.meta.created))
     }
 
@@ -90,7 +100,8 @@ impl Snapshot {
     pub(super) fn quota_name_of(&self, resource: &Name) -> Option<&Name> {
         let class = self.device_class_of(resource)?;
         let mut mappings = self.config.resources.device_class_mappings.iter();
-        let mapping = mappings.find(|it| it.device_class_names.contains(&class.meta.name))?;
+        let mapping =
+            mappings.find(|mapping| mapping.device_class_names.contains(&class.meta.name))?;
         let gates = [
             Gate::KueueDRAIntegration,
             Gate::KueueDRAIntegrationExtendedResource,

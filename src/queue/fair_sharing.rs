@@ -159,8 +159,12 @@ fn replay(config: &AdmissionFairSharing, queue: &LocalQueue, runs: &[Run]) -> f6
         .sum();
 
     // Quota from before the queue last became active came from an earlier Kueue, or a backup.
-    let active_since = queue.status.activity.as_ref().filter(|it| it.active);
-    let active_since = active_since.and_then(|it| it.since);
+    let active_since = queue
+        .status
+        .activity
+        .as_ref()
+        .filter(|activity| activity.active);
+    let active_since = active_since.and_then(|activity| activity.since);
     let penalty = |run: &Run| match run.reserved_at.zip(active_since) {
         Some((reserved, active)) if active.duration_since(reserved) > ACTIVATION_LAG => 0.0,
         _ => config.decay(config.sampling_interval()) * run.requested,

@@ -21,7 +21,7 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn has_config(&self) -> bool {
-        self.overrides.config.is_some() || self.config_maps.values().any(|it| it.config.is_some())
+        self.overrides.config.is_some() || self.config_maps.values().any(|map| map.config.is_some())
     }
 
     /// The configuration in force, and a sentence about where it came from.
@@ -30,8 +30,8 @@ impl Settings {
         // Kustomize leaves older ConfigMaps behind, so the mounted one comes first.
         let rank = |map: &ConfigMap| {
             let name = &map.meta.name;
-            let mounted =
-                manager.is_some_and(|(_, it)| it.config_maps.iter().any(|m| name == &**m));
+            let mounted = manager
+                .is_some_and(|(_, deployment)| deployment.config_maps.iter().any(|m| name == &**m));
             (mounted, name == "kueue-manager-config", map.meta.created)
         };
         let found = (self.config_maps.iter())

@@ -174,7 +174,7 @@ impl WorkloadPreview {
         let stated = preview
             .metadata
             .insert("namespace".into(), namespace.into());
-        if stated.is_some_and(|it| !it.is_null() && it != "" && it != namespace) {
+        if stated.is_some_and(|stated| !stated.is_null() && stated != "" && stated != namespace) {
             return Err(Status::bad_request(
                 "the namespace of the object does not match that of the request",
             ));

@@ -129,10 +129,10 @@ fn warm(rows: &[(&Entry, Position)]) {
     let first = |text: &str| text.bytes().next().unwrap_or(0);
     let workloads = || rows.iter().map(|(entry, _)| &entry.workload);
     let owners = || workloads().filter_map(|workload| workload.owners.first());
-    let touched = workloads().fold(0, |sum, it| sum ^ it.meta.name.len() ^ it.owners.len());
-    let names = workloads().fold(0, |sum, it| sum ^ first(&it.meta.name));
-    let lengths = owners().fold(0, |sum, it| sum ^ it.kind.len() ^ it.uid.len());
-    let texts = owners().fold(0, |sum, it| sum ^ first(&it.name) ^ first(&it.uid));
+    let touched = workloads().fold(0, |sum, row| sum ^ row.meta.name.len() ^ row.owners.len());
+    let names = workloads().fold(0, |sum, row| sum ^ first(&row.meta.name));
+    let lengths = owners().fold(0, |sum, owner| sum ^ owner.kind.len() ^ owner.uid.len());
+    let texts = owners().fold(0, |sum, owner| sum ^ first(&owner.name) ^ first(&owner.uid));
     std::hint::black_box((touched, names, lengths, texts));
 }
 

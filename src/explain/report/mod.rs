@@ -279,7 +279,7 @@ pub struct OwnerReference {
     pub api_version: Name,
     pub kind: Name,
     pub name: Name,
-    pub uid: Box<str>,
+    pub uid: Name,
 }
 
 impl From<&Owner> for OwnerReference {

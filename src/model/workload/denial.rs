@@ -51,7 +51,11 @@ impl DenialKind {
     /// By default Kueue gives every denial the reason `Pending`, so its message has to tell.
     fn of(condition: &Condition<'_>) -> Option<Self> {
         let reason = condition.reason.as_ref();
-        let says = |phrases: &[&str]| phrases.iter().any(|it| condition.message.contains(it));
+        let says = |phrases: &[&str]| {
+            phrases
+                .iter()
+                .any(|phrase| condition.message.contains(phrase))
+        };
         let is_preempting = reason == "WaitingForPreemptedWorkloads"
             || says(&["Pending the preemption of", "Pending the migration of"]);
         let no_topology = [

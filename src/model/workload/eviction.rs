@@ -35,13 +35,15 @@ impl Evictions {
         stats: &SchedulingStats,
         retries: u32,
     ) -> Option<Box<Self>> {
-        let counts = stats.evictions.iter().map(|it| it.count);
+        let counts = stats.evictions.iter().map(|eviction| eviction.count);
         let count = counts.fold(0, u32::saturating_add);
         let condition = conditions.get("Evicted");
         if count == 0 && condition.is_none() {
             return None;
         }
-        let message = condition.map_or("", |it| it.message.trim_start_matches("Previously: "));
+        let message = condition.map_or("", |evicted| {
+            evicted.message.trim_start_matches("Previously: ")
+        });
         let current = conditions.when_true("Evicted");
         let last_reason = match (current, stats.evictions.as_slice()) {
             (Some(condition), _) => Some(Name::new(&condition.reason)),
@@ -52,7 +54,7 @@ impl Evictions {
         Some(Box::new(Self {
             // Older versions count only the evictions that start a backoff.
             count: count.max(retries).max(1),
-            last_time: current.and_then(|it| it.last_transition_time),
+            last_time: current.and_then(|evicted| evicted.last_transition_time),
             last_reason,
             last_message: Name::new(clip(message)),
         }))

@@ -129,7 +129,7 @@ impl Reservation {
     pub fn flavors(&self) -> Vec<Name> {
         self.charges
             .iter()
-            .map(|it| &it.flavor)
+            .map(|charge| &charge.flavor)
             .unique()
             .cloned()
             .collect()
@@ -211,10 +211,10 @@ impl Workload {
     /// The reservation that counts against its ClusterQueue now.
     pub fn held_quota(&self) -> Option<&Reservation> {
         let status = self.status();
-        status
-            .reservation
-            .as_ref()
-            .filter(|_| !status.deactivated && status.finished.is_none())
+        if status.deactivated || status.finished.is_some() {
+            return None;
+        }
+        status.reservation.as_ref()
     }
 
     /// The same, except that a parent under concurrent admission only shows its variant's.

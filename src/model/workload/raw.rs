@@ -192,12 +192,12 @@ impl From<Workload<'_>> for super::Workload {
 
         // An edit outdates what Kueue said, but does not stop a preemption.
         let denial = denial.and_then(Denial::new);
-        let denial =
-            denial.filter(|it| is_current || matches!(it.kind, DenialKind::Preempting { .. }));
+        let denial = denial
+            .filter(|denial| is_current || matches!(denial.kind, DenialKind::Preempting { .. }));
         let allowed = metadata.annotations.allowed_flavors.as_ref();
         let shape = Shape {
             allowed_flavors: allowed
-                .map(|names| names.split(',').map(|it| it.trim().into()).collect()),
+                .map(|names| names.split(',').map(|name| name.trim().into()).collect()),
             is_oversized,
             priority_class: spec.priority_class(),
             max_execution_seconds: spec.maximum_execution_time_seconds,
@@ -209,13 +209,18 @@ impl From<Workload<'_>> for super::Workload {
             deactivated: spec.active == Some(false),
             ..status.slim(&metadata, &shape)
         };
+        // Kueue labels a Workload with its job's UID.
+        let mut labels = metadata.labels;
+        if let Some(owner) = metadata.owner_references.first() {
+            labels.share_value(&owner.uid);
+        }
         Self {
             meta: Meta {
                 namespace: metadata.namespace,
                 name: metadata.name,
                 uid: metadata.uid,
                 created: metadata.creation_timestamp,
-                labels: metadata.labels,
+                labels,
             },
             owners: metadata.owner_references,
             queue: spec.queue_name,
@@ -231,9 +236,9 @@ impl Spec {
     fn is_oversized(&self) -> bool {
         let templates = || self.pod_sets.iter().map(|set| &set.template);
         let size: usize = templates()
-            .map(|it| footprint(&(&it.metadata.labels, &it.spec)))
+            .map(|template| footprint(&(&template.metadata.labels, &template.spec)))
             .sum();
-        let names = || templates().flat_map(|it| it.spec.resource_names());
+        let names = || templates().flat_map(|template| template.spec.resource_names());
         let exceeds = |count| count > Shape::MAX_RESOURCE_NAMES;
         size > Shape::MAX_BYTES || (exceeds(names().count()) && exceeds(names().unique().count()))
     }
@@ -315,7 +320,8 @@ impl Status<'_> {
             .labels
             .get("kueue.x-k8s.io/concurrent-admission-parent");
         let mut assignments = self.admission.pod_set_assignments.iter();
-        let awaits_topology = assignments.any(|it| it.delayed_topology_request == "Pending");
+        let awaits_topology =
+            assignments.any(|assignment| assignment.delayed_topology_request == "Pending");
         let reservation = conditions
             .when_true("QuotaReserved")
             .map(|reserved| Reservation {
@@ -327,8 +333,9 @@ impl Status<'_> {
         let has_quota = reservation.is_some();
         let not_requeued = conditions.when_false("Requeued");
         // On `Requeued`, only a failure of DRA gives this reason. It outlives the failure.
-        let is_refusal =
-            |it: &Condition<'_>| matches!(it.reason.as_ref(), "Inadmissible" | "Misconfigured");
+        let is_refusal = |condition: &Condition<'_>| {
+            matches!(condition.reason.as_ref(), "Inadmissible" | "Misconfigured")
+        };
         super::Status {
             deactivated: false,
             gated_by: gated_by.clone().filter(|gates| !gates.is_empty()),
@@ -346,7 +353,7 @@ impl Status<'_> {
             reservation,
             finished: conditions.when_true("Finished").map(event),
             finish_message: (conditions.when_true("Finished"))
-                .map(|it| Name::new(clip(&it.message))),
+                .map(|condition| Name::new(clip(&condition.message))),
             evicted: conditions.when_true("Evicted").map(event),
             preempted: conditions.when_true("Preempted").map(event),
             not_requeued: not_requeued.map(event),
@@ -356,8 +363,8 @@ impl Status<'_> {
                 self.requeue_state.count.unwrap_or(0),
             ),
             unresolved_claim: not_requeued
-                .filter(|it| is_refusal(it) && denial.is_none_or(is_refusal))
-                .map(|it| Name::new(clip(&it.message))),
+                .filter(|condition| is_refusal(condition) && denial.is_none_or(is_refusal))
+                .map(|condition| Name::new(clip(&condition.message))),
             has_checks: has_quota && !self.admission_checks.is_empty(),
             awaits_topology,
             requeue_at: self.requeue_state.requeue_at,

@@ -188,7 +188,7 @@ fn reference(job: &Job) -> OwnerReference {
         api_version: job.api_version.clone(),
         kind: job.kind_name.clone(),
         name: job.meta.name.clone(),
-        uid: job.meta.uid.clone(),
+        uid: Name::unique(&job.meta.uid),
     }
 }
 
