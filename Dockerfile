@@ -6,7 +6,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --release --locked --bin queuelens \
     && install --strip target/release/queuelens /queuelens
 
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /queuelens /queuelens
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532

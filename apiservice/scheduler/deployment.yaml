@@ -6,6 +6,11 @@ metadata:
 spec:
   # One holds the Lease. The other reads nothing else until its turn comes.
   replicas: 2
+  # Old pods stop first, since pods that disagree about where the Lease is would both bind.
+  strategy:
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 100%
   selector:
     matchLabels:
       app.kubernetes.io/name: queuelens
@@ -32,7 +37,7 @@ spec:
       containers:
         - name: scheduler
           image: queuelens
-          args: [schedule]
+          args: [schedule, --lease-namespace=queuelens-scheduler]
           env:
             # Otherwise one for each of the node's cores.
             - name: TOKIO_WORKER_THREADS

@@ -15,4 +15,4 @@ images:
   # Set this to where you pushed the image.
   - name: queuelens
     newName: queuelens
-    newTag: 0.1.0
+    newTag: 0.2.0

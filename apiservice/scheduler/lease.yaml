@@ -1,26 +1,19 @@
-# Created here, because the right to create a Lease cannot be limited to one name.
-apiVersion: coordination.k8s.io/v1
-kind: Lease
-metadata:
-  name: dcm-scheduler
-  namespace: kube-system
----
+# The scheduler creates its own Lease, because Argo CD applies none.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: queuelens-scheduler
-  namespace: kube-system
+  namespace: queuelens-scheduler
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [dcm-scheduler]
-    verbs: [get, update]
+    verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: queuelens-scheduler
-  namespace: kube-system
+  namespace: queuelens-scheduler
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -21,17 +21,19 @@ use self::{
 use crate::support::{
     Build, Cluster, Process, User, eventually, eventually_eq, free_port,
     http::block_on,
-    objects::{GPU, Location, object, rule},
+    objects::{GPU, Location, namespace, object, rule},
 };
+
+const NAMESPACE: &str = "queuelens-scheduler";
 
 /// Applies the overlay, and logs in as its ServiceAccount.
 fn install(cluster: &Cluster) -> User {
     cluster
         .kubectl(&["apply", "-k", "apiservice/scheduler"])
         .ok();
-    let account = cluster.service_account("queuelens-scheduler", "queuelens-scheduler");
+    let account = cluster.service_account(NAMESPACE, "queuelens-scheduler");
     for right in [["update", "leases/dcm-scheduler"], ["list", "nodes"]] {
-        let question = [&["auth", "can-i", "-n", "kube-system"], &right[..]].concat();
+        let question = [&["auth", "can-i", "-n", NAMESPACE], &right[..]].concat();
         eventually("the overlay's rights", || {
             account.kubectl(&question).result()
         });
@@ -39,8 +41,13 @@ fn install(cluster: &Cluster) -> User {
     account
 }
 
+/// Runs the overlay's own arguments, and more.
 fn schedule(user: &User, flags: &[&str]) -> Process {
-    Process::spawn(user.queuelens_command().arg("schedule").args(flags))
+    let deployment = include_str!("../../apiservice/scheduler/deployment.yaml");
+    let deployment: Value = serde_saphyr::from_str(deployment).unwrap();
+    let args = &deployment["spec"]["template"]["spec"]["containers"][0]["args"];
+    let args: Vec<String> = serde_json::from_value(args.clone()).unwrap();
+    Process::spawn(user.queuelens_command().args(args).args(flags))
 }
 
 fn items(cluster: &Cluster, path: &str) -> Vec<Value> {
@@ -127,8 +134,7 @@ fn binds_reports_and_retries_with_the_overlays_rights() {
 
     scheduler.signal("TERM");
     scheduler.wait().ok();
-    let lease =
-        object("coordination.k8s.io/v1", "Lease", "dcm-scheduler").in_namespace("kube-system");
+    let lease = object("coordination.k8s.io/v1", "Lease", "dcm-scheduler").in_namespace(NAMESPACE);
     assert_eq!(cluster.get(&lease)["spec"]["holderIdentity"], Value::Null);
 }
 
@@ -212,7 +218,7 @@ fn a_paused_leader_binds_nothing_once_it_has_been_replaced() {
     let pods = (0..100).map(|index| pod(&format!("pod-{index}")).needs(GPU, 1));
     let cluster = Cluster::builder()
         .seed(pods)
-        .seed([node("a", 4, 80)])
+        .seed([node("a", 4, 80), namespace(NAMESPACE)])
         .start();
     let mut first = schedule(&cluster.admin, &["--qps=2"]);
     first.until("a binding", |_| !bindings(&cluster).is_empty());

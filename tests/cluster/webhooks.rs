@@ -25,7 +25,7 @@ const MUTATING: &str = "MutatingWebhookConfiguration";
 const VALIDATING: &str = "ValidatingWebhookConfiguration";
 const PENDING: &str = "/apis/queuelens.dev/v1alpha1/namespaces/ml/pendingworkloads";
 
-fn crd(api_version: &str, kind: &str, scope: &str) -> Value {
+pub fn crd(api_version: &str, kind: &str, scope: &str) -> Value {
     let (group, version) = api_version.split_once('/').unwrap();
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let spec = json!({

@@ -1,4 +1,4 @@
-# Add this to the base or to any overlay of it.
+# Add this to the base or to any overlay of it, after any other component.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
@@ -20,7 +20,14 @@ patches:
       - op: add
         path: /metadata/annotations/cert-manager.io~1inject-ca-from
         value: queuelens-system/queuelens-serving
+  # Kueue sets it on these two, and cert-manager cannot add a caBundle until it is off. On no
+  # other, because a false is not stored and Argo CD takes that for a difference.
+  - target: {kind: APIService, name: 'v1beta[12]\.visibility\.kueue\.x-k8s\.io'}
+    patch: |
       - {op: add, path: /spec/insecureSkipTLSVerify, value: false}
+  - target: {kind: ServiceMonitor, name: queuelens}
+    patch: |
+      - {op: replace, path: /spec/endpoints/0/tlsConfig/ca/secret/name, value: queuelens-serving}
   - target: {kind: MutatingWebhookConfiguration, name: defaulter.queuelens.dev}
     patch: |
       - op: add

@@ -1,9 +1,6 @@
 # Add this to the base or to any overlay of it.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
-labels:
-  - pairs:
-      app.kubernetes.io/name: queuelens
 resources:
   - rbac.yaml
   - webhooks.yaml

@@ -125,11 +125,7 @@ impl Server {
         }
         let (listener, address) = match mode {
             Mode::Local | Mode::Private(_) => listen_locally(&options)?,
-            Mode::Proxy(_) | Mode::Cluster(_) => match options.listen {
-                Some(address) => listen(address)?,
-                None => listen((Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into())
-                    .or_else(|_| listen((Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into()))?,
-            },
+            Mode::Proxy(_) | Mode::Cluster(_) => listen_in_cluster(&options)?,
         };
         let guard = match mode {
             Mode::Local => Guard::Local,
@@ -227,6 +223,18 @@ pub fn termination() -> io::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+fn listen_in_cluster(options: &ServerOptions) -> Result<(TcpListener, SocketAddr), StartError> {
+    let default = (Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into();
+    let address = options.listen.unwrap_or(default);
+    match listen(address) {
+        // `[::]` means every interface, also on a node without IPv6.
+        Err(_) if address.ip() == Ipv6Addr::UNSPECIFIED => {
+            listen((Ipv4Addr::UNSPECIFIED, address.port()).into())
+        }
+        result => result,
+    }
 }
 
 fn listen_locally(options: &ServerOptions) -> Result<(TcpListener, SocketAddr), StartError> {

@@ -24,8 +24,14 @@ use crate::apiserver::ServerOptions;
 const RETRY: Duration = Duration::from_secs(2);
 const PATCH_DEADLINE: Duration = Duration::from_secs(10);
 
-/// Marks an object whose bundle cert-manager writes.
-const CERT_MANAGER: &str = "cert-manager.io/inject-ca-from";
+/// The annotations that ask another controller to write an object's bundle.
+const INJECTORS: [&str; 5] = [
+    "cert-manager.io/inject-ca-from",
+    "cert-manager.io/inject-ca-from-secret",
+    "cert-manager.io/inject-apiserver-ca",
+    "service.beta.openshift.io/inject-cabundle",
+    "service.alpha.openshift.io/inject-cabundle",
+];
 
 /// An object that may exist, and may point at us.
 struct Registration {
@@ -105,11 +111,11 @@ impl Registration {
             return Ok(());
         }
         let Self { kind, name, .. } = self;
-        if object.annotations().contains_key(CERT_MANAGER) {
+        if let Some(annotation) = injector(object) {
             tracing::warn!(
                 kind,
                 name,
-                "not setting caBundle while it is annotated {CERT_MANAGER}"
+                "not setting caBundle while it is annotated {annotation}"
             );
             return Ok(());
         }
@@ -155,6 +161,14 @@ impl Registration {
         }
         operations
     }
+}
+
+/// The annotation, if any, by which `object` leaves its bundle to another controller.
+fn injector(object: &DynamicObject) -> Option<&'static str> {
+    INJECTORS.into_iter().find(|key| {
+        let value = object.annotations().get(*key);
+        value.is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+    })
 }
 
 /// Whether `written` has the newest CA of `bundle`, which is its last.

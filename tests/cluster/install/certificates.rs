@@ -96,3 +96,31 @@ fn bundles_follow_only_what_points_at_us_and_are_mended() {
     });
     rig.until_served(PENDING);
 }
+
+#[test]
+fn a_bundle_is_left_to_any_injector() {
+    let rig = Rig::start();
+    let replicas = rig.install(1, &[]);
+    let registration = api_service(API_SERVICE);
+    let bundle = || rig.cluster.get(&registration)["spec"]["caBundle"].clone();
+    let ours = bundle();
+
+    for (key, value) in [
+        ("cert-manager.io/inject-ca-from", "certs/serving"),
+        ("cert-manager.io/inject-ca-from-secret", "certs/serving"),
+        ("cert-manager.io/inject-apiserver-ca", "true"),
+        ("service.beta.openshift.io/inject-cabundle", "true"),
+        ("service.alpha.openshift.io/inject-cabundle", "true"),
+    ] {
+        let annotated = |value: Option<&str>| json!({"metadata": {"annotations": {key: value}}});
+        let emptied = annotated(Some(value)).with("/spec", json!({"caBundle": null}));
+        rig.cluster.patch(&registration, &emptied);
+        let warning = format!("annotated {key}\"");
+        eventually(&warning, || replicas[0].process.stderr().contains(&warning));
+        assert_eq!(bundle(), Value::Null, "{key}");
+
+        let off = (value == "true").then_some("false");
+        rig.cluster.patch(&registration, &annotated(off));
+        eventually_eq("the bundle to return", ours.clone(), bundle);
+    }
+}

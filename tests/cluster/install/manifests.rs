@@ -45,6 +45,8 @@ fn the_base_runs_on_its_own_rights_and_has_no_others() {
         "create secrets -n queuelens-system",
         "get secrets/other -n queuelens-system",
         "list configmaps -n team",
+        "create configmaps -n queuelens-system",
+        "update configmaps/other -n queuelens-system",
         "patch workloads.kueue.x-k8s.io -n team",
         "create pods --subresource=binding -n team",
         "patch apiservices/v1beta2.visibility.kueue.x-k8s.io",
@@ -153,7 +155,10 @@ fn the_cert_manager_component_covers_a_takeover() {
             service["metadata"]["annotations"]["cert-manager.io/inject-ca-from"],
             source
         );
-        assert_eq!(service["spec"]["insecureSkipTLSVerify"], false);
+        let version = service["spec"]["version"].as_str().unwrap();
+        let was_kueues = version.starts_with("v1beta");
+        let skips = service["spec"]["insecureSkipTLSVerify"].as_bool();
+        assert_eq!(skips, was_kueues.then_some(false), "{service}");
     }
 }
 

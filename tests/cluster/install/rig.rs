@@ -10,6 +10,7 @@ use std::{
 };
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::proxy::ServiceProxy;
@@ -78,6 +79,38 @@ pub fn from_scratch(name: &str) -> String {
     format!("{}{}", [".."; 32].join("/"), shipped(name))
 }
 
+/// A pod's command, on a loopback port. Where a flag's value starts with the first of a pair in
+/// `outside`, it gets the second.
+pub fn container_command(pod: &Value, outside: &[(&str, &str)]) -> Command {
+    let container = &pod["containers"][0];
+    let mut command = queuelens();
+    for variable in container["env"].as_array().unwrap() {
+        let [name, value] = ["name", "value"].map(|key| variable[key].as_str().unwrap());
+        command.env(name, value);
+    }
+    // Only the port that the pod declares is dropped, so any other fails as a repeated flag.
+    let listen = format!("--listen=[::]:{}", container["ports"][0]["containerPort"]);
+    for argument in container["args"].as_array().unwrap() {
+        let mut argument = argument.as_str().unwrap().to_owned();
+        for (inside, outside) in outside {
+            argument = argument.replace(&format!("={inside}"), &format!("={outside}"));
+        }
+        if argument != listen {
+            command.arg(argument);
+        }
+    }
+    command.arg("--listen=127.0.0.1:0");
+    command
+}
+
+pub fn deployment(name: &str) -> Value {
+    objects::object("apps/v1", "Deployment", name).in_namespace(NAMESPACE)
+}
+
+pub fn history() -> Value {
+    objects::object("v1", "ConfigMap", "queuelens-history").in_namespace(NAMESPACE)
+}
+
 impl Rig {
     /// A cluster with Kueue's CRDs and twenty pending workloads, and nothing of ours.
     pub fn start() -> Self {
@@ -123,6 +156,14 @@ impl Rig {
             .ok();
     }
 
+    /// Gives the forecast history something to keep.
+    pub fn finish_a_job(&self) {
+        let origin: Timestamp = objects::time(0).parse().unwrap();
+        let now = Timestamp::now().duration_since(origin).as_secs();
+        let job = workload("team", "done", "main").admitted("gpus", now - 600);
+        self.cluster.create(&job.finished(now));
+    }
+
     pub fn until_served(&self, path: &str) {
         eventually(path, || self.cluster.api().get(path).result());
     }
@@ -133,9 +174,7 @@ impl Rig {
 
     /// The Deployment's pod, as stored in the cluster.
     pub fn pod(&self) -> Value {
-        let deployment = objects::object("apps/v1", "Deployment", "queuelens");
-        let deployment = self.cluster.get(&deployment.in_namespace(NAMESPACE));
-        deployment["spec"]["template"]["spec"].clone()
+        self.cluster.get(&deployment("queuelens"))["spec"]["template"]["spec"].clone()
     }
 
     /// What the kubelet would run, with `/tls` mounted from the given folder.
@@ -150,25 +189,11 @@ impl Rig {
             self.cluster.pki.ca.file.clone().into();
         let name = format!("kubeconfig-{}", fastrand::u64(..));
 
-        let mut command = queuelens();
+        let mut command = container_command(&pod, &[("/tls/", tls_folder)]);
         command.env(
             "KUBECONFIG",
             self.cluster.files.write(&name, kubeconfig.to_string()),
         );
-        let container = &pod["containers"][0];
-        for variable in container["env"].as_array().unwrap() {
-            let [name, value] = ["name", "value"].map(|key| variable[key].as_str().unwrap());
-            command.env(name, value);
-        }
-        for argument in container["args"].as_array().unwrap() {
-            command.arg(
-                argument
-                    .as_str()
-                    .unwrap()
-                    .replace("=/tls/", &format!("={tls_folder}")),
-            );
-        }
-        command.arg("--listen=127.0.0.1:0");
         command
     }
 

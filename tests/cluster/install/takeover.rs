@@ -12,7 +12,7 @@ use crate::support::{
 const KUEUES_VERSIONS: [&str; 2] = ["v1beta2", "v1beta1"];
 
 /// The APIServices of Kueue's release manifests.
-fn kueues_registration(port: u16) -> Value {
+pub fn kueues_registration(port: u16) -> Value {
     let services = KUEUES_VERSIONS.map(|version| {
         let spec = json!({
             "group": VISIBILITY_GROUP,
@@ -27,18 +27,18 @@ fn kueues_registration(port: u16) -> Value {
     serde_json::from_str(&list(services)).unwrap()
 }
 
-fn specs(cluster: &Cluster) -> [Value; 2] {
+pub fn specs(cluster: &Cluster) -> [Value; 2] {
     KUEUES_VERSIONS.map(|version| {
         cluster.get(&api_service(&format!("{version}.{VISIBILITY_GROUP}")))["spec"].clone()
     })
 }
 
-fn kubectl(cluster: &Cluster, line: &str) -> String {
+pub fn kubectl(cluster: &Cluster, line: &str) -> String {
     cluster.kubectl(&line.split(' ').collect::<Vec<_>>()).ok()
 }
 
 /// What a dead or wrong APIService would break.
-fn assert_unharmed(cluster: &Cluster) {
+pub fn assert_unharmed(cluster: &Cluster) {
     cluster.create(&namespace("doomed"));
     kubectl(cluster, "delete namespace doomed --timeout=100s");
     let queue = kubectl(cluster, "get clusterqueues -o=name");
@@ -101,7 +101,7 @@ fn install_kueue(cluster: &Cluster, port: u16, flags: &[&str]) -> Output {
         .kubectl_with(&apply, &kueues_registration(port))
 }
 
-fn until_taken_over(rig: &Rig) {
+pub fn until_taken_over(rig: &Rig) {
     eventually("verified TLS", || {
         specs(&rig.cluster).iter().all(|spec| {
             spec["service"]["name"] == "queuelens"
@@ -110,6 +110,14 @@ fn until_taken_over(rig: &Rig) {
         })
     });
     rig.until_served(&cluster_queue_page("gpus").replace("v1beta2", "v1alpha1"));
+}
+
+/// Like Kueue's server, it has a certificate that nobody can verify.
+pub fn kueues_stand_in(cluster: &Cluster) -> Server {
+    let mut command = queuelens();
+    command.args(["serve", "--listen=127.0.0.1:0"]);
+    command.args(["--kubeconfig", &cluster.admin.kubeconfig]);
+    Server::spawn(&mut command, None)
 }
 
 fn roll_back(cluster: &Cluster, kueues_port: u16) {
@@ -195,11 +203,7 @@ fn take_over_roll_back_and_uninstall(rig: &Rig, kueues_port: u16) {
 #[test]
 fn takeover_rollback_and_uninstall_harm_nothing_with_kube_controller_manager() {
     let rig = Rig::start();
-    // Like Kueue's server, it has a certificate that nobody can verify.
-    let mut command = queuelens();
-    command.args(["serve", "--listen=127.0.0.1:0"]);
-    command.args(["--kubeconfig", &rig.cluster.admin.kubeconfig]);
-    let stand_in = Server::spawn(&mut command, None);
+    let stand_in = kueues_stand_in(&rig.cluster);
     take_over_roll_back_and_uninstall(&rig, stand_in.port());
 }
 
