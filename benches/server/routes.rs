@@ -85,10 +85,6 @@ pub fn all(http: &Http, places: &[Place]) -> Vec<(&'static str, Load)> {
             "by need of action",
             get(&|_| field("status.needsAction=true")),
         ),
-        (
-            "by a search",
-            get(&|place| select(&format!("search={}", place.owner))),
-        ),
         ("running workloads", get(&|_| all("runningworkloads"))),
         (
             "a running one by job UID",
@@ -100,17 +96,22 @@ pub fn all(http: &Http, places: &[Place]) -> Vec<(&'static str, Load)> {
                 )
             }),
         ),
-        (
-            "ClusterQueue summaries",
-            get(&|_| all("clusterqueuesummaries")),
-        ),
-        ("LocalQueue summaries", get(&|_| all("localqueuesummaries"))),
         ("cohort summaries", get(&|_| all("cohortsummaries"))),
         (
             "a preview",
             Load::post(http, &previews, [preview(&places[0]).to_string()]),
         ),
         ("metrics", get(&|_| "/metrics".into())),
+        // Slow requests come last, since they lower their client's priority for a while.
+        (
+            "ClusterQueue summaries",
+            get(&|_| all("clusterqueuesummaries")),
+        ),
+        ("LocalQueue summaries", get(&|_| all("localqueuesummaries"))),
+        (
+            "by a search",
+            get(&|place| select(&format!("search={}", place.owner))),
+        ),
     ];
     routes
         .map(|(name, load)| (name, load.connections(1)))

@@ -232,7 +232,15 @@ impl Scheduler {
         }
     }
 
-    /// Follows an edit of a queue's preemption policies.
+    /// False if a workload surely neither fits nor has victims.
+    pub(super) fn may_succeed(&mut self, queue: NodeId, entry: &Arc<Entry>) -> bool {
+        let request = self.tree.request(&self.classifier.queues, queue, entry);
+        let workload = self.info_without_id(queue, entry);
+        let nominator = self.admitted.nominator(&self.tree, &request, &workload);
+        nominator.may_succeed(&mut self.ledger)
+    }
+
+    /// Follows an edit of a queue's preemption policies. Kueue then requeues the inadmissible.
     pub(super) fn set_preemption(&mut self, queue: NodeId, preemption: Preemption) {
         let tree = Arc::new(self.tree.with_preemption(queue, preemption));
         if !self.tree.has_preemption {
@@ -240,7 +248,6 @@ impl Scheduler {
                 .enable_preemption(&tree, &self.classifier.is_active);
         }
         (self.ledger.tree, self.tree) = (Arc::clone(&tree), tree);
-        self.requeue_inadmissible();
     }
 
     /// From now on every workload gets an exact class, however many there are.

@@ -173,8 +173,10 @@ impl Predictions {
             outcomes.remove(&new.serial)?.admission
         };
         // It must start whether or not the inadmissible workloads are requeued at that moment,
-        // since another queue may then get in first.
-        attempt(true).and_then(|_| attempt(false))
+        // since another queue may then get in first. Trying them all again is the slow part.
+        let admission = attempt(false)?;
+        attempt(true)?;
+        Some(admission)
     }
 
     /// How a workload starts at once, if its queue gets other preemption policies.
@@ -188,6 +190,10 @@ impl Predictions {
             scheduler.set_preemption(queue, policies);
             if entry.is_preview() {
                 scheduler.enqueue(queue, entry);
+            }
+            // Otherwise nothing that the others do can start it, and trying them all is slow.
+            if scheduler.may_succeed(queue, entry) {
+                scheduler.requeue_inadmissible();
             }
         });
         outcomes.remove(&entry.serial)?.admission

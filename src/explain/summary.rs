@@ -6,12 +6,14 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Explainer, QueuedReasons, Startable, message, notes, quota,
+    Explainer, QueuedReasons, Startable,
+    cause::ReasonCounts,
+    message, notes, quota,
     report::{Backlog, ClusterQueueStatus, Holder, LocalQueueStatus, Reason, Requests},
     words,
 };
 use crate::{
-    model::{Amounts, ClusterQueue, Key, Kind, LocalQueue},
+    model::{Amounts, ClusterQueue, Kind, LocalQueue},
     queue::Entry,
 };
 
@@ -38,7 +40,11 @@ impl Explainer {
         let queued = lane
             .map(|lane| self.reasons_of_lane(lane))
             .unwrap_or_default();
-        let counts = self.count(&queued, [&meta.key()]);
+        let unqueued = self.reasons_of_unqueued(&meta.namespace);
+        let counts = Counts::new(
+            &queued,
+            unqueued.get(&meta.name).unwrap_or(&ReasonCounts::new()),
+        );
         let mut backlog = counts.backlog(message, demand.as_ref(), notes::of_queue(self, target));
         (backlog.reserving_workloads, backlog.holders) =
             holders(self, namespace.unqueued_in(&meta.name));
@@ -52,7 +58,10 @@ impl Explainer {
     pub fn cluster_queue_status(&self, queue: &ClusterQueue, names: bool) -> ClusterQueueStatus {
         let name = &queue.meta.name;
         let state = self.queues.cluster_queue(name);
-        let counts = self.count(&self.reasons_of_line(name), &state.local_queues);
+        let counts = Counts::new(
+            &self.reasons_of_line(name),
+            self.reasons_of_unqueued_for(Some(name)),
+        );
         let message = self.inactive(name).map(|why| message::inactive(&why, name));
         let mut backlog = counts.backlog(
             message,
@@ -95,55 +104,14 @@ impl Explainer {
     /// The waiting workloads whose LocalQueue or ClusterQueue does not exist, which no ClusterQueue's
     /// summary counts.
     pub fn reasons_without_queue(&self) -> BTreeMap<Reason, usize> {
-        let mut reasons = BTreeMap::new();
-        for (name, namespace) in &self.queues.namespaces {
-            if namespace.unqueued.is_empty() {
-                continue;
-            }
-            for (queue, counts) in &*self.reasons_of_unqueued(name) {
-                let has_queue = namespace.local_queues.get(queue).is_some_and(|queue| {
-                    let state = self.queues.cluster_queue(&queue.spec.cluster_queue);
-                    state.object.is_some()
-                });
-                if !has_queue {
-                    for (key, count) in counts {
-                        *reasons.entry(key.reason).or_default() += count;
-                    }
-                }
-            }
-        }
-        reasons
-    }
-
-    /// Adds to the queued workloads those that name the LocalQueues but are in no line.
-    fn count<'a>(
-        &self,
-        queued: &QueuedReasons,
-        local_queues: impl IntoIterator<Item = &'a Key>,
-    ) -> Counts {
-        let mut counts = Counts {
-            oldest: queued.oldest,
-            ..Counts::default()
-        };
-        for (key, group) in &queued.groups {
-            counts.pending += group.len;
-            *counts.reasons.entry(key.reason).or_default() += group.len;
-        }
-        for queue in local_queues {
-            if self.queues.namespace(&queue.namespace).unqueued.is_empty() {
-                continue;
-            }
-            let unqueued = self.reasons_of_unqueued(&queue.namespace);
-            for (key, count) in unqueued.get(&queue.name).into_iter().flatten() {
-                counts.unqueued += count;
-                *counts.reasons.entry(key.reason).or_default() += count;
-            }
-        }
-        counts
+        Counts::new(
+            &QueuedReasons::default(),
+            self.reasons_of_unqueued_for(None),
+        )
+        .reasons
     }
 }
 
-#[derive(Default)]
 struct Counts {
     pending: usize,
     unqueued: usize,
@@ -152,6 +120,20 @@ struct Counts {
 }
 
 impl Counts {
+    fn new(queued: &QueuedReasons, unqueued: &ReasonCounts) -> Self {
+        let in_line = queued.groups.iter().map(|(key, group)| (key, &group.len));
+        let mut reasons = BTreeMap::new();
+        for (key, count) in in_line.clone().chain(unqueued) {
+            *reasons.entry(key.reason).or_default() += count;
+        }
+        Self {
+            pending: in_line.map(|(_, count)| count).sum(),
+            unqueued: unqueued.values().sum(),
+            reasons,
+            oldest: queued.oldest,
+        }
+    }
+
     fn backlog(
         &self,
         message: Option<String>,

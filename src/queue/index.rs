@@ -1,4 +1,4 @@
-//! Workloads by label, by owner and by class, each in the order of its line.
+//! Workloads by name, by label, by owner and by class, each in the order of its line.
 
 use std::{cmp::Ordering, ops::Range, sync::Arc};
 
@@ -45,6 +45,10 @@ impl Term {
         Self(digest(("label", key, value)) as u32)
     }
 
+    pub fn name(name: &str) -> Self {
+        Self(digest(("name", name)) as u32)
+    }
+
     pub fn owner_kind(kind: &str) -> Self {
         Self(digest(("owner kind", kind)) as u32)
     }
@@ -60,6 +64,7 @@ impl Term {
         let owners = workload.owners.iter();
         let names = owners.map(|owner| Self::owner_name(&owner.name));
         let mut terms: Vec<_> = labels
+            .chain([Self::name(&workload.meta.name)])
             .chain(kind)
             .chain(names)
             .take(MAX_TERMS + 1)

@@ -150,6 +150,7 @@ impl<C: Collection> Filter<C> {
             value => Some(vec![term(value)]),
         };
         let choices = labels
+            .chain(self.name.iter().map(|name| vec![Term::name(name)]))
             .chain(owner(OWNER_KIND, Term::owner_kind))
             .chain(owner(OWNER_NAME, Term::owner_name));
         let count = |term: &Term| view.queues.index.count(*term);

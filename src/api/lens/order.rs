@@ -2,7 +2,7 @@
 
 use std::{ops::Bound, sync::Arc};
 
-use itertools::{Either, Itertools};
+use itertools::Either;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -43,20 +43,6 @@ pub fn entries<'a>(
     filter: &'a Filter<Workloads>,
     mut from: usize,
 ) -> Items<'a, Workloads> {
-    if let Some(name) = &filter.name {
-        let named = namespaces(view, filter).filter_map(|(_, state)| state.workloads.get(name));
-        let place = |entry: &&'a Arc<Entry>| {
-            let queue = entry.lane().map(|lane| &lane.cluster_queue);
-            let line = queue.map(|queue| &view.queues.cluster_queue(queue).line);
-            let position = line.and_then(|line| line.position(entry));
-            (
-                queue.is_none(),
-                queue,
-                position.map(|at| at.in_cluster_queue),
-            )
-        };
-        return Box::new(named.sorted_by_cached_key(place).skip(from));
-    }
     let queued = stretches(view, filter).filter_map(move |stretch| {
         let (start, len) = (from, stretch.len());
         from = from.saturating_sub(len);

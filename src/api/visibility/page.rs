@@ -126,14 +126,18 @@ impl Page {
 /// In a long queue each row is several cache misses, one behind the other. Touching the rows a
 /// level at a time lets the processor overlap them.
 fn warm(rows: &[(&Entry, Position)]) {
-    let first = |text: &str| text.bytes().next().unwrap_or(0);
+    let first = |text: &str| usize::from(text.bytes().next().unwrap_or(0));
     let workloads = || rows.iter().map(|(entry, _)| &entry.workload);
     let owners = || workloads().filter_map(|workload| workload.owners.first());
-    let touched = workloads().fold(0, |sum, row| sum ^ row.meta.name.len() ^ row.owners.len());
-    let names = workloads().fold(0, |sum, row| sum ^ first(&row.meta.name));
-    let lengths = owners().fold(0, |sum, owner| sum ^ owner.kind.len() ^ owner.uid.len());
+    let fields = workloads().fold(0, |sum, row| {
+        sum ^ usize::from(row.meta.created.is_some() ^ row.priority.is_some()) ^ row.owners.len()
+    });
+    let names = workloads().fold(0, |sum, row| {
+        sum ^ first(&row.meta.name) ^ first(&row.queue)
+    });
+    let flags = owners().fold(false, |sum, owner| sum ^ owner.controller);
     let texts = owners().fold(0, |sum, owner| sum ^ first(&owner.name) ^ first(&owner.uid));
-    std::hint::black_box((touched, names, lengths, texts));
+    std::hint::black_box((fields, names, flags, texts));
 }
 
 fn write_row(out: &mut Vec<u8>, workload: &Workload, position: Position) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::reasons::{QueuedReasons, ReasonGroup, ReasonKey};
+pub use self::reasons::{QueuedReasons, ReasonCounts, ReasonGroup, ReasonKey};
 pub(super) use self::{
     finder::{CauseCache, CauseFinder},
     reasons::ReasonCache,

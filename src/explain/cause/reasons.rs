@@ -42,13 +42,16 @@ pub struct ReasonGroup {
 }
 
 /// How many of a namespace's workloads wait outside any line, by LocalQueue name and reason.
-pub type UnqueuedReasons = BTreeMap<Name, BTreeMap<ReasonKey, usize>>;
+pub type UnqueuedReasons = BTreeMap<Name, ReasonCounts>;
+
+pub type ReasonCounts = BTreeMap<ReasonKey, usize>;
 
 #[derive(Default)]
 pub(in crate::explain) struct ReasonCache {
     lanes: OncePerKey<LaneId, QueuedReasons>,
     lines: OncePerKey<Name, QueuedReasons>,
     unqueued: OncePerKey<Name, UnqueuedReasons>,
+    unqueued_by_queue: OnceLock<BTreeMap<Option<Name>, ReasonCounts>>,
 }
 
 type OncePerKey<K, V> = Memo<K, Arc<OnceLock<Arc<V>>>>;
@@ -92,6 +95,31 @@ impl Explainer {
             }
             reasons
         })
+    }
+
+    /// The same for the workloads that are meant for a ClusterQueue. With `None`, for those whose
+    /// LocalQueue or ClusterQueue does not exist. The first call passes over all namespaces.
+    pub fn reasons_of_unqueued_for(&self, cluster_queue: Option<&Name>) -> &ReasonCounts {
+        static NONE: ReasonCounts = ReasonCounts::new();
+        let all = self.reasons.unqueued_by_queue.get_or_init(|| {
+            let mut all = BTreeMap::<_, ReasonCounts>::new();
+            for (name, namespace) in &self.queues.namespaces {
+                if namespace.unqueued.is_empty() {
+                    continue;
+                }
+                for (queue, counts) in &*self.reasons_of_unqueued(name) {
+                    let queue = namespace.local_queues.get(queue);
+                    let target = queue.map(|queue| &queue.spec.cluster_queue);
+                    let exists = |name: &&Name| self.queues.cluster_queue(name).object.is_some();
+                    let totals = all.entry(target.filter(exists).cloned()).or_default();
+                    for (key, count) in counts {
+                        *totals.entry(*key).or_default() += count;
+                    }
+                }
+            }
+            all
+        });
+        all.get(&cluster_queue.cloned()).unwrap_or(&NONE)
     }
 
     fn add_class(&self, mut class: Run<'_>, reasons: &mut QueuedReasons) {
