@@ -14,7 +14,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         .read_dir()
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let paths = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let paths = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     let paths = paths.chain([Path::new(ROOT).join("README.md")]);
     paths
         .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
@@ -57,11 +57,11 @@ fn every_example_on_the_demo_answers() {
     let ends = |line: &String| {
         !["serve", "dashboard", "--watch"]
             .iter()
-            .any(|it| line.contains(it))
+            .any(|word| line.contains(word))
     };
     let examples: Vec<_> = examples()
         .into_iter()
-        .filter(|it| it.contains("--demo"))
+        .filter(|line| line.contains("--demo"))
         .filter(ends)
         .collect();
     assert!(examples.len() > 4);
@@ -97,7 +97,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
                 let text = std::fs::read_to_string(target).unwrap();
                 let mut headings = text.lines().filter(|line| line.starts_with('#'));
                 assert!(
-                    headings.any(|it| anchor(it) == fragment),
+                    headings.any(|heading| anchor(heading) == fragment),
                     "{link} in {}",
                     page.display()
                 );

@@ -31,7 +31,7 @@ pub fn run() {
     mirror.apply(&Change::Replace(Kind::Node, nodes.collect()));
     let pods = Change::Replace(
         Kind::Pod,
-        (0..PODS).map(|it| decode(&large_pod(it))).collect(),
+        (0..PODS).map(|index| decode(&large_pod(index))).collect(),
     );
     let filing = timed(|| mirror.apply(&pods));
     drop(pods);
@@ -135,11 +135,11 @@ fn large_pod(index: usize) -> Value {
         _ if group.is_multiple_of(5) => sized(pod).avoids(term(&owner, HOST)),
         _ => sized(pod).label("pod-template-hash", &uid(&owner)[..8]),
     };
-    match index < PODS - PENDING {
-        true => pod
-            .on(&node_name(index * 7))
-            .with("/status/phase", "Running"),
-        false => pod,
+    if index < PODS - PENDING {
+        pod.on(&node_name(index * 7))
+            .with("/status/phase", "Running")
+    } else {
+        pod
     }
 }
 

@@ -39,8 +39,9 @@ struct Options {
 
 fn main() {
     let options = Options::parse();
-    let selects =
-        |name| options.scenarios.is_empty() || options.scenarios.iter().any(|it| it == name);
+    let selects = |name| {
+        options.scenarios.is_empty() || options.scenarios.iter().any(|chosen| chosen == name)
+    };
     if selects("large") {
         large::run();
     }

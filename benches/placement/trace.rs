@@ -206,7 +206,7 @@ impl Trace {
         let placed = plan["placed"].as_array().unwrap().iter();
         (
             placed
-                .map(|it| (text(&it["pod"]), text(&it["node"])))
+                .map(|binding| (text(&binding["pod"]), text(&binding["node"])))
                 .collect(),
             elapsed,
         )

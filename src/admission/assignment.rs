@@ -85,7 +85,7 @@ impl GranularMode {
         borrowing: 0,
     };
 
-    pub fn is_preferred_to(self, other: Self, fungibility: &FlavorFungibility) -> bool {
+    fn is_preferred_to(self, other: Self, fungibility: &FlavorFungibility) -> bool {
         use PreemptionMode::{NoCandidates, NoFit};
         if self.mode == NoFit || other.mode == NoFit {
             return self.mode != NoFit;

@@ -26,13 +26,13 @@ pub enum CycleEvent<'a> {
     Skipped {
         workload: &'a WorkloadInfo,
         assignment: &'a Assignment,
-        claims: &'a [Claim],
+        claims: &'a [QuotaClaim],
     },
 }
 
 /// Quota that a head took from those after it in a cycle.
 #[derive(Clone)]
-pub struct Claim {
+pub struct QuotaClaim {
     pub queue: NodeId,
     pub kind: ClaimKind,
     pub usage: Vec<(AccountId, i64)>,
@@ -81,7 +81,7 @@ enum HeadStatus {
 /// The quota and victims that this cycle's earlier heads have taken.
 #[derive(Default)]
 struct Cycle {
-    claims: Vec<Claim>,
+    claims: Vec<QuotaClaim>,
     preempted: Vec<AdmittedId>,
 }
 
@@ -272,7 +272,7 @@ impl Scheduler {
             }
         };
         self.ledger.add(&assignment.usage);
-        cycle.claims.push(Claim {
+        cycle.claims.push(QuotaClaim {
             queue: head.queue,
             kind,
             usage: std::mem::take(&mut head.nomination.assignment.usage),
@@ -314,7 +314,7 @@ impl Scheduler {
 
     /// Keeps free quota for a head that found no victims, so that later heads do not borrow what
     /// its queue could not reclaim. Kueue's `reserveCapacityForUnreclaimablePreempt`.
-    fn reserve(&mut self, head: &Head) -> Option<Claim> {
+    fn reserve(&mut self, head: &Head) -> Option<QuotaClaim> {
         let policy = self.tree.spec(head.queue).preemption.reclaim_within_cohort;
         if policy == PreemptionPolicy::Any && !head.goes_first {
             return None;
@@ -330,7 +330,7 @@ impl Scheduler {
         });
         let usage: Vec<_> = reserved.collect();
         self.ledger.add(&usage);
-        Some(Claim {
+        Some(QuotaClaim {
             queue: head.queue,
             kind: ClaimKind::Reservation,
             usage,

@@ -33,7 +33,7 @@ pub use self::{
         PreemptionMode,
     },
     cluster::{Cluster, Inactive},
-    cycle::{Claim, ClaimKind, CycleEvent},
+    cycle::{ClaimKind, CycleEvent, QuotaClaim},
     hierarchy::Hierarchy,
     ledger::{Ledger, Usage},
     load::{Extent, Loaded, Precision},

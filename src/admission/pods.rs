@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Cluster, QuotaRequest};
 use crate::{
-    model::{self, Gate, Labels, Name, Reservation, Workload, pod::Profile},
+    model::{self, Gate, Labels, Name, Reservation, Workload, pod::PodProfile},
     placement::{DomainRoom, Mirror, job_label},
     queue::{Entry, Snapshot},
 };
@@ -26,7 +26,7 @@ pub struct PodSetCandidates {
 /// A pod set's pod in one choice of flavors.
 pub struct PodCandidate {
     pub flavors: Vec<Name>,
-    pub profile: Arc<Profile>,
+    pub profile: Arc<PodProfile>,
     /// Whether its queue could never grant it these flavors.
     pub exceeds_quota: bool,
     /// Whether it must pass an admission check there, which may bring nodes or another cluster.
@@ -34,11 +34,11 @@ pub struct PodCandidate {
     /// Whether it gets devices through DRA, which nodes do not list.
     pub uses_dra: bool,
     /// Present if Kueue places it by a Topology that we have read.
-    pub topology: Option<TopologyRequest>,
+    pub topology: Option<TopologyConstraint>,
 }
 
 /// Where in a topology a pod set must fit.
-pub struct TopologyRequest {
+pub struct TopologyConstraint {
     pub levels: Vec<Name>,
     /// How many of the levels its pods must share: none, unless it requires one.
     pub depth: usize,
@@ -53,7 +53,7 @@ impl PodCandidate {
 
     /// Absent unless it is placed by topology.
     pub fn domain_room(&self, nodes: &Mirror) -> Option<DomainRoom> {
-        let TopologyRequest { levels, depth } = self.topology.as_ref()?;
+        let TopologyConstraint { levels, depth } = self.topology.as_ref()?;
         Some(nodes.domain_room(&self.profile, levels, *depth))
     }
 }
@@ -178,7 +178,7 @@ fn profile(
     workload: &Workload,
     set: &model::PodSet,
     flavors: &[Name],
-) -> Result<Arc<Profile>, UnknownPods> {
+) -> Result<Arc<PodProfile>, UnknownPods> {
     let namespace = &workload.meta.namespace;
     let mut spec = queues.with_defaults(namespace, &set.spec);
     // Kueue's defaults for a whole pod are not the API server's.
@@ -205,14 +205,14 @@ fn profile(
     let added = job
         .into_iter()
         .chain([(POD_SET_LABEL.into(), set.name.clone())]);
-    Ok(Profile::new(
+    Ok(PodProfile::new(
         namespace.clone(),
         merged(&set.labels, added),
         spec,
     ))
 }
 
-fn uses_dra(queues: &Snapshot, set: &model::PodSet, profile: &Profile) -> bool {
+fn uses_dra(queues: &Snapshot, set: &model::PodSet, profile: &PodProfile) -> bool {
     // Without the DeviceClasses, a device that Kueue counts under another name is the only sign.
     let is_renamed = |resource: &Name| {
         let recorded = set.recorded_requests.as_ref();
@@ -225,7 +225,11 @@ fn uses_dra(queues: &Snapshot, set: &model::PodSet, profile: &Profile) -> bool {
         || resources.any(|name| queues.device_class_of(name).is_some() || is_renamed(name))
 }
 
-fn placement(queues: &Snapshot, set: &model::PodSet, flavors: &[Name]) -> Option<TopologyRequest> {
+fn placement(
+    queues: &Snapshot,
+    set: &model::PodSet,
+    flavors: &[Name],
+) -> Option<TopologyConstraint> {
     if !queues.config.enabled(Gate::TopologyAwareScheduling) {
         return None;
     }
@@ -238,7 +242,7 @@ fn placement(queues: &Snapshot, set: &model::PodSet, flavors: &[Name]) -> Option
         .as_ref()
         .filter(|level| level.is_required);
     let at = required.and_then(|level| levels.iter().position(|label| *label == level.label));
-    Some(TopologyRequest {
+    Some(TopologyConstraint {
         depth: at.map_or(0, |at| at + 1),
         levels,
     })

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    Assignment, Attempts, Claim, ClaimKind, Cluster, CycleEvent, Extent, FlavorAssignmentMode,
-    NodeId, Precision, PreemptionReason, PreemptionTarget, QuotaRequest, Scheduler, WorkloadInfo,
+    Assignment, Attempts, ClaimKind, Cluster, CycleEvent, Extent, FlavorAssignmentMode, NodeId,
+    Precision, PreemptionReason, PreemptionTarget, QuotaClaim, QuotaRequest, Scheduler,
+    WorkloadInfo,
 };
 use crate::{
     model::{Denial, Name, Preemption},
@@ -374,7 +375,7 @@ impl PredictedAdmission {
 }
 
 /// The head that will keep the same quota from a skipped one in the cycles to come.
-fn claimant(scheduler: &Scheduler, skipped: &Assignment, claims: &[Claim]) -> Stalled {
+fn claimant(scheduler: &Scheduler, skipped: &Assignment, claims: &[QuotaClaim]) -> Stalled {
     let (ledger, tree) = (scheduler.ledger(), scheduler.ledger().tree());
     let is_contested = |account| {
         let mut wanted = skipped.usage.iter();

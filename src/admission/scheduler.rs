@@ -169,7 +169,10 @@ impl Scheduler {
         self.awaiting_topology.retain_mut(|waiting| {
             let class = self.queues[waiting.queue.0].class_mut(waiting.class);
             waiting.released += class.request.share_of(&self.tree, &admitted.usage);
-            class.refusal.take_if(|_| waiting.released >= 1.0).is_none()
+            if waiting.released < 1.0 {
+                return true;
+            }
+            class.refusal.take().is_none()
         });
         self.queues[admitted.queue.0].generation += 1;
         if let Some(usage) = self.local_usage.get_mut(&admitted.queue) {

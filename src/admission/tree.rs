@@ -42,14 +42,14 @@ pub struct CohortTree {
     /// Whether any flavor has taints, so that tolerations matter.
     pub(super) has_taints: bool,
     queues: Vec<Arc<ClusterQueue>>,
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<TreeNode>,
     pub(super) accounts: Vec<Account>,
     /// Each resource and flavor, sorted.
     flavor_resources: Vec<(Name, Name)>,
 }
 
 #[derive(Clone)]
-pub(super) struct Node {
+pub(super) struct TreeNode {
     name: Name,
     pub parent: Option<NodeId>,
     pub child_queues: Vec<NodeId>,
@@ -193,7 +193,7 @@ impl CohortTree {
         NodeId(self.nodes.len() - 1)
     }
 
-    pub(super) fn node(&self, node: NodeId) -> &Node {
+    pub(super) fn node(&self, node: NodeId) -> &TreeNode {
         &self.nodes[node.0]
     }
 
@@ -331,7 +331,7 @@ fn nodes<'a>(
     snapshot: &'a Snapshot,
     members: &'a [Arc<ClusterQueue>],
     cohorts: BTreeSet<&'a Name>,
-) -> (Vec<Node>, Vec<Quotas<'a>>) {
+) -> (Vec<TreeNode>, Vec<Quotas<'a>>) {
     let (mut nodes, mut quotas, mut parents) = (Vec::new(), Vec::new(), Vec::new());
     for queue in members {
         let (name, spec) = (&queue.meta.name, &queue.spec);
@@ -339,7 +339,7 @@ fn nodes<'a>(
         for (flavor, resource) in snapshot.cluster_queue(name).reserved.keys() {
             own.entry((resource, flavor)).or_default();
         }
-        nodes.push(Node::new(name, spec.fair_sharing.weight()));
+        nodes.push(TreeNode::new(name, spec.fair_sharing.weight()));
         quotas.push(own);
         parents.push(Some(&spec.cohort_name));
     }
@@ -350,7 +350,7 @@ fn nodes<'a>(
         // A cohort that queues only name has no object.
         let spec = snapshot.cohorts.get(name).map(|cohort| &cohort.spec);
         ids.insert(name, NodeId(nodes.len()));
-        nodes.push(Node::new(
+        nodes.push(TreeNode::new(
             name,
             spec.map_or(1.0, |spec| spec.fair_sharing.weight()),
         ));
@@ -402,7 +402,7 @@ fn declared(groups: &[ResourceGroup]) -> Quotas<'_> {
     quotas
 }
 
-impl Node {
+impl TreeNode {
     fn new(name: &Name, weight: f64) -> Self {
         Self {
             name: name.clone(),

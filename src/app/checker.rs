@@ -22,7 +22,7 @@ use crate::{
         report::{Alternative, PendingWorkloadStatus, WorkloadPreviewStatus},
         words::Count,
     },
-    jobs::{Doubt, Job},
+    jobs::{Job, UncheckedStep},
     model::{Change, Kind, Name},
     store::View,
     trainjob::{self, Audience, Preview, Registry, crd},
@@ -168,7 +168,7 @@ impl<'a> Checker<'a> {
         let pending = &mut status.pending;
         // The preview has settled whether its class exists.
         let doubts = diagnosis.doubts.iter();
-        let doubts = doubts.filter(|it| !matches!(it, Doubt::Reference(..)));
+        let doubts = doubts.filter(|it| !matches!(it, UncheckedStep::Reference(..)));
         pending.notes.extend(doubts.map(|it| it.message(job)));
         if draft.replicas > 1 {
             let replicas = Count(draft.replicas, "replica");

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use itertools::Itertools;
 
 use crate::{
-    jobs::{Diagnosis, Job, Surroundings},
+    jobs::{Job, JobContext, SkipDiagnosis},
     model::{Key, Kind, Name, Object, Owner, Workload},
     store::State,
     trainjob::{self, Audience, Registry, crd},
@@ -104,18 +104,18 @@ pub fn leaders(jobs: &[Job]) -> impl Iterator<Item = &Job> {
 }
 
 /// Why Kueue would make no Workload for one of some `jobs`, if they were submitted to a state.
-pub fn diagnose(job: &Job, jobs: &[Job], state: &State, classes: &Registry) -> Diagnosis {
+pub fn diagnose(job: &Job, jobs: &[Job], state: &State, classes: &Registry) -> SkipDiagnosis {
     if job.is_workload() {
-        return Diagnosis::default();
+        return SkipDiagnosis::default();
     }
     let (queues, coverage) = (&state.queues, &state.coverage);
     let namespace = queues.namespace(&job.meta.namespace);
     let group = job.group_among(jobs).into_iter().cloned().collect_vec();
-    let mut around = Surroundings {
+    let mut around = JobContext {
         config: queues.known_config().cloned(),
         namespace_labels: namespace.labels.clone(),
         pods: Some(group),
-        ..Surroundings::default()
+        ..JobContext::default()
     };
     let local_queues = namespace.local_queues.keys().cloned();
     around
@@ -128,7 +128,7 @@ pub fn diagnose(job: &Job, jobs: &[Job], state: &State, classes: &Registry) -> D
             around.names.insert(kind, names.collect());
         }
     }
-    Diagnosis::of(job, &around)
+    SkipDiagnosis::of(job, &around)
 }
 
 /// The jobs that have a Workload among some, by namespace, kind and name.

@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     server: apiserver::ServerOptions,
     #[command(flatten)]
-    webhooks: webhooks::Options,
+    webhooks: webhooks::WebhookOptions,
     /// Seconds for which each watch of the cluster runs; longer silence marks answers as stale
     #[arg(
         long,

@@ -4,9 +4,11 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::scenario::{Job, NODE_POOLS, PRIORITIES, Quirk, TEAMS};
+use super::{
+    scenario::{DemoJob, NODE_POOLS, PRIORITIES, TEAMS, Variant},
+    stage::{QuotaReservation, Stage, SubmittedJob},
+};
 use crate::{
-    admission::PreemptionReason,
     model::{Key, Name, digest},
     placement::DEFAULT_SCHEDULER,
 };
@@ -15,53 +17,85 @@ const KUEUE: &str = "kueue.x-k8s.io/v1beta2";
 const GPU: &str = "nvidia.com/gpu";
 const ACCELERATOR: &str = "example.com/accelerator";
 
-/// Quota that a job was given.
-#[derive(Clone)]
-pub struct Admission {
-    pub cluster_queue: Name,
-    pub flavor: Name,
-    pub at: Timestamp,
-}
-
-/// What Kueue has done with a job so far.
-#[derive(Clone, Default)]
-pub struct Progress {
-    pub admission: Option<Admission>,
-    /// How many workloads it has evicted and waits for.
-    pub victims: usize,
-    /// Each time that it was preempted.
-    pub preemptions: Vec<(Timestamp, PreemptionReason)>,
-    /// When it was evicted, while it still holds the quota.
-    pub evicted_at: Option<Timestamp>,
-    pub finished: Option<Timestamp>,
-}
-
-impl Progress {
-    fn conditions(&self, created: Timestamp) -> Vec<Value> {
+impl SubmittedJob {
+    fn conditions(&self) -> Vec<Value> {
         let condition = |kind, holds, reason: &str, at: Timestamp| {
             let status = if holds { "True" } else { "False" };
             json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": at})
         };
         let mut conditions = Vec::new();
-        if let Some(Admission { at, .. }) = self.admission {
-            conditions.extend(["QuotaReserved", "Admitted"].map(|it| condition(it, true, it, at)));
-        } else if self.victims > 0 {
-            let mut denial = condition("QuotaReserved", false, "Pending", created);
-            denial["message"] =
-                format!("Pending the preemption of {} workload(s)", self.victims).into();
+        if let Some(QuotaReservation { at, .. }) = self.stage.quota() {
+            conditions
+                .extend(["QuotaReserved", "Admitted"].map(|kind| condition(kind, true, kind, *at)));
+        }
+        if let Stage::Pending {
+            victims: victims @ 1..,
+        } = self.stage
+        {
+            let mut denial = condition("QuotaReserved", false, "Pending", self.created);
+            denial["message"] = format!("Pending the preemption of {victims} workload(s)").into();
             conditions.push(denial);
         }
         if let Some((at, reason)) = self.preemptions.last()
-            && (self.admission.is_none() || self.evicted_at.is_some())
+            && matches!(self.stage, Stage::Pending { .. } | Stage::Evicted { .. })
         {
             conditions.push(condition("Evicted", true, "Preempted", *at));
             conditions.push(condition("Preempted", true, &format!("{reason:?}"), *at));
         }
-        conditions.extend(
-            self.finished
-                .map(|at| condition("Finished", true, "Succeeded", at)),
-        );
+        if let Stage::Finished { at, .. } = self.stage {
+            conditions.push(condition("Finished", true, "Succeeded", at));
+        }
         conditions
+    }
+
+    pub fn workload(&self) -> Value {
+        let job = &self.job;
+        let name = job.key().name;
+        let template = json!({"spec": pod_spec(job.gpus_per_pod, job.accelerator)});
+        let mut workload = json!({
+            "apiVersion": KUEUE,
+            "kind": "Workload",
+            "metadata": {
+                "namespace": job.namespace,
+                "name": name,
+                "uid": uid(&name),
+                "creationTimestamp": self.created,
+                "labels": {"project": job.project},
+                "ownerReferences": [job.owner()],
+            },
+            "spec": {
+                "active": job.variant != Some(Variant::Deactivated),
+                "queueName": job.local_queue,
+                "priority": job.priority.1,
+                "priorityClassRef": {"kind": "WorkloadPriorityClass", "name": job.priority.0},
+                "podSets": [{"name": "main", "count": job.pods, "template": template}],
+            },
+        });
+        if job.variant == Some(Variant::Gated) {
+            let gate = json!({"kueue.x-k8s.io/admission-gated-by": "example.com/budget"});
+            workload["metadata"]["annotations"] = gate;
+        }
+        let evictions = json!({"reason": "Preempted", "count": self.preemptions.len()});
+        workload["status"] = json!({
+            "conditions": self.conditions(),
+            "schedulingStats": {"evictions": [evictions]},
+        });
+        if let Some(QuotaReservation {
+            cluster_queue,
+            flavor,
+            ..
+        }) = self.stage.quota()
+        {
+            let assignment = json!({
+                "name": "main",
+                "count": job.pods,
+                "flavors": {"cpu": flavor, "memory": flavor, GPU: flavor},
+                "resourceUsage": requests(job.pods * job.gpus_per_pod),
+            });
+            workload["status"]["admission"] =
+                json!({"clusterQueue": cluster_queue, "podSetAssignments": [assignment]});
+        }
+        workload
     }
 }
 
@@ -133,8 +167,8 @@ fn notebook((name, gpus): (&str, u32)) -> Value {
     })
 }
 
-impl Job {
-    /// Its Workload's, in the form that Kueue gives it.
+impl DemoJob {
+    /// The key of its Workload, named as Kueue would name it.
     pub fn key(&self) -> Key {
         let name = format!(
             "{}-{}-{:05x}",
@@ -155,58 +189,9 @@ impl Job {
         })
     }
 
-    pub fn workload(&self, created: Timestamp, progress: &Progress) -> Value {
-        let name = self.key().name;
-        let template = json!({"spec": pod_spec(self.gpus_per_pod, self.accelerator)});
-        let mut workload = json!({
-            "apiVersion": KUEUE,
-            "kind": "Workload",
-            "metadata": {
-                "namespace": self.namespace,
-                "name": name,
-                "uid": uid(&name),
-                "creationTimestamp": created,
-                "labels": {"project": self.project},
-                "ownerReferences": [self.owner()],
-            },
-            "spec": {
-                "active": self.quirk != Some(Quirk::Deactivated),
-                "queueName": self.local_queue,
-                "priority": self.priority.1,
-                "priorityClassRef": {"kind": "WorkloadPriorityClass", "name": self.priority.0},
-                "podSets": [{"name": "main", "count": self.pods, "template": template}],
-            },
-        });
-        if self.quirk == Some(Quirk::Gated) {
-            let gate = json!({"kueue.x-k8s.io/admission-gated-by": "example.com/budget"});
-            workload["metadata"]["annotations"] = gate;
-        }
-        let evictions = json!({"reason": "Preempted", "count": progress.preemptions.len()});
-        workload["status"] = json!({
-            "conditions": progress.conditions(created),
-            "schedulingStats": {"evictions": [evictions]},
-        });
-        if let Some(Admission {
-            cluster_queue,
-            flavor,
-            ..
-        }) = &progress.admission
-        {
-            let assignment = json!({
-                "name": "main",
-                "count": self.pods,
-                "flavors": {"cpu": flavor, "memory": flavor, GPU: flavor},
-                "resourceUsage": requests(self.pods * self.gpus_per_pod),
-            });
-            workload["status"]["admission"] =
-                json!({"clusterQueue": cluster_queue, "podSetAssignments": [assignment]});
-        }
-        workload
-    }
-
     /// A pod that runs on a node or, without one, has found none.
-    pub fn pod(&self, key: &Key, admission: &Admission, node: Option<&Name>) -> Value {
-        let mut spec = pod_spec(self.gpus_per_pod, Some(&admission.flavor));
+    pub fn pod(&self, key: &Key, quota: &QuotaReservation, node: Option<&Name>) -> Value {
+        let mut spec = pod_spec(self.gpus_per_pod, Some(&quota.flavor));
         spec["nodeName"] = json!(node.map_or("", Name::as_str));
         let unschedulable =
             json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable"});
@@ -217,7 +202,7 @@ impl Job {
                 "namespace": key.namespace,
                 "name": key.name,
                 "uid": uid(&key.name),
-                "creationTimestamp": admission.at,
+                "creationTimestamp": quota.at,
                 "labels": {"project": self.project},
                 "annotations": {"kueue.x-k8s.io/workload": self.key().name},
                 "ownerReferences": [self.owner()],
@@ -231,8 +216,8 @@ impl Job {
     }
 
     fn kind(&self) -> (&'static str, &'static str) {
-        match self.quirk {
-            Some(Quirk::TrainJob) => ("trainer.kubeflow.org/v1alpha1", "TrainJob"),
+        match self.variant {
+            Some(Variant::TrainJob) => ("trainer.kubeflow.org/v1alpha1", "TrainJob"),
             _ if self.pods > 1 => ("kubeflow.org/v1", "PyTorchJob"),
             _ => ("batch/v1", "Job"),
         }

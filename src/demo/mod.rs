@@ -5,6 +5,7 @@
 
 mod manifests;
 mod scenario;
+mod stage;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -13,8 +14,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use self::{
-    manifests::{Admission, Progress},
-    scenario::{Job, TEAMS, Team},
+    scenario::{DemoJob, TEAMS, Team},
+    stage::{QuotaReservation, Stage, SubmittedJob},
 };
 use crate::{
     admission::{Cluster, CycleEvent, Hierarchy, Precision, Scheduler},
@@ -35,15 +36,7 @@ pub struct Demo {
     has_nodes: bool,
     random: Rng,
     last_number: u32,
-    jobs: BTreeMap<Key, Submitted>,
-}
-
-struct Submitted {
-    job: Job,
-    created: Timestamp,
-    progress: Progress,
-    /// Set once all its pods have nodes.
-    ends_at: Option<Timestamp>,
+    jobs: BTreeMap<Key, SubmittedJob>,
 }
 
 impl Demo {
@@ -61,7 +54,7 @@ impl Demo {
         objects.extend(demo.history(now));
         for &kind in Kind::ALL
             .iter()
-            .filter(|it| has_nodes || !matches!(it, Kind::Node | Kind::Pod))
+            .filter(|kind| has_nodes || !matches!(kind, Kind::Node | Kind::Pod))
         {
             let objects = objects
                 .extract_if(.., |object| object.kind() == kind)
@@ -82,7 +75,7 @@ impl Demo {
                 );
             }
         }
-        for job in scenario::landmarks() {
+        for job in scenario::named_jobs() {
             demo.submit(job, now - SignedDuration::from_mins(47));
         }
         // The backlog has had time to preempt what it could.
@@ -125,50 +118,62 @@ impl Demo {
     }
 
     fn tick(&mut self, now: Timestamp) {
-        let ended = self
-            .jobs
-            .extract_if(.., |_, it| it.ends_at.is_some_and(|at| at <= now));
-        for (
-            key,
-            Submitted {
-                job,
-                created,
-                mut progress,
-                ..
-            },
-        ) in ended.collect::<Vec<_>>()
+        for key in self.keys(|stage| matches!(stage, Stage::Running { until, .. } if *until <= now))
         {
-            progress.finished = Some(now);
-            let finished = Change::Apply(decode(&job.workload(created, &progress)));
-            let pods = job.pod_keys().map(|pod| Change::Delete(Kind::Pod, pod));
-            self.writer.apply(
-                [finished, Change::Delete(Kind::Workload, key)]
-                    .into_iter()
-                    .chain(pods),
-            );
+            self.finish(key, now);
         }
         for team in TEAMS {
-            let is_ours =
-                |job: &Job| (job.namespace, job.local_queue) == (team.namespace, team.local_queue);
+            let is_ours = |job: &DemoJob| {
+                (job.namespace, job.local_queue) == (team.namespace, team.local_queue)
+            };
             let waiting = self
                 .jobs
                 .values()
-                .filter(|it| it.progress.admission.is_none() && is_ours(&it.job));
+                .filter(|submitted| submitted.stage.quota().is_none() && is_ours(&submitted.job));
             let chance = team.jobs_per_hour * TICK.as_secs_f64() / 3600.0;
             if self.random.f64() < chance && waiting.count() < 2 * team.backlog {
                 let job = self.next_job(team);
                 self.submit(job, now);
             }
         }
-        let unplaced = self.jobs.iter().filter(|(_, it)| it.is_unplaced());
-        for key in unplaced.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+        for key in self.keys(|stage| matches!(stage, Stage::Unscheduled { .. })) {
             self.place(&key, now);
         }
         self.requeue_victims(now);
         self.schedule(now);
     }
 
-    fn next_job(&mut self, team: &Team) -> Job {
+    /// The jobs that are at some stage.
+    fn keys(&self, is_wanted: impl Fn(&Stage) -> bool) -> Vec<Key> {
+        let wanted = self.jobs.iter().filter(|(_, job)| is_wanted(&job.stage));
+        wanted.map(|(key, _)| key.clone()).collect()
+    }
+
+    /// The Workload is written once as finished, for forecasts to learn from, and then deleted.
+    fn finish(&mut self, key: Key, at: Timestamp) {
+        self.update(&key, |submitted| {
+            if let Some(quota) = submitted.stage.quota().cloned() {
+                submitted.stage = Stage::Finished { quota, at };
+            }
+        });
+        self.delete_pods(&key);
+        self.withdraw(key);
+    }
+
+    fn withdraw(&mut self, key: Key) {
+        self.jobs.remove(&key);
+        self.writer.apply([Change::Delete(Kind::Workload, key)]);
+    }
+
+    fn delete_pods(&mut self, key: &Key) {
+        if let Some(submitted) = self.jobs.get(key) {
+            let pods = submitted.job.pod_keys();
+            self.writer
+                .apply(pods.map(|pod| Change::Delete(Kind::Pod, pod)));
+        }
+    }
+
+    fn next_job(&mut self, team: &Team) -> DemoJob {
         self.last_number += 1;
         team.job(self.last_number, &mut self.random)
     }
@@ -184,17 +189,13 @@ impl Demo {
             let end = now - SignedDuration::from_secs((hours * 3600.0) as i64);
             let at = end - SignedDuration::from_secs(job.runtime_seconds);
             let flavor = team.usual_flavor().into();
-            let admission = Admission {
+            let quota = QuotaReservation {
                 cluster_queue: team.cluster_queue.into(),
                 flavor,
                 at,
             };
-            let progress = Progress {
-                admission: Some(admission),
-                finished: Some(end),
-                ..Progress::default()
-            };
-            finished.push(decode(&job.workload(at, &progress)));
+            let stage = Stage::Finished { quota, at: end };
+            finished.push(decode(&SubmittedJob::new(job, at, stage).workload()));
         }
         finished
     }
@@ -209,45 +210,37 @@ impl Demo {
                     now - SignedDuration::from_secs(self.random.i64(0..job.runtime_seconds));
                 let key = self.submit(job, start);
                 match self.fit(&key, start) {
-                    Some(admission) => self.admit(&key, admission),
-                    None => {
-                        self.jobs.remove(&key);
-                        self.writer.apply([Change::Delete(Kind::Workload, key)]);
-                    }
+                    Some(quota) => self.admit(&key, quota),
+                    None => self.withdraw(key),
                 }
             }
         }
     }
 
-    fn submit(&mut self, job: Job, created: Timestamp) -> Key {
+    fn submit(&mut self, job: DemoJob, created: Timestamp) -> Key {
         let key = job.key();
-        let submitted = Submitted {
-            job,
-            created,
-            progress: Progress::default(),
-            ends_at: None,
-        };
+        let submitted = SubmittedJob::new(job, created, Stage::QUEUED);
         self.jobs.insert(key.clone(), submitted);
         self.update(&key, |_| {});
         key
     }
 
     /// Changes a job, and writes its Workload.
-    fn update(&mut self, key: &Key, change: impl FnOnce(&mut Submitted)) {
-        if let Some(it) = self.jobs.get_mut(key) {
-            change(it);
-            let workload = decode(&it.job.workload(it.created, &it.progress));
+    fn update(&mut self, key: &Key, change: impl FnOnce(&mut SubmittedJob)) {
+        if let Some(submitted) = self.jobs.get_mut(key) {
+            change(submitted);
+            let workload = decode(&submitted.workload());
             self.writer.apply([Change::Apply(workload)]);
         }
     }
 
     /// The quota that a job would get without preempting.
-    fn fit(&self, key: &Key, at: Timestamp) -> Option<Admission> {
+    fn fit(&self, key: &Key, at: Timestamp) -> Option<QuotaReservation> {
         let cluster = self.cluster(at);
         let (tree, request) =
             cluster.request(cluster.queues.workload(&key.namespace, &key.name)?)?;
         let assignment = request.fit(cluster.ledger(tree))?;
-        Some(Admission {
+        Some(QuotaReservation {
             cluster_queue: cluster.tree(tree).name(request.queue).clone(),
             flavor: assignment.flavors(&request).next()?.clone(),
             at,
@@ -269,12 +262,12 @@ impl Demo {
                     ..
                 } => {
                     let flavor = assignment.flavors(request).next().cloned();
-                    let admission = Admission {
+                    let quota = QuotaReservation {
                         cluster_queue: tree.name(request.queue).clone(),
                         flavor: flavor.unwrap_or_default(),
                         at: now,
                     };
-                    admitted.push((workload.entry.workload.meta.key(), admission));
+                    admitted.push((workload.entry.workload.meta.key(), quota));
                 }
                 CycleEvent::Preempting {
                     workload, targets, ..
@@ -288,65 +281,50 @@ impl Demo {
                 CycleEvent::Skipped { .. } => {}
             });
         }
-        for (key, admission) in admitted {
-            self.admit(&key, admission);
+        for (key, quota) in admitted {
+            self.admit(&key, quota);
         }
         for (key, count) in preemptors {
-            self.update(&key, |it| it.progress.victims = count);
-        }
-        for (key, reason) in victims {
-            self.update(&key, |it| {
-                if it.progress.evicted_at.is_none() {
-                    it.progress.preemptions.push((now, reason));
-                    (it.progress.evicted_at, it.ends_at) = (Some(now), None);
+            self.update(&key, |submitted| {
+                if let Stage::Pending { victims } = &mut submitted.stage {
+                    *victims = count;
                 }
             });
+        }
+        for (key, reason) in victims {
+            self.update(&key, |submitted| submitted.preempt(now, reason));
         }
     }
 
     /// Returns to their queues the victims whose pods have stopped, and tells whether any did.
     fn requeue_victims(&mut self, now: Timestamp) -> bool {
-        let has_stopped =
-            |it: &Submitted| it.progress.evicted_at.is_some_and(|at| at + GRACE <= now);
-        let stopped = self.jobs.iter().filter(|(_, it)| has_stopped(it));
-        let stopped: Vec<_> = stopped
-            .map(|(key, it)| (key.clone(), it.job.clone()))
-            .collect();
-        for (key, job) in &stopped {
-            self.writer
-                .apply(job.pod_keys().map(|pod| Change::Delete(Kind::Pod, pod)));
-            self.update(key, |it| {
-                (it.progress.admission, it.progress.evicted_at) = (None, None)
-            });
+        let stopped =
+            self.keys(|stage| matches!(stage, Stage::Evicted { at, .. } if *at + GRACE <= now));
+        for key in &stopped {
+            self.delete_pods(key);
+            self.update(key, |submitted| submitted.stage = Stage::QUEUED);
         }
         !stopped.is_empty()
     }
 
-    fn admit(&mut self, key: &Key, admission: Admission) {
-        let at = admission.at;
-        self.update(key, |it| {
-            (it.progress.admission, it.progress.victims) = (Some(admission), 0)
+    fn admit(&mut self, key: &Key, quota: QuotaReservation) {
+        let at = quota.at;
+        self.update(key, |submitted| {
+            submitted.stage = Stage::Unscheduled { quota }
         });
         self.place(key, at);
     }
 
     /// Binds all of an admitted job's pods, or marks them all unschedulable.
     fn place(&mut self, key: &Key, now: Timestamp) {
-        let Some(Submitted {
-            job,
-            progress:
-                Progress {
-                    admission: Some(admission),
-                    ..
-                },
-            ends_at,
-            ..
-        }) = self.jobs.get_mut(key)
-        else {
+        let Some(SubmittedJob { job, stage, .. }) = self.jobs.get_mut(key) else {
+            return;
+        };
+        let Some(quota) = stage.quota().cloned() else {
             return;
         };
         if self.has_nodes {
-            let pod = |key: &Key, node| decode(&job.pod(key, admission, node));
+            let pod = |key: &Key, node| decode(&job.pod(key, &quota, node));
             let unbound: Vec<_> = job.pod_keys().map(|key| pod(&key, None)).collect();
             let pods = unbound.iter().filter_map(|object| match object {
                 Object::Pod(pod) => Some(Arc::clone(pod)),
@@ -360,10 +338,11 @@ impl Demo {
             let bound = plan
                 .assignments
                 .iter()
-                .map(|it| pod(&it.pod.meta.key(), Some(&it.node)));
+                .map(|binding| pod(&binding.pod.meta.key(), Some(&binding.node)));
             self.writer.apply(bound.map(Change::Apply));
         }
-        *ends_at = Some(now + SignedDuration::from_secs(job.runtime_seconds));
+        let until = now + SignedDuration::from_secs(job.runtime_seconds);
+        *stage = Stage::Running { quota, until };
     }
 
     fn cluster(&self, now: Timestamp) -> Cluster {
@@ -372,13 +351,6 @@ impl Demo {
         } = self.state();
         let hierarchy = Arc::new(Hierarchy::new(&queues));
         Cluster::new(queues, hierarchy, coverage, now)
-    }
-}
-
-impl Submitted {
-    fn is_unplaced(&self) -> bool {
-        let progress = &self.progress;
-        progress.admission.is_some() && progress.evicted_at.is_none() && self.ends_at.is_none()
     }
 }
 

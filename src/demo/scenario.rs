@@ -99,7 +99,7 @@ pub const PRIORITIES: [(&str, i32); 3] = [("low", 0), ("normal", 100), ("high", 
 
 /// A job as its owner wrote it.
 #[derive(Clone)]
-pub struct Job {
+pub struct DemoJob {
     pub namespace: &'static str,
     pub local_queue: &'static str,
     pub name: String,
@@ -107,14 +107,14 @@ pub struct Job {
     pub priority: (&'static str, i32),
     pub pods: u32,
     pub gpus_per_pod: u32,
-    /// The one accelerator that it can use, if it is particular.
+    /// The accelerator that its node selector names, if any.
     pub accelerator: Option<&'static str>,
     pub runtime_seconds: i64,
-    pub quirk: Option<Quirk>,
+    pub variant: Option<Variant>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Quirk {
+pub enum Variant {
     TrainJob,
     Gated,
     Deactivated,
@@ -129,13 +129,13 @@ impl Team {
         }
     }
 
-    pub fn job(&self, number: u32, random: &mut Rng) -> Job {
+    pub fn job(&self, number: u32, random: &mut Rng) -> DemoJob {
         let project = self.projects[random.usize(..self.projects.len())];
         let (pods, gpus_per_pod) = self.sizes[random.usize(..self.sizes.len())];
         // Roughly log-normal, as real runtimes are.
         let spread = (0..3).map(|_| random.f64() - 0.5).sum::<f64>() * 1.3;
-        let is_particular = self.cluster_queue == "research" && random.u8(..5) == 0;
-        Job {
+        let needs_h100 = self.cluster_queue == "research" && random.u8(..5) == 0;
+        DemoJob {
             namespace: self.namespace,
             local_queue: self.local_queue,
             name: format!("{project}-{number}"),
@@ -147,16 +147,16 @@ impl Team {
             }],
             pods,
             gpus_per_pod,
-            accelerator: is_particular.then_some("h100"),
+            accelerator: needs_h100.then_some("h100"),
             runtime_seconds: (self.median_minutes * 60.0 * spread.exp()) as i64,
-            quirk: None,
+            variant: None,
         }
     }
 }
 
 /// A job that has just come, and preempts others to start.
-pub fn preemptor() -> Job {
-    Job {
+pub fn preemptor() -> DemoJob {
+    DemoJob {
         namespace: "speech",
         local_queue: "training",
         name: "hotfix".into(),
@@ -166,13 +166,13 @@ pub fn preemptor() -> Job {
         gpus_per_pod: 8,
         accelerator: None,
         runtime_seconds: 15 * 60,
-        quirk: None,
+        variant: None,
     }
 }
 
 /// Jobs with names that stay the same, most of them stuck in the ways that real jobs get stuck.
-pub fn landmarks() -> [Job; 7] {
-    let job = |namespace, name: &'static str, pods, gpus_per_pod| Job {
+pub fn named_jobs() -> [DemoJob; 7] {
+    let job = |namespace, name: &'static str, pods, gpus_per_pod| DemoJob {
         namespace,
         local_queue: "training",
         name: name.into(),
@@ -182,29 +182,29 @@ pub fn landmarks() -> [Job; 7] {
         gpus_per_pod,
         accelerator: None,
         runtime_seconds: 40 * 60,
-        quirk: None,
+        variant: None,
     };
     [
         job("vision", "train-42", 1, 8),
-        Job {
-            quirk: Some(Quirk::TrainJob),
+        DemoJob {
+            variant: Some(Variant::TrainJob),
             ..job("vision", "vit-finetune", 2, 4)
         },
         job("vision", "video-xl", 32, 8),
-        Job {
+        DemoJob {
             local_queue: "trainng",
             ..job("speech", "tts-sweep", 1, 2)
         },
-        Job {
+        DemoJob {
             accelerator: Some("b200"),
             ..job("robotics", "world-model", 1, 8)
         },
-        Job {
-            quirk: Some(Quirk::Gated),
+        DemoJob {
+            variant: Some(Variant::Gated),
             ..job("speech", "multilingual", 2, 8)
         },
-        Job {
-            quirk: Some(Quirk::Deactivated),
+        DemoJob {
+            variant: Some(Variant::Deactivated),
             ..job("robotics", "legged-rl", 1, 4)
         },
     ]

@@ -66,7 +66,9 @@ impl Explainer {
             None => "its ClusterQueue was not read, so who may preempt it is unknown",
         }
         .into();
-        if let Some(holding) = holding.filter(|_| detail != Detail::Brief) {
+        if let Some(holding) = holding
+            && detail != Detail::Brief
+        {
             let preemptors = holding.preemptors(detail == Detail::FullWithNames);
             status.preemptible_by = preemptors.unique().take(MAX_PREEMPTORS).collect();
             status.message = format!("{}; {}", status.message, sentence(&status.preemptible_by));

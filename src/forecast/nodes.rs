@@ -12,7 +12,7 @@ use crate::{
         Cluster,
         pods::{self, PodCandidate},
     },
-    model::{Kind, Labels, pod::Profile},
+    model::{Kind, Labels, pod::PodProfile},
     placement::{GangVerdict, Mirror},
     queue::{DemandId, Entry, LaneId},
 };
@@ -128,7 +128,10 @@ fn check(cluster: &Cluster, nodes: &Mirror, entry: &Entry, key: Key) -> (bool, u
                 // The finding is shared, so this workload's labels must not decide it.
                 passes += 1;
                 let (namespace, spec) = (profile.namespace.clone(), profile.needs.spec.clone());
-                nodes.gang(&Profile::new(namespace, Labels::default(), spec), set.count)
+                nodes.gang(
+                    &PodProfile::new(namespace, Labels::default(), spec),
+                    set.count,
+                )
             };
             matches!(gang.verdict, GangVerdict::Never { .. })
                 || candidate

@@ -25,17 +25,22 @@ pub fn set_priority(
 ) -> Result<(), MissingClass> {
     let find = |kind, name: &str| {
         let mut classes = classes.iter().copied();
-        let found = classes.find(|it| it.0 == kind && it.1.meta.name == name);
+        let found = classes.find(|(of, class)| *of == kind && class.meta.name == name);
         found.ok_or_else(|| MissingClass(kind, Name::unique(name)))
     };
-    let default = find(Kind::WorkloadPriorityClass, DEFAULT).ok();
-    let default = default.filter(|_| config.enabled(Gate::WorkloadPriorityClassDefaulting));
+    let default = if config.enabled(Gate::WorkloadPriorityClassDefaulting) {
+        find(Kind::WorkloadPriorityClass, DEFAULT).ok()
+    } else {
+        None
+    };
     let class = match &workload.shape.priority_class {
         Some(named) if !named.of_pods => Some(find(Kind::WorkloadPriorityClass, &named.name)?),
         _ if default.is_some() => default,
         Some(named) => Some(find(Kind::PriorityClass, &named.name)?),
         // If a race left several, the lowest counts.
-        None => (classes.iter().copied())
+        None => classes
+            .iter()
+            .copied()
             .filter(|(kind, class)| *kind == Kind::PriorityClass && class.global_default)
             .min_by_key(|(_, class)| class.value),
     };

@@ -7,7 +7,7 @@ use serde_json::Value;
 pub struct End {
     pub succeeded: bool,
     pub at: Option<Timestamp>,
-    /// Its controller's words. May be empty.
+    /// Its controller's message, which may be empty.
     pub message: String,
 }
 
@@ -24,15 +24,15 @@ impl End {
 pub(super) fn by_conditions(status: &Value) -> Option<End> {
     let conditions = status["conditions"].as_array()?.iter();
     conditions
-        .filter(|it| it["status"] == "True")
-        .find_map(|it| {
-            let succeeded = match it["type"].as_str()? {
+        .filter(|condition| condition["status"] == "True")
+        .find_map(|condition| {
+            let succeeded = match condition["type"].as_str()? {
                 "Complete" | "Completed" | "Succeeded" => true,
                 "Failed" => false,
                 _ => return None,
             };
-            let at = &it["lastTransitionTime"];
-            Some(End::new(succeeded, at, &it["message"]))
+            let at = &condition["lastTransitionTime"];
+            Some(End::new(succeeded, at, &condition["message"]))
         })
 }
 

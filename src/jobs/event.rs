@@ -1,4 +1,4 @@
-//! What controllers have complained of.
+//! The warning Events about a job.
 
 use std::cmp::Reverse;
 
@@ -22,8 +22,8 @@ impl Warning {
     pub fn about(job: &Job, events: &[Manifest]) -> Vec<Self> {
         let warnings = events.iter().filter_map(|event| Self::of(job, event));
         warnings
-            .sorted_by_key(|it| Reverse(it.at))
-            .unique_by(|it| it.reason.clone())
+            .sorted_by_key(|warning| Reverse(warning.at))
+            .unique_by(|warning| warning.reason.clone())
             .collect()
     }
 
@@ -33,7 +33,9 @@ impl Warning {
         // An earlier job of the same name leaves its Events behind.
         let is_about_it = object["kind"] == *job.kind_name
             && object["name"] == *job.meta.name
-            && object["uid"].as_str().is_none_or(|it| *it == *job.meta.uid);
+            && object["uid"]
+                .as_str()
+                .is_none_or(|uid| *uid == *job.meta.uid);
         if !is_about_it || event["type"] != "Warning" {
             return None;
         }
@@ -42,7 +44,7 @@ impl Warning {
             &event["lastTimestamp"],
             &event["eventTime"],
         ];
-        let times = times.iter().filter_map(|it| it.as_str()?.parse().ok());
+        let times = times.iter().filter_map(|time| time.as_str()?.parse().ok());
         let message = event.get("message").or(event.get("note"))?;
         Some(Self {
             reason: event["reason"].as_str().unwrap_or_default().into(),

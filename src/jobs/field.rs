@@ -35,7 +35,7 @@ impl<'a> Field<'a> {
     pub fn at(&self, path: &str) -> Self {
         let steps = path.split(['.', '[']);
         steps.fold(self.clone(), |field, step| {
-            match step.strip_suffix(']').and_then(|it| it.parse().ok()) {
+            match step.strip_suffix(']').and_then(|index| index.parse().ok()) {
                 Some(index) => field.item(index),
                 None => field.get(step),
             }
@@ -63,8 +63,11 @@ impl<'a> Field<'a> {
         if !self.is_set() {
             return Ok(default);
         }
-        let count = self.value.as_i64().and_then(|it| i32::try_from(it).ok());
-        let count = count.and_then(|it| u32::try_from(it).ok());
+        let count = self
+            .value
+            .as_i64()
+            .and_then(|count| i32::try_from(count).ok());
+        let count = count.and_then(|count| u32::try_from(count).ok());
         count.ok_or_else(|| self.invalid(format!("must be a number from 0 to {}", i32::MAX)))
     }
 
@@ -73,7 +76,10 @@ impl<'a> Field<'a> {
         if !self.is_set() {
             return Ok(None);
         }
-        match self.text().and_then(|it| it.to_lowercase().parse().ok()) {
+        match self
+            .text()
+            .and_then(|text| text.to_lowercase().parse().ok())
+        {
             Some(value) => Ok(Some(value)),
             None => Err(self.invalid(format!("must be {what}, in quotes"))),
         }

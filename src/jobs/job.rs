@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{End, JobKind, kind::Hold};
+use super::{End, JobKind, kind::HoldMethod};
 use crate::model::{Kind, Manifest, Meta, Name, Owner, Selector};
 
 pub const QUEUE_NAME: &str = "kueue.x-k8s.io/queue-name";
@@ -13,6 +13,8 @@ pub const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
 pub(super) const PRIORITY_CLASS: &str = "kueue.x-k8s.io/priority-class";
 pub(super) const PREBUILT_WORKLOAD: &str = "kueue.x-k8s.io/prebuilt-workload-name";
 pub(super) const GROUP_TOTAL_COUNT: &str = "kueue.x-k8s.io/pod-group-total-count";
+pub(super) const GROUP_FAST_ADMISSION: &str = "kueue.x-k8s.io/pod-group-fast-admission";
+pub(super) const ROLE_HASH: &str = "kueue.x-k8s.io/role-hash";
 pub(super) const MANAGED: &str = "kueue.x-k8s.io/managed";
 
 /// The values of `managedBy` that leave a job to its usual controller.
@@ -59,7 +61,7 @@ impl fmt::Display for Job {
 
 impl Job {
     pub fn is(&self, kind: &str) -> bool {
-        self.kind.is_some_and(|it| it.name == kind)
+        self.kind.is_some_and(|own| own.name == kind)
     }
 
     /// Whether an owner reference means this very job, rather than an earlier one of its name.
@@ -76,13 +78,18 @@ impl Job {
         let suffix = saved.meta.name.strip_prefix(self.meta.name.as_str());
         saved.kind == self.kind_name
             && saved.meta.namespace == self.meta.namespace
-            && suffix.is_some_and(|it| it.is_empty() || is_unnamed && it.parse::<u32>().is_ok())
+            && suffix.is_some_and(|suffix| {
+                suffix.is_empty() || is_unnamed && suffix.parse::<u32>().is_ok()
+            })
     }
 
     /// Whether it came from an API server, rather than from someone's editor.
     pub fn is_submitted(&self) -> bool {
         // `kubectl create --dry-run` writes an empty status.
-        let has_status = self.status().as_object().is_some_and(|it| !it.is_empty());
+        let has_status = self
+            .status()
+            .as_object()
+            .is_some_and(|status| !status.is_empty());
         !self.meta.uid.is_empty() || self.meta.created.is_some() || has_status
     }
 
@@ -118,14 +125,16 @@ impl Job {
     /// What selects the pods of a Deployment or a StatefulSet.
     pub fn pod_selector(&self) -> Option<Selector> {
         let selector = Selector::deserialize(&self.spec()["selector"]).ok();
-        selector.filter(|it| !it.0.is_empty())
+        selector.filter(|selector| !selector.0.is_empty())
     }
 
     /// The objects that Kueue looks up to make its Workload.
     pub fn references(&self) -> Vec<(Kind, &str)> {
         let priority_class = match self.label(PRIORITY_CLASS) {
             Some(name) => Some((Kind::WorkloadPriorityClass, name)),
-            None => (self.pod_priority_class()).map(|name| (Kind::PriorityClass, name)),
+            None => self
+                .pod_priority_class()
+                .map(|name| (Kind::PriorityClass, name)),
         };
         let runtime = &self.spec()["runtimeRef"];
         let runtime_kind = match runtime["kind"].as_str() {
@@ -138,7 +147,8 @@ impl Job {
 
     fn pod_priority_class(&self) -> Option<&str> {
         let policy = &self.spec()["runPolicy"]["schedulingPolicy"];
-        (policy["priorityClass"].as_str())
+        policy["priorityClass"]
+            .as_str()
             .filter(|name| !name.is_empty())
             .or_else(|| first_text(self.spec(), "priorityClassName"))
     }
@@ -146,11 +156,15 @@ impl Job {
     /// Whether it is held as Kueue holds a job that it has not admitted.
     pub fn is_held(&self) -> bool {
         match self.kind.map(|kind| kind.hold) {
-            Some(Hold::Suspend(field)) => self.object.pointer(field) == Some(&Value::Bool(true)),
-            Some(Hold::Gate) => (self.spec()["schedulingGates"].as_array().into_iter())
+            Some(HoldMethod::Suspend(field)) => {
+                self.object.pointer(field) == Some(&Value::Bool(true))
+            }
+            Some(HoldMethod::Gate) => self.spec()["schedulingGates"]
+                .as_array()
+                .into_iter()
                 .flatten()
                 .any(|gate| gate["name"] == "kueue.x-k8s.io/admission"),
-            Some(Hold::GatePods) | None => false,
+            Some(HoldMethod::GatePods) | None => false,
         }
     }
 
@@ -174,7 +188,7 @@ impl Job {
             .filter(|name| !name.is_empty() && !USUAL_CONTROLLERS.contains(name))
     }
 
-    /// Its controller's words, which may be empty, if that has refused to run it.
+    /// The message, which may be empty, with which its own controller refused to run it.
     pub(super) fn rejection(&self) -> Option<&str> {
         let status = self.status();
         (status["jobDeploymentStatus"] == "ValidationFailed")
@@ -209,7 +223,9 @@ impl Job {
 pub(super) fn first_text<'a>(value: &'a Value, field: &str) -> Option<&'a str> {
     let below = |value| first_text(value, field);
     match value {
-        Value::Object(fields) => (fields.get(field).and_then(Value::as_str))
+        Value::Object(fields) => fields
+            .get(field)
+            .and_then(Value::as_str)
             .filter(|text| !text.is_empty())
             .or_else(|| fields.values().find_map(below)),
         Value::Array(items) => items.iter().find_map(below),

@@ -17,14 +17,14 @@ pub struct JobKind {
     pub short_names: &'static [&'static str],
     /// Its name in the Configuration's `integrations.frameworks`.
     pub framework: &'static str,
-    pub(super) hold: Hold,
+    pub(super) hold: HoldMethod,
     pub(super) end: fn(&Value) -> Option<End>,
     pub(super) pod_sets: fn(&Field<'_>) -> PodSets,
 }
 
 /// How Kueue keeps a job from running until it is admitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Hold {
+pub(super) enum HoldMethod {
     /// It sets the field at this JSON pointer.
     Suspend(&'static str),
     /// It gives the pod a scheduling gate.
@@ -33,9 +33,9 @@ pub(super) enum Hold {
     GatePods,
 }
 
-const SPEC: Hold = Hold::Suspend("/spec/suspend");
-const RUN_POLICY: Hold = Hold::Suspend("/spec/runPolicy/suspend");
-const RAY_CLUSTER: Hold = Hold::Suspend("/spec/rayClusterConfig/suspend");
+const SPEC: HoldMethod = HoldMethod::Suspend("/spec/suspend");
+const RUN_POLICY: HoldMethod = HoldMethod::Suspend("/spec/runPolicy/suspend");
+const RAY_CLUSTER: HoldMethod = HoldMethod::Suspend("/spec/rayClusterConfig/suspend");
 
 macro_rules! kinds {
     ($($name:literal $short:tt: $version:literal, $framework:literal, $hold:expr, $end:ident, $($pod_sets:ident)::+;)*) => {
@@ -66,29 +66,30 @@ kinds! {
     "RayService" []: "ray.io/v1", "ray.io/rayservice", RAY_CLUSTER, never, ray::service;
     "RayCluster" []: "ray.io/v1", "ray.io/raycluster", SPEC, never, ray::cluster;
     "SparkApplication" ["sparkapp"]: "sparkoperator.k8s.io/v1beta2", "sparkoperator.k8s.io/sparkapplication", SPEC, of_spark_application, spark::application;
-    "LeaderWorkerSet" ["lws"]: "leaderworkerset.x-k8s.io/v1", "leaderworkerset.x-k8s.io/leaderworkerset", Hold::GatePods, never, leader_worker_set;
-    "StatefulSet" ["sts"]: "apps/v1", "statefulset", Hold::GatePods, never, stateful_set;
-    "Deployment" ["deploy"]: "apps/v1", "deployment", Hold::GatePods, never, deployment;
+    "LeaderWorkerSet" ["lws"]: "leaderworkerset.x-k8s.io/v1", "leaderworkerset.x-k8s.io/leaderworkerset", HoldMethod::GatePods, never, leader_worker_set;
+    "StatefulSet" ["sts"]: "apps/v1", "statefulset", HoldMethod::GatePods, never, stateful_set;
+    "Deployment" ["deploy"]: "apps/v1", "deployment", HoldMethod::GatePods, never, deployment;
     "Job" []: "batch/v1", "batch/job", SPEC, by_conditions, job;
-    "Pod" ["po"]: "v1", "pod", Hold::Gate, of_pod, pods::single;
+    "Pod" ["po"]: "v1", "pod", HoldMethod::Gate, of_pod, pods::single;
 }
 
 impl JobKind {
     /// The kind that an object's `apiVersion` and `kind` name, in any version.
     pub fn of(api_version: &str, kind: &str) -> Option<&'static Self> {
-        let is_it = |it: &&Self| it.name == kind && it.group() == api_group(api_version);
-        KINDS.iter().find(is_it)
+        let group = api_group(api_version);
+        KINDS
+            .iter()
+            .find(|known| known.name == kind && known.group() == group)
     }
 
     /// The kind that kubectl would take a word such as `jobs` or `sts` for.
     pub fn named(word: &str) -> Option<&'static Self> {
         let word = word.to_lowercase();
-        let is_it = |it: &&Self| {
-            it.name.eq_ignore_ascii_case(&word)
-                || it.plural() == word
-                || it.short_names.contains(&&*word)
-        };
-        KINDS.iter().find(is_it)
+        KINDS.iter().find(|kind| {
+            kind.name.eq_ignore_ascii_case(&word)
+                || kind.plural() == word
+                || kind.short_names.contains(&&*word)
+        })
     }
 
     pub fn group(&self) -> &'static str {
@@ -101,6 +102,6 @@ impl JobKind {
 
     /// Whether Kueue holds its pods one by one, rather than suspending it.
     pub fn is_made_of_gated_pods(&self) -> bool {
-        self.hold == Hold::GatePods
+        self.hold == HoldMethod::GatePods
     }
 }

@@ -21,7 +21,7 @@ pub use self::{
     field::InvalidField,
     job::{GROUP_NAME, Job, QUEUE_NAME},
     kind::{JobKind, KINDS},
-    skip::{Diagnosis, Doubt, MAX_POD_SETS, Skip, Surroundings},
+    skip::{JobContext, MAX_POD_SETS, SkipDiagnosis, SkipReason, UncheckedStep},
     stall::Stall,
-    workload::Draft,
+    workload::WorkloadDraft,
 };

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     Job, JobKind, KINDS, QUEUE_NAME, default_queue,
-    job::{GROUP_TOTAL_COUNT, first_text},
+    job::{GROUP_FAST_ADMISSION, GROUP_TOTAL_COUNT, ROLE_HASH, first_text},
 };
 use crate::model::{
     Config, Kind, Labels, Name, Namespace, Owner, Requirement, Rule, Workload, api_group, nearest,
@@ -17,20 +17,20 @@ pub const MAX_POD_SETS: usize = 18;
 
 /// What Kueue consults besides the job. Whatever could not be read is absent.
 #[derive(Default)]
-pub struct Surroundings {
+pub struct JobContext {
     pub config: Option<Arc<Config>>,
     pub namespace_labels: Option<Labels>,
     /// The names that exist, of LocalQueues and of the kinds of [`Job::references`].
     pub names: BTreeMap<Kind, Vec<Name>>,
-    /// Those of its namespace.
+    /// The Workloads of the job's namespace.
     pub workloads: Option<Vec<Arc<Workload>>>,
-    /// Those of a pod's group, itself included, or those of a Deployment.
+    /// The pods of a pod's group, itself included, or those of a Deployment.
     pub pods: Option<Vec<Job>>,
 }
 
 /// Something that makes Kueue pass over a job.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Skip {
+pub enum SkipReason {
     BeingDeleted,
     UnknownKind,
     ExternalKind,
@@ -40,7 +40,7 @@ pub enum Skip {
     NamespaceNotManaged(Requirement),
     UsesExistingCluster,
     NoQueueName {
-        slip: Option<Slip>,
+        mistake: Option<QueueNameMistake>,
         queues: Vec<Name>,
     },
     PodNotManaged,
@@ -73,15 +73,15 @@ pub enum Skip {
 
 /// How someone tried to name a queue, and failed.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Slip {
+pub enum QueueNameMistake {
     Annotation,
     PodTemplate,
     Misspelt(Name),
 }
 
-/// A step that could not be checked.
+/// A step of Kueue's that could not be checked, since what it needs was not read.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Doubt {
+pub enum UncheckedStep {
     Reference(Kind, String),
     Prebuilt(String),
     Group,
@@ -90,28 +90,30 @@ pub enum Doubt {
 }
 
 #[derive(Debug, Default)]
-pub struct Diagnosis {
+pub struct SkipDiagnosis {
     /// The first is the one at which Kueue stops.
-    pub skips: Vec<Skip>,
-    pub doubts: Vec<Doubt>,
+    pub skips: Vec<SkipReason>,
+    pub doubts: Vec<UncheckedStep>,
 }
 
-impl Diagnosis {
+impl SkipDiagnosis {
     /// For a job that has no Workload and has not ended. If its owner is a job that can be read,
-    /// ask of that instead.
-    pub fn of(job: &Job, around: &Surroundings) -> Self {
+    /// pass the owner instead.
+    pub fn of(job: &Job, context: &JobContext) -> Self {
         let mut found = Self::default();
-        let config = around.config.as_deref();
+        let config = context.config.as_deref();
         if job.is_being_deleted() {
-            found.skips.push(Skip::BeingDeleted);
+            found.skips.push(SkipReason::BeingDeleted);
             return found;
         }
         let Some(kind) = job.kind else {
             let group = api_group(&job.api_version);
-            let is_external = config.is_some_and(|it| it.is_external(group, &job.kind_name));
-            found.skips.push(match is_external {
-                true => Skip::ExternalKind,
-                false => Skip::UnknownKind,
+            let is_external =
+                config.is_some_and(|config| config.is_external(group, &job.kind_name));
+            found.skips.push(if is_external {
+                SkipReason::ExternalKind
+            } else {
+                SkipReason::UnknownKind
             });
             return found;
         };
@@ -120,23 +122,23 @@ impl Diagnosis {
             && !job.is_managed_pod()
             && job.queue().is_none()
         {
-            found.skips.push(Skip::OwnedBy(kubectl_name(owner)));
+            found.skips.push(SkipReason::OwnedBy(kubectl_name(owner)));
             return found;
         }
         match config {
             Some(config) => {
                 found.check_integration(job, kind, config);
-                found.check_namespace(job, kind, config, around.namespace_labels.as_ref());
+                found.check_namespace(job, kind, config, context.namespace_labels.as_ref());
             }
-            None => found.doubts.push(Doubt::Config),
+            None => found.doubts.push(UncheckedStep::Config),
         }
-        found.check_queue_name(job, around);
-        found.check_state(job, kind, around.pods.as_deref());
+        found.check_queue_name(job, context);
+        found.check_state(job, kind, context.pods.as_deref());
         match job.prebuilt_workload() {
-            Some(name) => found.check_prebuilt(job, name, around.workloads.as_deref()),
+            Some(name) => found.check_prebuilt(job, name, context.workloads.as_deref()),
             None => {
-                found.check_group(job, around.pods.as_deref());
-                found.check_references(job, &around.names);
+                found.check_group(job, context.pods.as_deref());
+                found.check_references(job, &context.names);
             }
         }
         found
@@ -145,10 +147,10 @@ impl Diagnosis {
     fn check_integration(&mut self, job: &Job, kind: &JobKind, config: &Config) {
         // The kinds that are queued by their pods bring the integration of those pods with them.
         let parent = job.annotation("kueue.x-k8s.io/pod-suspending-parent");
-        let mut parents = KINDS.iter().filter(|it| it.is_made_of_gated_pods());
-        let is_implied = parent.is_some() && parents.any(|it| config.integrates(it.framework));
+        let mut parents = KINDS.iter().filter(|kind| kind.is_made_of_gated_pods());
+        let is_implied = parent.is_some() && parents.any(|kind| config.integrates(kind.framework));
         if !config.integrates(kind.framework) && !is_implied {
-            self.skips.push(Skip::IntegrationOff(kind.framework));
+            self.skips.push(SkipReason::IntegrationOff(kind.framework));
         }
     }
 
@@ -172,67 +174,68 @@ impl Diagnosis {
             }
         };
         let requirements = config.managed_namespaces().0;
-        if let Some(unmet) = requirements.iter().find(|it| holds(it) == Some(false)) {
-            self.skips.push(Skip::NamespaceNotManaged(unmet.clone()));
-        } else if requirements.iter().any(|it| holds(it).is_none()) {
-            self.doubts.push(Doubt::NamespaceLabels);
+        if let Some(unmet) = requirements.iter().find(|rule| holds(rule) == Some(false)) {
+            self.skips
+                .push(SkipReason::NamespaceNotManaged(unmet.clone()));
+        } else if requirements.iter().any(|rule| holds(rule).is_none()) {
+            self.doubts.push(UncheckedStep::NamespaceLabels);
         }
     }
 
-    fn check_queue_name(&mut self, job: &Job, around: &Surroundings) {
+    fn check_queue_name(&mut self, job: &Job, context: &JobContext) {
         let selector = job.spec()["clusterSelector"].as_object();
-        if job.is("RayJob") && selector.is_some_and(|it| !it.is_empty()) {
-            self.skips.push(Skip::UsesExistingCluster);
+        if job.is("RayJob") && selector.is_some_and(|selector| !selector.is_empty()) {
+            self.skips.push(SkipReason::UsesExistingCluster);
             return;
         }
-        let queues = around.names.get(&Kind::LocalQueue);
+        let queues = context.names.get(&Kind::LocalQueue);
         let queues = queues.cloned().unwrap_or_default();
-        let config = around.config.as_deref();
-        let exists = |name: &str| queues.iter().any(|it| it == name);
+        let config = context.config.as_deref();
+        let exists = |name: &str| queues.iter().any(|queue| queue == name);
         let gets_default = !job.is_submitted()
             && default_queue(config.unwrap_or(&Config::default()), exists).is_some();
-        let is_taken = job.queue().is_some()
+        let is_managed = job.queue().is_some()
             || gets_default
-            || config.is_some_and(|it| it.manage_jobs_without_queue_name);
-        if !is_taken {
-            let slip = Slip::of(job);
-            self.skips.push(Skip::NoQueueName { slip, queues });
+            || config.is_some_and(|config| config.manage_jobs_without_queue_name);
+        if !is_managed {
+            let mistake = QueueNameMistake::of(job);
+            self.skips.push(SkipReason::NoQueueName { mistake, queues });
         } else if job.is("Pod") && job.is_submitted() && !job.is_managed_pod() {
             // Whatever was found so far is why the webhook left the pod alone.
             if self.skips.is_empty() {
-                self.skips.push(Skip::PodNotManaged);
+                self.skips.push(SkipReason::PodNotManaged);
             }
         }
     }
 
     fn check_state(&mut self, job: &Job, kind: &JobKind, pods: Option<&[Job]>) {
         if let Some(message) = job.rejection() {
-            self.skips.push(Skip::Rejected(message.into()));
+            self.skips.push(SkipReason::Rejected(message.into()));
         }
         if kind.is_made_of_gated_pods() && job.spec()["replicas"] == 0 {
-            self.skips.push(Skip::ScaledToZero);
+            self.skips.push(SkipReason::ScaledToZero);
         } else if job.is("Deployment") && job.is_submitted() && pods.is_some_and(<[_]>::is_empty) {
-            self.skips.push(Skip::NoPods);
+            self.skips.push(SkipReason::NoPods);
         }
         if job.is_held()
             && let Some(pods @ 1..) = job.count("active")
         {
-            self.skips.push(Skip::PodsStillActive(pods));
+            self.skips.push(SkipReason::PodsStillActive(pods));
         }
     }
 
     fn check_prebuilt(&mut self, job: &Job, name: &str, workloads: Option<&[Arc<Workload>]>) {
         let Some(workloads) = workloads else {
-            self.doubts.push(Doubt::Prebuilt(name.into()));
+            self.doubts.push(UncheckedStep::Prebuilt(name.into()));
             return;
         };
-        let Some(workload) = workloads.iter().find(|it| it.meta.name == name) else {
-            self.skips.push(Skip::PrebuiltMissing(name.into()));
+        let Some(workload) = workloads.iter().find(|workload| workload.meta.name == name) else {
+            self.skips.push(SkipReason::PrebuiltMissing(name.into()));
             return;
         };
-        let mut controllers = workload.owners.iter().filter(|it| it.controller);
-        if let Some(other) = controllers.find(|it| !job.is_meant_by(it)) {
-            self.skips.push(Skip::PrebuiltTaken {
+        let mut controllers = workload.owners.iter().filter(|owner| owner.controller);
+        if let Some(other) = controllers.find(|owner| !job.is_meant_by(owner)) {
+            self.skips.push(SkipReason::PrebuiltTaken {
                 workload: name.into(),
                 owner: kubectl_name(other),
             });
@@ -245,11 +248,11 @@ impl Diagnosis {
         }
         let size = |pod: &Job| pod.annotation(GROUP_TOTAL_COUNT)?.parse::<usize>().ok();
         let Some(expected @ 1..) = size(job) else {
-            self.skips.push(Skip::GroupSizeInvalid);
+            self.skips.push(SkipReason::GroupSizeInvalid);
             return;
         };
         let Some(group) = group else {
-            self.doubts.push(Doubt::Group);
+            self.doubts.push(UncheckedStep::Group);
             return;
         };
         let counts = |pod: &&Job| {
@@ -257,10 +260,11 @@ impl Diagnosis {
             pod.status()["phase"] != "Failed" && !is_abandoned
         };
         let pods = group.iter().filter(counts).collect_vec();
-        let is_fast = job.annotation("kueue.x-k8s.io/pod-group-fast-admission") == Some("true");
+        let is_fast = job.annotation(GROUP_FAST_ADMISSION) == Some("true");
         if pods.len() < expected && !is_fast {
             let found = pods.len();
-            self.skips.push(Skip::GroupIncomplete { found, expected });
+            self.skips
+                .push(SkipReason::GroupIncomplete { found, expected });
         }
         self.skips.extend(pods.iter().find_map(|pod| {
             let key = if pod.queue() != job.queue() {
@@ -271,26 +275,28 @@ impl Diagnosis {
                 return None;
             };
             let pod = pod.meta.name.clone();
-            Some(Skip::GroupDisagrees { pod, key })
+            Some(SkipReason::GroupDisagrees { pod, key })
         }));
-        let roles = (pods.iter()).filter_map(|pod| pod.annotation("kueue.x-k8s.io/role-hash"));
+        let roles = pods.iter().filter_map(|pod| pod.annotation(ROLE_HASH));
         let roles = roles.unique().count();
         if roles > MAX_POD_SETS && !is_fast {
-            self.skips.push(Skip::TooManyRoles(roles));
+            self.skips.push(SkipReason::TooManyRoles(roles));
         }
     }
 
     fn check_references(&mut self, job: &Job, names: &BTreeMap<Kind, Vec<Name>>) {
         for (kind, name) in job.references() {
             match names.get(&kind) {
-                Some(existing) if existing.iter().any(|it| it == name) => {}
-                Some(existing) => self.skips.push(Skip::Missing {
+                Some(existing) if existing.iter().any(|known| known == name) => {}
+                Some(existing) => self.skips.push(SkipReason::Missing {
                     kind,
                     name: name.into(),
                     existing: existing.clone(),
                 }),
                 // The likeliest cause, since nothing else warns of it.
-                None => self.doubts.insert(0, Doubt::Reference(kind, name.into())),
+                None => self
+                    .doubts
+                    .insert(0, UncheckedStep::Reference(kind, name.into())),
             }
         }
     }
@@ -300,9 +306,9 @@ fn kubectl_name(owner: &Owner) -> String {
     format!("{}/{}", owner.kind.to_lowercase(), owner.name)
 }
 
-impl Skip {
+impl SkipReason {
     /// Whether it may end without anyone's help.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
             Self::PodsStillActive(_) | Self::NoPods | Self::ExternalKind | Self::OwnedBy(_)
@@ -310,7 +316,7 @@ impl Skip {
     }
 }
 
-impl Slip {
+impl QueueNameMistake {
     fn of(job: &Job) -> Option<Self> {
         if job.annotation(QUEUE_NAME).is_some() {
             return Some(Self::Annotation);

@@ -1,10 +1,10 @@
-//! What only a job itself shows of why it does not run, although it has quota.
+//! Why a job with quota does not run, as far as the job's own spec and status tell.
 
 use super::Job;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stall {
-    /// Its own controller refuses it, in these words.
+    /// Its own controller refuses it, with this message.
     Rejected(String),
     Suspended,
     NoPods,
@@ -18,7 +18,7 @@ impl Job {
         if let Some(message) = self.rejection() {
             return Some(Stall::Rejected(message.into()));
         }
-        // A manifest tells nothing of the present, nor a job here of its pods in another cluster.
+        // A job that was never submitted has no status, and one under MultiKueue no local pods.
         if !self.is_submitted() || self.other_controller().is_some() {
             return None;
         }

@@ -3,16 +3,16 @@
 use itertools::Itertools;
 
 use super::{
-    Doubt, Job, QUEUE_NAME, Skip, Stall,
+    Job, QUEUE_NAME, SkipReason, Stall, UncheckedStep,
     job::{GROUP_TOTAL_COUNT, MANAGED, PREBUILT_WORKLOAD, PRIORITY_CLASS},
-    skip::{MAX_POD_SETS, Slip},
+    skip::{MAX_POD_SETS, QueueNameMistake},
 };
 use crate::model::{Kind, Name, Operator, Requirement, nearest};
 
 /// How many of the names that exist are offered.
 const MAX_CHOICES: usize = 8;
 
-impl Skip {
+impl SkipReason {
     /// The cause, to follow "because".
     pub fn message(&self, job: &Job) -> String {
         let (kind, namespace) = (&job.kind_name, &job.meta.namespace);
@@ -44,15 +44,15 @@ impl Skip {
                 "Kueue does not queue a RayJob that picks an existing cluster with clusterSelector"
                     .into()
             }
-            Self::NoQueueName { slip, .. } => match slip {
+            Self::NoQueueName { mistake, .. } => match mistake {
                 None => format!("it names no queue: it lacks the label {QUEUE_NAME}"),
-                Some(Slip::Annotation) => {
+                Some(QueueNameMistake::Annotation) => {
                     format!("{QUEUE_NAME} is among its annotations, and Kueue reads only the label")
                 }
-                Some(Slip::PodTemplate) => format!(
+                Some(QueueNameMistake::PodTemplate) => format!(
                     "the label {QUEUE_NAME} is on its pod template, and not on the {kind} itself"
                 ),
-                Some(Slip::Misspelt(key)) => {
+                Some(QueueNameMistake::Misspelt(key)) => {
                     format!("it has the label {key}, and Kueue reads only {QUEUE_NAME}")
                 }
             },
@@ -168,7 +168,7 @@ impl Skip {
     }
 }
 
-impl Doubt {
+impl UncheckedStep {
     pub fn message(&self, job: &Job) -> String {
         match self {
             Self::Reference(kind, name) => format!(

@@ -7,7 +7,7 @@ use super::{
     Job,
     field::{Field, InvalidField},
     job::PRIORITY_CLASS,
-    pod_sets::{PodSet, pods},
+    pod_sets::{PodSetSpec, pods},
     skip::MAX_POD_SETS,
 };
 use crate::model::{KUEUE, Kind};
@@ -16,7 +16,7 @@ const GATED_BY: &str = "kueue.x-k8s.io/admission-gated-by";
 
 /// A Workload that still lacks what only its cluster can tell: the [default
 /// queue](super::default_queue) and its [priority](super::set_priority).
-pub struct Draft {
+pub struct WorkloadDraft {
     pub manifest: Value,
     /// How many such Workloads the job gets.
     pub replicas: u32,
@@ -28,18 +28,19 @@ impl Job {
         Kind::of(&self.api_version, &self.kind_name) == Some(Kind::Workload)
     }
 
-    /// Those of some jobs that are in its pod group, itself included.
+    /// The members of its pod group that are among `jobs`, itself included.
     pub fn group_among<'a>(&self, jobs: &'a [Self]) -> Vec<&'a Self> {
         let Some(group) = self.pod_group() else {
             return Vec::new();
         };
-        let is_member =
-            |it: &&Self| it.meta.namespace == self.meta.namespace && it.pod_group() == Some(group);
+        let is_member = |job: &&Self| {
+            job.meta.namespace == self.meta.namespace && job.pod_group() == Some(group)
+        };
         jobs.iter().filter(is_member).collect()
     }
 
     /// A pod's group is looked for among `jobs`.
-    pub fn draft(&self, jobs: &[Self]) -> Result<Draft, InvalidField> {
+    pub fn draft(&self, jobs: &[Self]) -> Result<WorkloadDraft, InvalidField> {
         let root = Field::root(&self.object);
         if self.is_workload() {
             return self.as_draft();
@@ -47,7 +48,7 @@ impl Job {
         let members = self.group_among(jobs);
         let members = members
             .iter()
-            .map(|it| Field::root(&it.object))
+            .map(|pod| Field::root(&pod.object))
             .collect_vec();
         let pod_sets = match self.kind {
             None => return Err(root.get("kind").invalid("Kueue has no integration for it")),
@@ -62,7 +63,7 @@ impl Job {
                 json!({"group": kind.group(), "kind": kind.name(), "name": name});
         }
         let limit = self.label("kueue.x-k8s.io/max-exec-time-seconds");
-        if let Some(seconds @ 1..) = limit.and_then(|it| it.parse::<i32>().ok()) {
+        if let Some(seconds @ 1..) = limit.and_then(|limit| limit.parse::<i32>().ok()) {
             spec["maximumExecutionTimeSeconds"] = seconds.into();
         }
         let mut replicas = 1;
@@ -75,11 +76,11 @@ impl Job {
             "metadata": self.workload_metadata(),
             "spec": spec,
         });
-        Ok(Draft { manifest, replicas })
+        Ok(WorkloadDraft { manifest, replicas })
     }
 
     /// A Workload gets none of a job's defaults.
-    fn as_draft(&self) -> Result<Draft, InvalidField> {
+    fn as_draft(&self) -> Result<WorkloadDraft, InvalidField> {
         let root = Field::root(&self.object);
         check_size(root.at("spec.podSets").items()?.len(), &root)?;
         root.at("spec.queueName").required_text()?;
@@ -92,15 +93,15 @@ impl Job {
             manifest["spec"]["priority"] = 0.into();
         }
         let replicas = 1;
-        Ok(Draft { manifest, replicas })
+        Ok(WorkloadDraft { manifest, replicas })
     }
 
-    fn priority_class<'a>(&'a self, pod_sets: &'a [PodSet]) -> Option<(Kind, &'a str)> {
+    fn priority_class<'a>(&'a self, pod_sets: &'a [PodSetSpec]) -> Option<(Kind, &'a str)> {
         if let Some(name) = self.label(PRIORITY_CLASS) {
             return Some((Kind::WorkloadPriorityClass, name));
         }
         let of_policy = Field::root(self.spec()).at("runPolicy.schedulingPolicy.priorityClass");
-        let of_pods = pod_sets.iter().find_map(PodSet::priority_class);
+        let of_pods = pod_sets.iter().find_map(PodSetSpec::priority_class);
         Some((Kind::PriorityClass, of_policy.text().or(of_pods)?))
     }
 

@@ -155,16 +155,19 @@ impl Config {
     pub fn integrates(&self, framework: &str) -> bool {
         match self.integrations.frameworks.as_slice() {
             [] => framework == "batch/job",
-            frameworks => frameworks.iter().any(|it| it == framework),
+            frameworks => frameworks.iter().any(|name| name == framework),
         }
     }
 
     /// Whether another controller makes the Workloads for a kind.
     pub fn is_external(&self, group: &str, kind: &str) -> bool {
-        self.integrations.external_frameworks.iter().any(|it| {
-            let mut parts = it.splitn(3, '.');
-            parts.next() == Some(kind) && parts.nth(1) == Some(group)
-        })
+        self.integrations
+            .external_frameworks
+            .iter()
+            .any(|framework| {
+                let mut parts = framework.splitn(3, '.');
+                parts.next() == Some(kind) && parts.nth(1) == Some(group)
+            })
     }
 
     /// Selects the namespaces whose jobs Kueue manages.
@@ -175,7 +178,9 @@ impl Config {
             operator: Operator::NotIn,
             values: vec!["kube-system".into(), own],
         };
-        (self.managed_jobs_namespace_selector.clone()).unwrap_or(Selector(vec![default]))
+        self.managed_jobs_namespace_selector
+            .clone()
+            .unwrap_or(Selector(vec![default]))
     }
 
     /// Whether a workload whose pods timed out keeps its place, rather than going to the back.
@@ -211,16 +216,17 @@ impl Config {
         (is_on && !self.enabled(Gate::DisableWaitForPodsReady)).then_some(wait)
     }
 
-    /// There, a section counts only if it has `enable: true`.
+    /// In v1beta1, a section counts only if it has `enable: true`.
     fn is_v1beta1(&self) -> bool {
         let version = self.api_version.as_deref();
         version.is_some_and(|version| version.ends_with("/v1beta1"))
     }
 
     pub fn admission_fair_sharing(&self) -> Option<&AdmissionFairSharing> {
-        self.admission_fair_sharing
-            .as_ref()
-            .filter(|_| self.enabled(Gate::AdmissionFairSharing))
+        if !self.enabled(Gate::AdmissionFairSharing) {
+            return None;
+        }
+        self.admission_fair_sharing.as_ref()
     }
 
     pub fn ignores_undeclared_resources(&self) -> bool {

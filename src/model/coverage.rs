@@ -1,4 +1,4 @@
-//! How much of the cluster the changes so far have told, and how current that is.
+//! Which kinds of object have been read, and whether what we hold of each is current.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::{Change, Health, Key, Kind};
 
 #[derive(Clone, Default)]
 pub struct Coverage {
-    kinds: BTreeMap<Kind, Progress>,
+    kinds: BTreeMap<Kind, KindCoverage>,
     /// Set when the reader may see only this namespace's workloads.
     pub only_namespace: Option<String>,
     /// Whether the objects come from files, which may hold only some of a cluster's.
@@ -16,7 +16,7 @@ pub struct Coverage {
 }
 
 #[derive(Clone, Default)]
-struct Progress {
+struct KindCoverage {
     listed: bool,
     health: Option<Health>,
     stale_since: Option<Timestamp>,
@@ -28,7 +28,7 @@ impl Coverage {
     pub fn expecting(kinds: impl IntoIterator<Item = Kind>) -> Self {
         let kinds = kinds
             .into_iter()
-            .map(|kind| (kind, Progress::default()))
+            .map(|kind| (kind, KindCoverage::default()))
             .collect();
         Self {
             kinds,
@@ -36,25 +36,25 @@ impl Coverage {
         }
     }
 
-    /// Most changes are to one sound object, and tell nothing about coverage.
+    /// Whether a change can alter the coverage. Most write one valid object, and cannot.
     pub fn is_moved_by(&self, change: &Change) -> bool {
         !matches!(change, Change::Apply(_) | Change::Delete(..)) || self.skipped(change.kind()) > 0
     }
 
     pub fn apply(&mut self, change: &Change, now: Timestamp) {
-        let progress = self.kinds.entry(change.kind()).or_default();
+        let coverage = self.kinds.entry(change.kind()).or_default();
         match change {
-            Change::Apply(object) => drop(progress.skipped.remove(&object.meta().key())),
-            Change::Delete(_, key) => drop(progress.skipped.remove(key)),
-            Change::Skip(_, key) => drop(progress.skipped.insert(key.clone())),
+            Change::Apply(object) => drop(coverage.skipped.remove(&object.meta().key())),
+            Change::Delete(_, key) => drop(coverage.skipped.remove(key)),
+            Change::Skip(_, key) => drop(coverage.skipped.insert(key.clone())),
             Change::Replace(..) => {
-                progress.listed = true;
-                progress.skipped.clear();
+                coverage.listed = true;
+                coverage.skipped.clear();
             }
             Change::Health(_, health) => {
                 let is_stale = matches!(health, Health::Forbidden(_) | Health::Broken(_));
-                progress.stale_since = is_stale.then(|| progress.stale_since.unwrap_or(now));
-                progress.health = Some(health.clone());
+                coverage.stale_since = is_stale.then(|| coverage.stale_since.unwrap_or(now));
+                coverage.health = Some(health.clone());
             }
         }
     }
@@ -68,7 +68,7 @@ impl Coverage {
     pub fn is_listed(&self, kind: Kind) -> bool {
         self.kinds
             .get(&kind)
-            .is_some_and(|progress| progress.listed)
+            .is_some_and(|coverage| coverage.listed)
     }
 
     /// Whether an object of this kind that we do not hold can be taken not to exist.
@@ -96,7 +96,7 @@ impl Coverage {
     pub fn stale_since(&self, kind: Kind) -> Option<Timestamp> {
         self.kinds
             .get(&kind)
-            .filter(|progress| progress.listed)?
+            .filter(|coverage| coverage.listed)?
             .stale_since
     }
 
@@ -104,6 +104,6 @@ impl Coverage {
     pub fn skipped(&self, kind: Kind) -> usize {
         self.kinds
             .get(&kind)
-            .map_or(0, |progress| progress.skipped.len())
+            .map_or(0, |coverage| coverage.skipped.len())
     }
 }

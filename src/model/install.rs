@@ -93,10 +93,13 @@ impl TryFrom<RawDeployment> for Deployment {
             return Ok(Self { meta, kueue: None });
         }
         let pod = spec.template.spec;
-        let manager = pod.containers.iter().find(|it| it.name == "manager");
+        let manager = pod
+            .containers
+            .iter()
+            .find(|container| container.name == "manager");
         let image = manager
             .or(pod.containers.first())
-            .and_then(|it| it.image.as_deref());
+            .and_then(|container| container.image.as_deref());
         let version = image
             .and_then(Version::of_image)
             .or_else(|| label("app.kubernetes.io/version")?.parse().ok());

@@ -35,7 +35,7 @@ pub fn api_group(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 
-/// Takes whatever it is given, so that a job with a mistake in it can still be spoken of.
+/// Takes whatever it is given, so that an error message can name an invalid job.
 impl From<&Value> for Manifest {
     fn from(object: &Value) -> Self {
         let metadata = &object["metadata"];
@@ -63,15 +63,19 @@ impl From<&Value> for Manifest {
     }
 }
 
-/// What is left of a pod that was slimmed.
+/// Holds only the few fields that [`Pod`] keeps.
 impl From<&Pod> for Manifest {
     fn from(pod: &Pod) -> Self {
-        let body = json!({"status": {"phase": format!("{:?}", pod.phase)}});
+        let body = json!({"status": {"phase": pod.phase.as_str()}});
         Self {
             api_version: "v1".into(),
             kind: "Pod".into(),
             meta: pod.meta.clone(),
-            controller: pod.owner.as_deref().filter(|it| it.controller).cloned(),
+            controller: pod
+                .owner
+                .as_deref()
+                .filter(|owner| owner.controller)
+                .cloned(),
             is_unnamed: false,
             json: body.to_string().into(),
         }

@@ -70,7 +70,7 @@ pub struct Owner {
     pub controller: bool,
 }
 
-/// A status condition, borrowed from the JSON while an object is slimmed.
+/// A status condition, borrowed from the JSON while an object is decoded.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition<'a> {

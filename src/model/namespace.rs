@@ -83,7 +83,8 @@ impl LimitRange {
             most.merge(limits, Ord::max);
             self.container.violation("a container", &least, &most)
         };
-        (containers.clone())
+        containers
+            .clone()
             .find_map(|resources| self.container.excess("a container", resources))
             .or_else(|| self.pod.excess("a pod", spec.resources.as_ref()?))
             .or_else(|| containers.find_map(out_of_range))

@@ -45,21 +45,21 @@ impl Node {
 struct RawNode<'a> {
     metadata: Meta,
     #[serde(default)]
-    spec: Spec,
+    spec: RawNodeSpec,
     #[serde(default, borrow)]
-    status: Status<'a>,
+    status: RawNodeStatus<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct RawNodeSpec {
     unschedulable: bool,
     taints: Vec<Taint>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status<'a> {
+struct RawNodeStatus<'a> {
     capacity: Quantities,
     allocatable: Option<Quantities>,
     #[serde(borrow)]
@@ -89,7 +89,9 @@ impl From<RawNode<'_>> for Node {
             unschedulable: raw.spec.unschedulable,
             taints: raw.spec.taints,
             capacity: status.capacity.amounts(),
-            allocatable: (status.allocatable.as_ref())
+            allocatable: status
+                .allocatable
+                .as_ref()
                 .unwrap_or(&status.capacity)
                 .amounts(),
             conditions: NodeConditions {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-pub use self::profile::{HostPort, Needs, Profile, Unchecked};
+pub use self::profile::{HostPort, Needs, PodProfile, Unchecked};
 use super::{Labels, Meta, Name, Owner};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -19,11 +19,11 @@ pub struct Pod {
     pub owner: Option<Arc<Owner>>,
     /// The Workload that Kueue has marked it with.
     pub workload: Option<Name>,
-    pub profile: Arc<Profile>,
+    pub profile: Arc<PodProfile>,
     pub node: Option<Name>,
     pub scheduler: Name,
     pub priority: i32,
-    pub phase: Phase,
+    pub phase: PodPhase,
     /// One of its scheduling gates, by preference one that is not Kueue's.
     pub gate: Option<Name>,
     pub terminating: bool,
@@ -36,7 +36,7 @@ pub struct Pod {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-pub enum Phase {
+pub enum PodPhase {
     #[default]
     Pending,
     Running,
@@ -63,13 +63,13 @@ pub struct VolumeClaim {
 impl Pod {
     /// A finished pod holds nothing on its node.
     pub fn is_finished(&self) -> bool {
-        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+        matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 
     /// Whether its scheduler should be looking for a node for it.
     pub fn awaits_node(&self) -> bool {
         self.node.is_none()
-            && self.phase == Phase::Pending
+            && self.phase == PodPhase::Pending
             && self.gate.is_none()
             && !self.terminating
     }
@@ -81,7 +81,9 @@ impl Pod {
 
     /// Whether it runs for as long as its node does: a DaemonSet's pod, or a static one.
     pub fn is_permanent(&self) -> bool {
-        (self.owner.as_ref()).is_some_and(|owner| matches!(&*owner.kind, "DaemonSet" | "Node"))
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| matches!(&*owner.kind, "DaemonSet" | "Node"))
     }
 
     /// Whether the two differ only in what we do not keep.
@@ -103,7 +105,7 @@ impl Pod {
     }
 }
 
-impl Phase {
+impl PodPhase {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "Pending",

@@ -91,7 +91,9 @@ impl PodSpec {
     /// A template with the requests that Kueue expects its pods to get.
     pub fn with_defaults(&self, limits: &LimitRange, class: Option<&RuntimeClass>) -> Self {
         let mut spec = self.clone();
-        if let Some(class) = class.filter(|_| spec.overhead.is_empty()) {
+        if let Some(class) = class
+            && spec.overhead.is_empty()
+        {
             spec.overhead = class.overhead.pod_fixed.clone();
         }
         for container in spec.init_containers.iter_mut().chain(&mut spec.containers) {
@@ -106,8 +108,10 @@ impl PodSpec {
     /// Each mention of a resource.
     pub fn resource_names(&self) -> impl Iterator<Item = &Name> {
         let containers = self.init_containers.iter().chain(&self.containers);
-        let stated = containers.map(|it| &it.resources).chain(&self.resources);
-        let lists = stated.flat_map(|it| [&it.requests, &it.limits]);
+        let stated = containers
+            .map(|container| &container.resources)
+            .chain(&self.resources);
+        let lists = stated.flat_map(|resources| [&resources.requests, &resources.limits]);
         let quantities = lists.chain([&self.overhead]).flat_map(Quantities::iter);
         quantities.map(|(name, _)| name)
     }
@@ -196,7 +200,7 @@ impl<'de> de::Visitor<'de> for VolumeVisitor {
     fn visit_map<A: de::MapAccess<'de>>(self, mut fields: A) -> Result<Volume, A::Error> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Claim {
+        struct ClaimSource {
             #[serde(default)]
             claim_name: Name,
         }
@@ -206,7 +210,8 @@ impl<'de> de::Visitor<'de> for VolumeVisitor {
             match field.as_str() {
                 "name" => volume.name = fields.next_value()?,
                 "persistentVolumeClaim" => {
-                    volume.source = VolumeSource::Claim(fields.next_value::<Claim>()?.claim_name);
+                    volume.source =
+                        VolumeSource::Claim(fields.next_value::<ClaimSource>()?.claim_name);
                 }
                 source => {
                     fields.next_value::<IgnoredAny>()?;

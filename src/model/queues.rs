@@ -142,7 +142,8 @@ impl ClusterQueueSpec {
     /// The admission checks that a workload must pass in a flavor.
     pub fn admission_checks<'a>(&'a self, flavor: &'a Name) -> impl Iterator<Item = &'a Name> {
         let rules = self.admission_checks_strategy.admission_checks.iter();
-        let rules = rules.filter(|it| it.on_flavors.is_empty() || it.on_flavors.contains(flavor));
+        let rules =
+            rules.filter(|rule| rule.on_flavors.is_empty() || rule.on_flavors.contains(flavor));
         rules
             .map(|rule| &rule.name)
             .chain(&self.admission_check_names)

@@ -79,7 +79,7 @@ impl Quantities {
     pub fn amounts(&self) -> Amounts {
         let amounts = self
             .iter()
-            .map(|(name, it)| (name.clone(), it.amount_of(name)));
+            .map(|(name, quantity)| (name.clone(), quantity.amount_of(name)));
         Resources(amounts.collect())
     }
 }

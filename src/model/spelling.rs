@@ -26,7 +26,7 @@ pub fn nearest<T>(
     };
     let near = candidates
         .into_iter()
-        .filter_map(|it| Some((distance(name(&it))?, it)))
+        .filter_map(|candidate| Some((distance(name(&candidate))?, candidate)))
         .k_smallest_by(MAX_SUGGESTIONS, |a, b| {
             (a.0, name(&a.1)).cmp(&(b.0, name(&b.1)))
         });
@@ -46,14 +46,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn finds_slips_and_generated_names_but_not_strangers() {
+    fn finds_typos_and_generated_names_but_no_unrelated_ones() {
         let names = ["high", "low", "train-x7k2p", "nominalQuota", "a"];
         let near = |word| nearest(word, names, |name| name);
         assert_eq!(near("hihg"), ["high"]);
         assert_eq!(near("train"), ["train-x7k2p"]);
         assert_eq!(near("nominalquota"), ["nominalQuota"]);
-        for stranger in ["b", "urgent", ""] {
-            assert!(near(stranger).is_empty(), "{stranger}");
+        for unrelated in ["b", "urgent", ""] {
+            assert!(near(unrelated).is_empty(), "{unrelated}");
         }
     }
 }

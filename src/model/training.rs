@@ -105,13 +105,13 @@ pub struct ReplicatedJob {
 #[serde(default)]
 pub struct JobSpec {
     pub parallelism: Option<i32>,
-    pub template: Template<Pod>,
+    pub template: Template<RuntimePodSpec>,
 }
 
 /// A pod's spec with the names that patches and rules refer to, which [`PodSpec`] drops.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Pod {
+pub struct RuntimePodSpec {
     pub containers: Vec<NamedContainer>,
     pub init_containers: Vec<NamedContainer>,
     pub priority_class_name: Name,
@@ -159,12 +159,12 @@ impl ReplicatedJob {
         self.step() == Some("trainer")
     }
 
-    pub fn pod(&self) -> &Pod {
+    pub fn pod(&self) -> &RuntimePodSpec {
         &self.template.spec.template.spec
     }
 }
 
-impl Pod {
+impl RuntimePodSpec {
     /// A regular container.
     pub fn container(&self, name: &str) -> Option<&NamedContainer> {
         self.containers.iter().find(|known| known.name == name)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Mirror, PodFit, filter::NodeFilter, node_table::NodeResources};
-use crate::model::pod::Profile;
+use crate::model::pod::PodProfile;
 
 #[derive(Clone)]
 pub(super) struct AssumedPods<'a> {
@@ -17,7 +17,7 @@ pub(super) struct AssumedPods<'a> {
 
 #[derive(Clone, Copy)]
 struct Placed<'a> {
-    profile: &'a Profile,
+    profile: &'a PodProfile,
     row: usize,
     copies: u32,
 }
@@ -48,7 +48,7 @@ impl<'a> AssumedPods<'a> {
     }
 
     /// A filter that knows the placements so far. It stays right while only it is used to place.
-    pub fn filter(&self, profile: &'a Profile) -> NodeFilter<'a> {
+    pub fn filter(&self, profile: &'a PodProfile) -> NodeFilter<'a> {
         let mut filter = if self.idle {
             NodeFilter::when_idle(self.mirror, profile)
         } else {

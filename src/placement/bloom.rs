@@ -3,7 +3,7 @@
 //! They rule out nearly every node, then nearly every pod, without touching a pod. An index by
 //! label would do so exactly, but would cost more memory than the pods do.
 
-use crate::model::{digest, pod::Profile};
+use crate::model::{digest, pod::PodProfile};
 
 /// The hash of a namespace or a label.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl LabelHash {
         Self::label("", name)
     }
 
-    pub fn all_of(pod: &Profile) -> impl Iterator<Item = Self> {
+    pub fn all_of(pod: &PodProfile) -> impl Iterator<Item = Self> {
         pod.labels
             .iter()
             .map(|(key, value)| Self::label(key, value))

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Mirror, filter::NodeFilter, node_table::NodeResources};
-use crate::model::{Name, pod::Profile};
+use crate::model::{Name, pod::PodProfile};
 
 /// How many copies of a pod the best domain of one level could take.
 pub struct DomainRoom {
@@ -15,7 +15,7 @@ pub struct DomainRoom {
 
 impl Mirror {
     /// A domain is told by the first `depth` of the `levels`, so at 0 all nodes are in one.
-    pub fn domain_room(&self, profile: &Profile, levels: &[Name], depth: usize) -> DomainRoom {
+    pub fn domain_room(&self, profile: &PodProfile, levels: &[Name], depth: usize) -> DomainRoom {
         let filter = NodeFilter::when_idle(self, profile);
         let columns: Vec<_> = levels
             .iter()

@@ -5,14 +5,14 @@ use foldhash::HashMap;
 
 use super::{
     Mirror,
-    fit::Rejection,
+    fit::FailedFilter,
     inter_pod_affinity::InterPodAffinity,
     node_table::{NodeResources, NodeTable},
     spread::TopologySpread,
 };
 use crate::model::{
     Name, NodeSelectorTerm, Operator, PodSpec, Requirement, Taint,
-    pod::{HostPort, Profile},
+    pod::{HostPort, PodProfile},
 };
 
 const NAME_FIELD: &str = "metadata.name";
@@ -20,9 +20,9 @@ const NAME_FIELD: &str = "metadata.name";
 /// Judges nodes for one pod, and follows the pods that are placed after it was made.
 pub(super) struct NodeFilter<'a> {
     table: &'a NodeTable,
-    pub profile: &'a Profile,
+    pub profile: &'a PodProfile,
     /// The rules that depend on no other pod, each with the nodes that pass it.
-    fixed: [(Rejection, FixedBitSet); 5],
+    fixed: [(FailedFilter, FixedBitSet); 5],
     /// The nodes that pass them all.
     pub eligible: FixedBitSet,
     ports_taken: FixedBitSet,
@@ -40,7 +40,7 @@ pub(super) struct PodRequest<'a> {
 
 impl<'a> NodeFilter<'a> {
     /// For the cluster as it is.
-    pub fn new(mirror: &'a Mirror, profile: &'a Profile) -> Self {
+    pub fn new(mirror: &'a Mirror, profile: &'a PodProfile) -> Self {
         let mut filter = Self::without_pods(mirror, profile);
         if !profile.needs.ports.is_empty() {
             for (row, host) in mirror.node_infos().enumerate() {
@@ -53,13 +53,13 @@ impl<'a> NodeFilter<'a> {
     }
 
     /// For the cluster at its most favourable: no pod is in the way, and none is missed.
-    pub fn when_idle(mirror: &'a Mirror, profile: &'a Profile) -> Self {
+    pub fn when_idle(mirror: &'a Mirror, profile: &'a PodProfile) -> Self {
         let mut filter = Self::without_pods(mirror, profile);
         filter.inter_pod_affinity.assume_others();
         filter
     }
 
-    fn without_pods(mirror: &'a Mirror, profile: &'a Profile) -> Self {
+    fn without_pods(mirror: &'a Mirror, profile: &'a PodProfile) -> Self {
         let table = mirror.table();
         let spec = &profile.needs.spec;
         let (selected, tolerated) = (selected_nodes(table, spec), tolerated_nodes(table, spec));
@@ -70,10 +70,10 @@ impl<'a> NodeFilter<'a> {
         };
         let fixed = [
             prefiltered_nodes(table, spec),
-            (Rejection::Unschedulable, uncordoned_nodes(table, spec)),
-            (Rejection::NodeName, requested),
-            (Rejection::Taint, tolerated),
-            (Rejection::NodeAffinity, selected),
+            (FailedFilter::Unschedulable, uncordoned_nodes(table, spec)),
+            (FailedFilter::NodeName, requested),
+            (FailedFilter::Taint, tolerated),
+            (FailedFilter::NodeAffinity, selected),
         ];
         let mut eligible = table.all();
         for (_, passing) in &fixed {
@@ -101,7 +101,7 @@ impl<'a> NodeFilter<'a> {
     }
 
     /// Accounts for copies of a pod that have just been placed, apart from their requests.
-    pub fn observe(&mut self, pod: &Profile, row: usize, copies: u32) {
+    pub fn observe(&mut self, pod: &PodProfile, row: usize, copies: u32) {
         self.take_ports(&pod.needs.ports, row);
         self.spread.observe(pod, row, copies);
         self.inter_pod_affinity.observe(pod, row);
@@ -115,18 +115,18 @@ impl<'a> NodeFilter<'a> {
     }
 
     /// The first filter that the node fails.
-    pub fn rejection(&self, free: &NodeResources, row: usize) -> Option<Rejection> {
+    pub fn rejection(&self, free: &NodeResources, row: usize) -> Option<FailedFilter> {
         if !self.eligible[row] {
             let failed = self.fixed.iter().find(|(_, passing)| !passing[row]);
             failed.map(|(rejection, _)| *rejection)
         } else if self.ports_taken[row] {
-            Some(Rejection::Ports)
+            Some(FailedFilter::Ports)
         } else if self
             .requests
             .iter()
             .any(|request| request.is_short(free, row))
         {
-            Some(Rejection::Resources)
+            Some(FailedFilter::Resources)
         } else {
             self.spread
                 .rejection(row)
@@ -252,7 +252,7 @@ fn uncordoned_nodes(table: &NodeTable, spec: &PodSpec) -> FixedBitSet {
 
 /// When every term of a node affinity names nodes, kube-scheduler looks at no others, and gives
 /// them a reason of their own.
-fn prefiltered_nodes(table: &NodeTable, spec: &PodSpec) -> (Rejection, FixedBitSet) {
+fn prefiltered_nodes(table: &NodeTable, spec: &PodSpec) -> (FailedFilter, FixedBitSet) {
     let names_nodes = |rule: &&Requirement| rule.key == NAME_FIELD && rule.operator == Operator::In;
     let terms = spec
         .node_affinity()
@@ -261,15 +261,15 @@ fn prefiltered_nodes(table: &NodeTable, spec: &PodSpec) -> (Rejection, FixedBitS
     for term in terms {
         let rules = || term.match_fields.iter().filter(names_nodes);
         let Some(first) = rules().next() else {
-            return (Rejection::NotNamed, table.all());
+            return (FailedFilter::NotNamed, table.all());
         };
         let in_all = |name: &&Name| rules().all(|rule| rule.values.contains(name));
         names.extend(first.values.iter().filter(in_all));
     }
     match (terms, &*names) {
-        ([], _) => (Rejection::NotNamed, table.all()),
-        (_, []) => (Rejection::NamesConflict, table.none()),
-        _ => (Rejection::NotNamed, named(table, names)),
+        ([], _) => (FailedFilter::NotNamed, table.all()),
+        (_, []) => (FailedFilter::NamesConflict, table.none()),
+        _ => (FailedFilter::NotNamed, named(table, names)),
     }
 }
 

@@ -6,21 +6,21 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::{Mirror, filter::NodeFilter, node_table::NodeResources};
-use crate::model::{Name, pod::Profile};
+use crate::model::{Name, pod::PodProfile};
 
 /// The outcome of every filter that we have. See `Needs::unchecked` for those that we lack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodFit {
     pub(crate) rows: FixedBitSet,
     /// How many nodes failed each filter first, in no order.
-    rejections: Vec<(Rejection, usize)>,
+    rejections: Vec<(FailedFilter, usize)>,
     /// Of those that failed on resources, how many lack each.
     shortages: Vec<(Name, usize)>,
 }
 
 /// A filter that a node failed, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rejection {
+pub enum FailedFilter {
     NamesConflict,
     NotNamed,
     Unschedulable,
@@ -38,7 +38,7 @@ pub enum Rejection {
 
 impl Mirror {
     /// Where a pod could run now.
-    pub fn fit(&self, profile: &Profile) -> PodFit {
+    pub fn fit(&self, profile: &PodProfile) -> PodFit {
         PodFit::new(&NodeFilter::new(self, profile), self.free())
     }
 
@@ -56,7 +56,7 @@ impl PodFit {
         for row in 0..filter.node_count() {
             match filter.rejection(free, row) {
                 None => rows.insert(row),
-                Some(Rejection::Resources) => short.push(row),
+                Some(FailedFilter::Resources) => short.push(row),
                 Some(rejection) => match rejections.iter_mut().find(|(r, _)| *r == rejection) {
                     Some((_, nodes)) => *nodes += 1,
                     None => rejections.push((rejection, 1)),
@@ -93,12 +93,12 @@ impl PodFit {
             && self
                 .rejections
                 .iter()
-                .any(|(why, _)| *why == Rejection::PodAffinity)
+                .any(|(why, _)| *why == FailedFilter::PodAffinity)
     }
 
     /// The filter that stopped the nodes that came closest.
-    pub fn last_rejection(&self) -> Option<Rejection> {
-        let short = self.shortages.first().map(|_| Rejection::Resources);
+    pub fn last_rejection(&self) -> Option<FailedFilter> {
+        let short = self.shortages.first().map(|_| FailedFilter::Resources);
         self.rejections
             .iter()
             .map(|(why, _)| *why)
@@ -141,7 +141,7 @@ impl fmt::Display for PodFit {
             self.total()
         )?;
         let reasons = match *self.rejections {
-            [(conflict @ Rejection::NamesConflict, _)] => conflict.to_string(),
+            [(conflict @ FailedFilter::NamesConflict, _)] => conflict.to_string(),
             _ => self
                 .reasons()
                 .map(|(reason, nodes)| format!("{nodes} {reason}"))
@@ -155,7 +155,7 @@ impl fmt::Display for PodFit {
     }
 }
 
-impl fmt::Display for Rejection {
+impl fmt::Display for FailedFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NamesConflict => "pod affinity terms conflict",

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::model::{
     Amount, Name, footprint,
-    pod::{Needs, Profile},
+    pod::{Needs, PodProfile},
 };
 
 #[derive(Debug)]
@@ -59,7 +59,7 @@ pub(super) struct CachedGangs {
 pub(super) struct GangKey {
     needs: Arc<Needs>,
     /// Absent if no rule looks at its namespace or labels, which often differ between equal jobs.
-    identity: Option<Arc<Profile>>,
+    identity: Option<Arc<PodProfile>>,
     count: u32,
 }
 
@@ -67,7 +67,7 @@ const MAX_CACHED_BYTES: usize = 8 << 20;
 
 impl Mirror {
     /// Whether `count` copies of a pod fit together.
-    pub fn gang(&self, profile: &Arc<Profile>, count: u32) -> Arc<Gang> {
+    pub fn gang(&self, profile: &Arc<PodProfile>, count: u32) -> Arc<Gang> {
         let is_selected =
             profile.needs.has_pod_rules() || self.anti_affinity_against(profile).next().is_some();
         let key = GangKey {
@@ -92,7 +92,7 @@ impl Mirror {
 
     /// Whether a placement was found for several gangs at once. Each is a count and the
     /// alternatives for its pod, of which the first with room is taken.
-    pub fn fit_together(&self, gangs: &[(u32, Vec<Arc<Profile>>)]) -> bool {
+    pub fn fit_together(&self, gangs: &[(u32, Vec<Arc<PodProfile>>)]) -> bool {
         let place_in = |order: Vec<usize>| {
             order
                 .into_iter()
@@ -112,7 +112,7 @@ impl Mirror {
 }
 
 impl Gang {
-    fn new<'a>(mirror: &'a Mirror, profile: &'a Profile, count: u32) -> Self {
+    fn new<'a>(mirror: &'a Mirror, profile: &'a PodProfile, count: u32) -> Self {
         let attempt = |mut assumed: AssumedPods<'a>| {
             let mut filter = assumed.filter(profile);
             let fit = assumed.fit(&filter);

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 
 use super::{
-    Mirror, fit::Rejection, node_info::PodSearch, node_table::NodeColumn, term::AffinityTerm,
+    Mirror, fit::FailedFilter, node_info::PodSearch, node_table::NodeColumn, term::AffinityTerm,
 };
-use crate::model::{Name, pod::Profile};
+use crate::model::{Name, pod::PodProfile};
 
 /// The topology domains that one pod's affinity and anti-affinity, and the anti-affinity of other
 /// pods, allow or rule out.
 pub(super) struct InterPodAffinity<'a> {
     mirror: &'a Mirror,
-    profile: &'a Profile,
+    profile: &'a PodProfile,
     /// For each term, the domains with a pod that *all* the terms select.
     affinity: Vec<(AffinityTerm, Domains)>,
     anti_affinity: Vec<(AffinityTerm, Domains)>,
@@ -32,7 +32,7 @@ struct Domains {
 
 impl<'a> InterPodAffinity<'a> {
     /// As if the nodes were empty.
-    pub fn new(mirror: &'a Mirror, profile: &'a Profile) -> Self {
+    pub fn new(mirror: &'a Mirror, profile: &'a PodProfile) -> Self {
         let with_domains = |term: AffinityTerm| {
             let domains = Domains::new(mirror, &term.topology_key);
             (term.when_incoming(), domains)
@@ -92,7 +92,7 @@ impl<'a> InterPodAffinity<'a> {
     }
 
     /// Accounts for a pod that has just been placed.
-    pub fn observe(&mut self, pod: &Profile, row: usize) {
+    pub fn observe(&mut self, pod: &PodProfile, row: usize) {
         if self.matches_affinity(pod) {
             for (_, domains) in &mut self.affinity {
                 domains.insert(row);
@@ -114,25 +114,25 @@ impl<'a> InterPodAffinity<'a> {
         }
     }
 
-    pub fn rejection(&self, row: usize) -> Option<Rejection> {
+    pub fn rejection(&self, row: usize) -> Option<FailedFilter> {
         let is_near = |(_, domains): &(AffinityTerm, Domains)| match domains.column.index(row) {
             Some(domain) => domains.held[domain] || self.is_first(),
             None => false,
         };
         if !self.affinity.iter().all(is_near) {
-            Some(Rejection::PodAffinity)
+            Some(FailedFilter::PodAffinity)
         } else if self
             .anti_affinity
             .iter()
             .any(|(_, domains)| domains.contains(row))
         {
-            Some(Rejection::PodAntiAffinity)
+            Some(FailedFilter::PodAntiAffinity)
         } else if self
             .existing_anti_affinity
             .iter()
             .any(|(_, domains)| domains.contains(row))
         {
-            Some(Rejection::ExistingAntiAffinity)
+            Some(FailedFilter::ExistingAntiAffinity)
         } else {
             None
         }
@@ -162,7 +162,7 @@ impl<'a> InterPodAffinity<'a> {
             .any(|(term, _)| term.pods.selects(self.profile, &self.mirror.namespaces))
     }
 
-    fn matches_affinity(&self, pod: &Profile) -> bool {
+    fn matches_affinity(&self, pod: &PodProfile) -> bool {
         !self.affinity.is_empty()
             && self
                 .affinity

@@ -17,7 +17,7 @@ use super::{
 use crate::model::{
     Amounts, Change, Key, Kind, Name, Object, Workload,
     node::Node,
-    pod::{PersistentVolumeClaim, Pod, Profile, Service},
+    pod::{PersistentVolumeClaim, Pod, PodProfile, Service},
 };
 
 /// Nodes, unfinished pods and namespaces. A clone is a snapshot, and takes constant time.
@@ -166,7 +166,7 @@ impl Mirror {
     /// The anti-affinity terms of bound pods that select a pod, each with those pods' nodes.
     pub(super) fn anti_affinity_against(
         &self,
-        pod: &Profile,
+        pod: &PodProfile,
     ) -> impl Iterator<Item = (&AffinityTerm, &[Name])> {
         let bloom: PodBloom = LabelHash::all_of(pod).collect();
         self.anti_affinity_terms

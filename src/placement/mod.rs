@@ -24,7 +24,7 @@ mod workloads;
 
 pub use self::{
     domains::DomainRoom,
-    fit::{PodFit, Rejection},
+    fit::{FailedFilter, PodFit},
     gang::{Fragmentation, Gang, GangVerdict},
     links::{is_traceable, job_label},
     mirror::Mirror,

@@ -9,7 +9,7 @@ use super::{
 use crate::model::{
     Amounts,
     node::Node,
-    pod::{HostPort, Pod, Profile},
+    pod::{HostPort, Pod, PodProfile},
 };
 
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ pub(super) struct NodeInfo {
 /// A bound pod, reduced to how it affects the fit of others.
 #[derive(Clone, PartialEq)]
 pub(super) struct PodInfo {
-    pub profile: Arc<Profile>,
+    pub profile: Arc<PodProfile>,
     pub terminating: bool,
     permanent: bool,
 }
@@ -87,7 +87,7 @@ pub(super) struct PodSearch<'a> {
     /// Sets of labels. A pod that matches the first query has every label of one of them.
     alternatives: Vec<(Vec<LabelHash>, PodBloom)>,
     /// The last profile that was selected. Replicas share one, so most matches repeat it.
-    selected: Option<&'a Arc<Profile>>,
+    selected: Option<&'a Arc<PodProfile>>,
 }
 
 impl<'a> PodSearch<'a> {

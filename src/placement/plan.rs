@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::{Mirror, PodFit, assumed::AssumedPods, filter::is_device, score::Scorer};
 use crate::model::{
     Key, Name,
-    pod::{Pod, Profile, Unchecked},
+    pod::{Pod, PodProfile, Unchecked},
 };
 
 /// The `schedulerName` of the pods that are ours to place, unless another is given.
@@ -75,7 +75,7 @@ struct Planner<'a> {
     mirror: &'a Mirror,
     batch: &'a [Arc<Pod>],
     /// Each distinct profile's fit before anything is placed.
-    alone: HashMap<&'a Profile, PodFit>,
+    alone: HashMap<&'a PodProfile, PodFit>,
 }
 
 /// One try at the whole batch. Pods are known by their index in it.
@@ -154,7 +154,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Devices, then CPU, then memory.
-    fn size(&self, profile: &Profile) -> [i64; 3] {
+    fn size(&self, profile: &PodProfile) -> [i64; 3] {
         let requests = &profile.needs.requests;
         let devices = requests.iter().filter(|(name, _)| is_device(name));
         let of = |resource| requests.get(resource).unwrap_or(0);
@@ -256,7 +256,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn explain(&self, profile: &'a Profile, assumed: &AssumedPods<'a>) -> Unplaced {
+    fn explain(&self, profile: &'a PodProfile, assumed: &AssumedPods<'a>) -> Unplaced {
         let (alone, unchecked) = (&self.alone[profile], profile.needs.unchecked());
         if !unchecked.is_empty() {
             Unplaced::Unchecked(unchecked)

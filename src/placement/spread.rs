@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Mirror, fit::Rejection, node_info::PodSearch, node_table::NodeColumn, term::PodQuery};
-use crate::model::{Name, pod::Profile};
+use super::{
+    Mirror, fit::FailedFilter, node_info::PodSearch, node_table::NodeColumn, term::PodQuery,
+};
+use crate::model::{Name, pod::PodProfile};
 
 /// How the pods that a pod's constraints count are spread now.
 pub(super) struct TopologySpread<'a> {
@@ -33,7 +35,7 @@ impl<'a> TopologySpread<'a> {
     /// tolerations.
     pub fn new(
         mirror: &'a Mirror,
-        profile: &Profile,
+        profile: &PodProfile,
         selected: &FixedBitSet,
         tolerated: &FixedBitSet,
     ) -> Self {
@@ -98,7 +100,7 @@ impl<'a> TopologySpread<'a> {
     }
 
     /// Accounts for copies of a pod that have just been placed.
-    pub fn observe(&mut self, pod: &Profile, row: usize, copies: u32) {
+    pub fn observe(&mut self, pod: &PodProfile, row: usize, copies: u32) {
         for constraint in &mut self.constraints {
             let min_count = constraint.min_count;
             if constraint.pods.selects(pod, &self.mirror.namespaces)
@@ -114,10 +116,10 @@ impl<'a> TopologySpread<'a> {
         }
     }
 
-    pub fn rejection(&self, row: usize) -> Option<Rejection> {
+    pub fn rejection(&self, row: usize) -> Option<FailedFilter> {
         self.constraints.iter().find_map(|constraint| {
             let Some(domain) = constraint.domains.index(row) else {
-                return Some(Rejection::SpreadLabel);
+                return Some(FailedFilter::SpreadLabel);
             };
             let min_count = if constraint.has_enough_domains {
                 constraint.min_count
@@ -125,7 +127,7 @@ impl<'a> TopologySpread<'a> {
                 0
             };
             let skew = constraint.counts[domain].unwrap_or(0) - min_count;
-            (skew > constraint.slack).then_some(Rejection::Spread)
+            (skew > constraint.slack).then_some(FailedFilter::Spread)
         })
     }
 

@@ -3,7 +3,7 @@
 use super::bloom::LabelHash;
 use crate::model::{
     Labels, Name, Namespace, Operator, PodAffinityTerm, Requirement, Selector, SpreadConstraint,
-    pod::Profile,
+    pod::PodProfile,
 };
 
 /// The labels of each namespace.
@@ -25,7 +25,7 @@ pub(crate) struct PodQuery {
 }
 
 impl AffinityTerm {
-    pub fn new(term: &PodAffinityTerm, owner: &Profile) -> Self {
+    pub fn new(term: &PodAffinityTerm, owner: &PodProfile) -> Self {
         let mut selector = term.label_selector.clone();
         if let Some(selector) = &mut selector {
             add_label_keys(selector, &term.match_label_keys, Operator::In, owner);
@@ -45,7 +45,7 @@ impl AffinityTerm {
         }
     }
 
-    pub fn affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
+    pub fn affinity_of(profile: &PodProfile) -> impl Iterator<Item = Self> {
         profile
             .needs
             .affinity()
@@ -64,7 +64,7 @@ impl AffinityTerm {
         self
     }
 
-    pub fn anti_affinity_of(profile: &Profile) -> impl Iterator<Item = Self> {
+    pub fn anti_affinity_of(profile: &PodProfile) -> impl Iterator<Item = Self> {
         profile
             .needs
             .anti_affinity()
@@ -74,7 +74,7 @@ impl AffinityTerm {
 }
 
 /// Adds the owner's values of `keys`, unless the API server did when it created the pod.
-fn add_label_keys(selector: &mut Selector, keys: &[Name], operator: Operator, owner: &Profile) {
+fn add_label_keys(selector: &mut Selector, keys: &[Name], operator: Operator, owner: &PodProfile) {
     for key in keys {
         let is_added = |rule: &Requirement| {
             rule.key == *key && rule.operator == operator && rule.values.len() == 1
@@ -92,7 +92,7 @@ fn add_label_keys(selector: &mut Selector, keys: &[Name], operator: Operator, ow
 }
 
 impl PodQuery {
-    pub fn of_spread(constraint: &SpreadConstraint, owner: &Profile) -> Self {
+    pub fn of_spread(constraint: &SpreadConstraint, owner: &PodProfile) -> Self {
         let mut selector = constraint.label_selector.clone();
         if let Some(selector) = &mut selector {
             add_label_keys(selector, &constraint.match_label_keys, Operator::In, owner);
@@ -104,7 +104,7 @@ impl PodQuery {
         }
     }
 
-    pub fn selects(&self, pod: &Profile, namespaces: &Namespaces) -> bool {
+    pub fn selects(&self, pod: &PodProfile, namespaces: &Namespaces) -> bool {
         self.selector
             .as_ref()
             .is_some_and(|selector| selector.matches(&pod.labels))

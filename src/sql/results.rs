@@ -14,7 +14,7 @@ use super::{
 use crate::{
     model::{
         Operator,
-        pod::{Phase, Pod, Profile},
+        pod::{Pod, PodPhase, PodProfile},
     },
     placement::{AffinityTerm, PodFit, selected_nodes, tolerated_nodes},
 };
@@ -23,7 +23,7 @@ use crate::{
 #[derive(Default)]
 pub struct Fits<'a> {
     /// Each with its number in `sets`.
-    by_profile: HashMap<&'a Profile, (PodFit, i64)>,
+    by_profile: HashMap<&'a PodProfile, (PodFit, i64)>,
     sets: HashMap<FixedBitSet, i64>,
 }
 
@@ -31,7 +31,7 @@ impl<'a> TableContext<'a> {
     fn pending(&self) -> impl Iterator<Item = &'a Arc<Pod>> {
         self.mirror
             .unbound_pods()
-            .filter(|pod| pod.phase == Phase::Pending)
+            .filter(|pod| pod.phase == PodPhase::Pending)
     }
 
     fn fits(&self) -> &Fits<'a> {

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{
     TrainJob, Verdict,
-    schema::{self, Flaw},
-    verdict::Error,
+    schema::{self, Violation},
+    verdict::FieldError,
 };
 use crate::model::Kind;
 
@@ -33,7 +33,7 @@ pub fn accept(mut manifest: Value) -> (Option<TrainJob>, Verdict) {
         reference.entry("kind").or_insert(runtime.name().into());
     }
     let job = serde_path_to_error::deserialize(manifest);
-    let job = job.map_err(|error| verdict.deny(Error::general(error)));
+    let job = job.map_err(|error| verdict.deny(FieldError::general(error)));
     (job.ok(), verdict)
 }
 
@@ -50,12 +50,12 @@ fn is_dns_word(word: &str) -> bool {
 fn check_schema(manifest: &mut Value, verdict: &mut Verdict) {
     for problem in schema::TRAIN_JOB.conform(manifest) {
         let path = problem.path.trim_start_matches('.');
-        let message = format!("{path}: {}", problem.flaw);
-        match problem.flaw {
+        let message = format!("{path}: {}", problem.violation);
+        match problem.violation {
             // The API server writes these itself, so a saved job has them.
-            Flaw::UnknownField if ["status", "metadata.managedFields"].contains(&path) => {}
-            Flaw::UnknownField => verdict.warnings.push(message),
-            _ => verdict.deny(Error::general(message)),
+            Violation::UnknownField if ["status", "metadata.managedFields"].contains(&path) => {}
+            Violation::UnknownField => verdict.warnings.push(message),
+            _ => verdict.deny(FieldError::general(message)),
         }
     }
 }
@@ -64,7 +64,7 @@ fn check_type(manifest: &Value, verdict: &mut Verdict) {
     for (field, expected) in [("apiVersion", API_VERSION), ("kind", "TrainJob")] {
         if manifest[field] != expected {
             let why = format_args!("must be {expected}");
-            verdict.deny(Error::invalid(field, manifest[field].clone(), why));
+            verdict.deny(FieldError::invalid(field, manifest[field].clone(), why));
         }
     }
 }
@@ -73,7 +73,7 @@ fn check_name(metadata: &Value, verdict: &mut Verdict) {
     let name = match (&metadata["name"], metadata["generateName"].as_str()) {
         // The API server cuts a prefix to 58 characters and adds five.
         (Value::Null, Some(prefix)) => format!("{prefix:.58}xxxxx").into(),
-        (Value::Null, None) => return verdict.deny(Error::required("metadata.name")),
+        (Value::Null, None) => return verdict.deny(FieldError::required("metadata.name")),
         (name, _) => name.clone(),
     };
     let is_label = |name: &str| {
@@ -81,7 +81,7 @@ fn check_name(metadata: &Value, verdict: &mut Verdict) {
     };
     if !name.as_str().is_some_and(is_label) {
         let why = "must be at most 63 lowercase letters, digits and inner dashes, a letter first";
-        verdict.deny(Error::invalid("metadata.name", name, why));
+        verdict.deny(FieldError::invalid("metadata.name", name, why));
     }
 }
 
@@ -90,20 +90,20 @@ fn check_spec(spec: &Value, verdict: &mut Verdict) {
         .as_str()
         .is_none_or(str::is_empty)
     {
-        verdict.deny(Error::required("spec.runtimeRef.name"));
+        verdict.deny(FieldError::required("spec.runtimeRef.name"));
     }
     if let Some(manager) = spec["managedBy"].as_str()
         && ![TRAINER, MULTIKUEUE].contains(&manager)
     {
         let why = format_args!("must be {TRAINER} or {MULTIKUEUE}");
-        verdict.deny(Error::invalid("spec.managedBy", manager, why));
+        verdict.deny(FieldError::invalid("spec.managedBy", manager, why));
     }
     for source in ["dataset", "model"] {
         if let Some(uri) = spec["initializer"][source]["storageUri"].as_str()
             && !is_storage_uri(uri)
         {
             let path = format!("spec.initializer.{source}.storageUri");
-            verdict.deny(Error::invalid(
+            verdict.deny(FieldError::invalid(
                 &path,
                 uri,
                 "must be empty, or scheme://location",

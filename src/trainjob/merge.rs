@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use crate::model::{
     Affinity, Labels, Name,
-    training::{JobSetSpec, JobSpec, NamedContainer, Pod, ReplicatedJob, Template, VolumeMount},
+    training::{
+        JobSetSpec, JobSpec, NamedContainer, ReplicatedJob, RuntimePodSpec, Template, VolumeMount,
+    },
 };
 
 /// The most jobs, containers, mounts, labels and selectors that one TrainJob's patches may hold.
@@ -114,7 +116,7 @@ impl Merge for JobSpec {
     }
 }
 
-impl Merge for Pod {
+impl Merge for RuntimePodSpec {
     fn merge(&mut self, patch: &Self) {
         self.containers.merge(&patch.containers);
         self.init_containers.merge(&patch.init_containers);

@@ -23,5 +23,5 @@ pub use self::{
     registry::Registry,
     validator::validate,
     verdict::{Audience, Verdict},
-    workload::{Unqueued, workload},
+    workload::{WorkloadError, workload},
 };

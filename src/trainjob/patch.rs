@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::schema::{Problem, RUNTIME_SPEC_PATCH};
+use super::schema::{RUNTIME_SPEC_PATCH, SchemaError};
 use crate::model::training::{JobSetSpec, Template};
 
 /// What a patch changes. Two are equal when Trainer would find them so.
@@ -26,7 +26,7 @@ impl<'de> Deserialize<'de> for PatchContent {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let mut json = Value::deserialize(from)?;
         let problems = RUNTIME_SPEC_PATCH.conform(&mut json);
-        if let Some(problem) = problems.into_iter().find(Problem::prevents_decoding) {
+        if let Some(problem) = problems.into_iter().find(SchemaError::prevents_decoding) {
             return Err(de::Error::custom(problem));
         }
         let template = Option::deserialize(&json["template"])

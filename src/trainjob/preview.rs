@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{Registry, TrainJob, Unqueued, crd::MULTIKUEUE, workload};
+use super::{Registry, TrainJob, WorkloadError, crd::MULTIKUEUE, workload};
 use crate::{
     explain::{Explainer, report::PendingWorkloadStatus, words},
     model::Gate,
@@ -19,12 +19,16 @@ pub struct Preview {
 
 impl Preview {
     /// Previews a job that is being created.
-    pub fn of(job: &TrainJob, registry: &Registry, cluster: &Explainer) -> Result<Self, Unqueued> {
+    pub fn of(
+        job: &TrainJob,
+        registry: &Registry,
+        cluster: &Explainer,
+    ) -> Result<Self, WorkloadError> {
         let workload = match workload(job, registry, &cluster.queues) {
-            Err(Unqueued::NoPriorityClass(kind, _)) if !cluster.coverage.is_listed(kind) => {
-                return Err(Unqueued::UnknownPriority(kind));
+            Err(WorkloadError::NoPriorityClass(kind, _)) if !cluster.coverage.is_listed(kind) => {
+                return Err(WorkloadError::UnknownPriority(kind));
             }
-            Err(missing @ Unqueued::NoPriorityClass(..)) => {
+            Err(missing @ WorkloadError::NoPriorityClass(..)) => {
                 return Ok(Self {
                     lines: vec![format!("it would not be queued: {missing}")],
                     is_stuck: true,
@@ -33,23 +37,30 @@ impl Preview {
             }
             workload => workload?,
         };
-        let mut status = cluster.preview(&workload).ok_or(Unqueued::NoQueue)?;
+        let mut status = cluster.preview(&workload).ok_or(WorkloadError::NoQueue)?;
         if job.spec.managed_by.as_deref() == Some(MULTIKUEUE) {
             status.nodes = None; // It would run on another cluster's.
         }
-        let homeless = status.nodes.as_ref().filter(|nodes| nodes.is_hopeless());
-        // An autoscaler may yet bring the nodes.
+        let unplaceable = status.nodes.as_ref().filter(|nodes| nodes.is_hopeless());
+        // A lack of nodes does not count, since an autoscaler may yet bring them.
         let is_stuck = status.reason.needs_action();
-        let gates_hold = cluster.queues.config.enabled(Gate::AdmissionGatedBy);
-        let gates = job.gated_by().filter(|_| gates_hold);
+        let gates = if cluster.queues.config.enabled(Gate::AdmissionGatedBy) {
+            job.gated_by()
+        } else {
+            None
+        };
+        let start = if is_stuck || unplaceable.is_some() || gates.is_some() {
+            None
+        } else {
+            start(&status, cluster.now)
+        };
 
         let lines = [
             gates.map(|gates| format!("it would stay out of the queue until {gates} lets it in")),
             position(&status),
             Some(format!("{}: {}", status.reason, status.message)),
-            homeless.map(|nodes| format!("Nodes: {}", nodes.message)),
-            start(&status, cluster.now)
-                .filter(|_| !is_stuck && homeless.is_none() && gates.is_none()),
+            unplaceable.map(|nodes| format!("Nodes: {}", nodes.message)),
+            start,
         ];
         Ok(Self {
             lines: lines.into_iter().flatten().collect(),

@@ -24,12 +24,7 @@ impl Registry {
 
     /// Applies a change to one of [`KINDS`](Self::KINDS), and says whether anything changed.
     pub fn apply(&mut self, change: &Change) -> bool {
-        let kind = match change {
-            Change::Apply(object) => object.kind(),
-            Change::Delete(kind, _) | Change::Skip(kind, _) | Change::Replace(kind, _) => *kind,
-            Change::Health(..) => return false,
-        };
-        let Some(store) = slot(kind).map(|slot| &mut self.stores[slot]) else {
+        let Some(store) = slot(change.kind()).map(|slot| &mut self.stores[slot]) else {
             return false;
         };
         let entry = |object: &Object| (object.meta().key(), object.clone());
@@ -62,12 +57,12 @@ impl Registry {
         as_priority_class(self.get(kind, key)?)
     }
 
-    /// Those of both kinds.
+    /// The PriorityClasses and the WorkloadPriorityClasses.
     pub fn priority_classes(&self) -> impl Iterator<Item = (Kind, &PriorityClass)> {
         let kinds = [Kind::PriorityClass, Kind::WorkloadPriorityClass].into_iter();
         let objects = kinds
             .filter_map(slot)
-            .flat_map(|it| self.stores[it].values());
+            .flat_map(|slot| self.stores[slot].values());
         objects.filter_map(|object| Some((object.kind(), as_priority_class(object)?)))
     }
 

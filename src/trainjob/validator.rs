@@ -3,8 +3,8 @@
 use super::{
     Registry, TrainJob, Verdict,
     merge::{self, MAX_ENTRIES},
-    rules::{self, Review},
-    verdict::Error,
+    rules::{self, RuleInput},
+    verdict::FieldError,
 };
 use crate::model::{Key, Kind};
 
@@ -25,7 +25,7 @@ fn run_rules(
     old: Option<&TrainJob>,
     registry: &Registry,
     verdict: &mut Verdict,
-) -> Result<(), Error> {
+) -> Result<(), FieldError> {
     let (kind, key) = job.runtime().ok_or_else(|| unsupported(job))?;
     let Some(runtime) = registry.runtime(kind, &key) else {
         let error = not_found(kind, &key);
@@ -40,7 +40,7 @@ fn run_rules(
         ));
     }
 
-    let refuse = |why| Error::forbidden(rules::PATCHES, why);
+    let refuse = |why| FieldError::forbidden(rules::PATCHES, why);
     let patches = job.patch_templates();
     let patches = patches.map_err(|error| refuse(format!("cannot be merged: {error}")))?;
     let template = merge::patched(&runtime.spec.template, &patches).ok_or_else(|| {
@@ -48,7 +48,7 @@ fn run_rules(
             "may hold at most {MAX_ENTRIES} jobs, containers, mounts, labels and selectors in all"
         ))
     })?;
-    let review = Review {
+    let input = RuleInput {
         job,
         old,
         patches_are_new: old.is_none_or(|old| old.spec.runtime_patches != job.spec.runtime_patches),
@@ -58,30 +58,31 @@ fn run_rules(
         registry,
     };
     for rule in rules::ALL {
-        rule(&review, verdict);
+        rule(&input, verdict);
     }
     Ok(())
 }
 
-fn unsupported(job: &TrainJob) -> Error {
+fn unsupported(job: &TrainJob) -> FieldError {
     let reference = &job.spec.runtime_ref;
     let dot = if reference.api_group.is_empty() {
         ""
     } else {
         "."
     };
-    Error::general(format_args!(
+    FieldError::general(format_args!(
         "unsupported runtime: {}{dot}{}",
         reference.kind, reference.api_group
     ))
 }
 
-fn not_found(kind: Kind, key: &Key) -> Error {
+fn not_found(kind: Kind, key: &Key) -> FieldError {
     // Trainer spells the two paths differently, and clients may match on either.
-    let (path, place) = match kind.is_namespaced() {
-        true => ("spec.runtimeRef", " in the TrainJob's namespace"),
-        false => ("spec.RuntimeRef", ""),
+    let (path, place) = if kind.is_namespaced() {
+        ("spec.runtimeRef", " in the TrainJob's namespace")
+    } else {
+        ("spec.RuntimeRef", "")
     };
     let why = format_args!("{} not found{place}; create it first", kind.name());
-    Error::invalid(path, key.name.as_str(), why)
+    FieldError::invalid(path, key.name.as_str(), why)
 }

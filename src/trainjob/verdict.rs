@@ -1,4 +1,4 @@
-//! What validation finds, and how much of it each caller may hear.
+//! What validation finds, and how much of it each caller may be told.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ const MAX_ERRORS_SHOWN: usize = 128;
 
 #[derive(Debug, Default)]
 pub struct Verdict {
-    errors: Vec<Error>,
+    errors: Vec<FieldError>,
     /// They accompany a denial too.
     pub warnings: Vec<String>,
     /// The objects that were looked for in vain. A stale registry may have misled the verdict.
@@ -22,7 +22,7 @@ pub struct Verdict {
 /// Who a message is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
-    /// Hears nothing that was copied out of the cluster's objects.
+    /// Is told nothing that was copied out of the cluster's objects.
     Anyone,
     /// Is known to be allowed to read the job's namespace.
     Reader,
@@ -30,7 +30,7 @@ pub enum Audience {
 
 /// One broken rule, in the form of Kubernetes' field errors.
 #[derive(Debug)]
-pub(super) struct Error {
+pub(super) struct FieldError {
     text: String,
     private: Option<String>,
 }
@@ -48,7 +48,7 @@ impl Verdict {
     /// Each distinct error.
     pub fn errors(&self, audience: Audience) -> impl Iterator<Item = String> {
         let errors = self.errors.iter();
-        errors.map(move |error| error.tell(audience)).unique()
+        errors.map(move |error| error.message(audience)).unique()
     }
 
     /// The errors as one message, joined as Kubernetes joins them. `None` if the job is allowed.
@@ -64,12 +64,12 @@ impl Verdict {
         Some(format!("[{}]", errors.join(", ")))
     }
 
-    pub(super) fn deny(&mut self, error: Error) {
+    pub(super) fn deny(&mut self, error: FieldError) {
         self.errors.push(error);
     }
 }
 
-impl Error {
+impl FieldError {
     /// An error that belongs to no field.
     pub fn general(text: impl fmt::Display) -> Self {
         Self {
@@ -100,7 +100,7 @@ impl Error {
         self
     }
 
-    fn tell(&self, audience: Audience) -> String {
+    fn message(&self, audience: Audience) -> String {
         match (&self.private, audience) {
             (Some(detail), Audience::Reader) => format!("{} ({detail})", self.text),
             _ => self.text.clone(),

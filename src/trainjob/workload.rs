@@ -15,16 +15,18 @@ use crate::{
     queue::Snapshot,
 };
 
+const REQUIRED_TOPOLOGY: &str = "kueue.x-k8s.io/podset-required-topology";
+const PREFERRED_TOPOLOGY: &str = "kueue.x-k8s.io/podset-preferred-topology";
 const TOPOLOGY_REQUESTS: [&str; 4] = [
-    "kueue.x-k8s.io/podset-required-topology",
-    "kueue.x-k8s.io/podset-preferred-topology",
+    REQUIRED_TOPOLOGY,
+    PREFERRED_TOPOLOGY,
     "kueue.x-k8s.io/podset-unconstrained-topology",
     "kueue.x-k8s.io/podset-slice-required-topology",
 ];
 
 /// Why a TrainJob has no Workload to show.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unqueued {
+pub enum WorkloadError {
     #[error("it has no kueue.x-k8s.io/queue-name label")]
     NoQueue,
     #[error("it adopts a prebuilt Workload")]
@@ -44,22 +46,24 @@ pub fn workload(
     job: &TrainJob,
     registry: &Registry,
     queues: &Snapshot,
-) -> Result<Workload, Unqueued> {
+) -> Result<Workload, WorkloadError> {
     let labels = &job.metadata.labels;
     let config = &queues.config;
     let queue = job.queue().or(default_queue(job.namespace(), queues));
-    let queue = queue.ok_or(Unqueued::NoQueue)?;
+    let queue = queue.ok_or(WorkloadError::NoQueue)?;
     if non_empty(&labels.prebuilt_workload).is_some() {
-        return Err(Unqueued::Prebuilt);
+        return Err(WorkloadError::Prebuilt);
     }
     let runtime = job.runtime();
     let runtime = runtime.and_then(|(kind, key)| registry.runtime(kind, &key));
-    let runtime = &runtime.ok_or(Unqueued::NoRuntime)?.spec;
+    let runtime = &runtime.ok_or(WorkloadError::NoRuntime)?.spec;
+    if resource_names(&job.spec.trainer) > 2 * Shape::MAX_RESOURCE_NAMES {
+        return Err(WorkloadError::TooLarge);
+    }
     let patches = job.patch_templates().ok();
     let template = patches
         .and_then(|patches| merge::patched(&runtime.template, &patches))
-        .filter(|_| resource_names(&job.spec.trainer) <= 2 * Shape::MAX_RESOURCE_NAMES)
-        .ok_or(Unqueued::TooLarge)?;
+        .ok_or(WorkloadError::TooLarge)?;
 
     let max_seconds = labels.max_execution_seconds.as_ref();
     let shape = Shape {
@@ -92,7 +96,7 @@ impl Registry {
         &self,
         workload: &mut Workload,
         queues: &Snapshot,
-    ) -> Result<(), Unqueued> {
+    ) -> Result<(), WorkloadError> {
         if workload.queue.is_empty()
             && let Some(queue) = default_queue(&workload.meta.namespace, queues)
         {
@@ -103,11 +107,11 @@ impl Registry {
         }
         let classes: Vec<_> = self.priority_classes().collect();
         jobs::set_priority(workload, &classes, &queues.config)
-            .map_err(|MissingClass(kind, name)| Unqueued::NoPriorityClass(kind, name))
+            .map_err(|MissingClass(kind, name)| WorkloadError::NoPriorityClass(kind, name))
     }
 }
 
-impl Unqueued {
+impl WorkloadError {
     /// A class is not missing just because its kind was not read.
     pub fn given(self, coverage: &Coverage) -> Self {
         match self {
@@ -134,7 +138,7 @@ fn priority_class(job: &TrainJob, template: &JobSetSpec) -> Option<PriorityClass
     let mut of_pods = template
         .jobs
         .iter()
-        .map(|it| &*it.pod().priority_class_name);
+        .map(|job| &*job.pod().priority_class_name);
     let name = own.or(of_pods.find(|name| !name.is_empty()))?;
     Some(PriorityClassRef {
         name: Name::unique(name),
@@ -159,13 +163,16 @@ fn pod_sets(
 
     let pod_set = |job: &ReplicatedJob| {
         let is_nodes = nodes.is_some_and(|nodes| nodes.name == job.name);
-        let pods = match trainer.num_nodes.filter(|_| is_nodes) {
-            Some(count) if launcher_is_node => count.saturating_sub(1).max(1),
-            Some(count) => count,
-            None => pods_in_runtime(job, policy),
+        let pods = match trainer.num_nodes {
+            Some(count) if is_nodes && launcher_is_node => count.saturating_sub(1).max(1),
+            Some(count) if is_nodes => count,
+            _ => pods_in_runtime(job, policy),
         };
-        let trains = job.is_trainer() || (is_nodes && launcher_is_node);
-        let resources = trainer.resources_per_node.as_ref().filter(|_| trains);
+        let resources = if job.is_trainer() || (is_nodes && launcher_is_node) {
+            trainer.resources_per_node.as_ref()
+        } else {
+            None
+        };
         pod_set(job, pods.saturating_mul(replicas(job)), resources, merges)
     };
     template.jobs.iter().map(pod_set).collect()
@@ -208,18 +215,23 @@ fn pod_set(
 
     let metadata = &job.template.spec.template.metadata;
     let is_set = |key: &&str| metadata.annotations.get(key).is_some();
-    let level = |key| metadata.annotations.get(key).cloned();
-    let may_group = TOPOLOGY_REQUESTS[..2].iter().any(is_set);
-    let group = metadata.annotations.get("kueue.x-k8s.io/podset-group-name");
+    let annotation = |key| metadata.annotations.get(key).cloned();
+    let topology_level = TopologyLevel::new(
+        annotation(REQUIRED_TOPOLOGY),
+        annotation(PREFERRED_TOPOLOGY),
+    );
+    // Kueue groups only the pod sets that name a level.
+    let group = if topology_level.is_some() {
+        annotation("kueue.x-k8s.io/podset-group-name")
+    } else {
+        None
+    };
     PodSet {
         name: job.name.clone(),
         count: count.try_into().unwrap_or(0),
-        group: group.filter(|_| may_group).cloned(),
+        group,
         wants_topology: TOPOLOGY_REQUESTS.iter().any(is_set),
-        topology_level: TopologyLevel::new(
-            level(TOPOLOGY_REQUESTS[0]),
-            level(TOPOLOGY_REQUESTS[1]),
-        ),
+        topology_level,
         labels: metadata.labels.clone(),
         spec: spec.shared(),
         ..PodSet::default()

@@ -118,7 +118,9 @@ fn binds_reports_and_retries_with_the_overlays_rights() {
     eventually("events", || {
         let events = items(&cluster, "/api/v1/namespaces/default/events");
         let has = |pod: &str, reason: &str| {
-            (events.iter()).any(|it| it["involvedObject"]["name"] == pod && it["reason"] == reason)
+            events
+                .iter()
+                .any(|event| event["involvedObject"]["name"] == pod && event["reason"] == reason)
         };
         has("first", "Scheduled") && has("second", "FailedScheduling")
     });
@@ -188,8 +190,8 @@ fn killed_mid_batch_it_binds_no_pod_twice_and_overcommits_no_node() {
     let mut first = schedule(&account, &["--qps=10"]);
     first.until("the first bindings", |_| bindings(&cluster).len() >= 10);
     let mut standby = schedule(&account, &[]);
-    standby.until("a standby", |it| {
-        it.stderr().contains("waiting for the Lease")
+    standby.until("a standby", |process| {
+        process.stderr().contains("waiting for the Lease")
     });
     assert!(!standby.stderr().contains("holding"));
     drop(first);
@@ -305,8 +307,10 @@ fn extender(offers: Offers) -> u16 {
 
 /// Seeding is quick, but only a create turns `matchLabelKeys` into a selector.
 fn cluster_of(manifests: &[Value]) -> Cluster {
-    let (created, seeded): (Vec<_>, Vec<_>) =
-        (manifests.iter().cloned()).partition(|it| it.to_string().contains("atchLabelKeys"));
+    let (created, seeded): (Vec<_>, Vec<_>) = manifests
+        .iter()
+        .cloned()
+        .partition(|manifest| manifest.to_string().contains("atchLabelKeys"));
     let cluster = Cluster::builder().seed(seeded).start();
     for pod in created {
         cluster.create(&pod.clone().priority(0));
@@ -367,7 +371,7 @@ fn fit_agrees_with_kube_scheduler() {
         let ours = verdict(&mirror, pod);
         let manifest = manifests
             .iter()
-            .find(|it| it["metadata"]["name"] == name)
+            .find(|pod| pod["metadata"]["name"] == name)
             .unwrap();
         (ours != theirs).then(|| format!("{manifest}\n  ours: {ours:?}\ntheirs: {theirs:?}"))
     });

@@ -134,9 +134,10 @@ fn dry_run(user: &User, job: &Value) -> Output {
 fn until_told(user: &User, job: &Value, text: &str) -> Output {
     eventually(text, || {
         let output = dry_run(user, job);
-        match output.stderr.contains(text) {
-            true => Ok(output),
-            false => Err(output.stderr),
+        if output.stderr.contains(text) {
+            Ok(output)
+        } else {
+            Err(output.stderr)
         }
     })
 }

@@ -226,7 +226,7 @@ fn a_rack_is_judged_by_its_own_nodes() {
     ];
     let nodes = cluster()
         .into_iter()
-        .filter(|it| it["metadata"]["labels"]["model"] == FLAVOR);
+        .filter(|object| object["metadata"]["labels"]["model"] == FLAVOR);
     racks.extend(
         nodes
             .zip(["a", "a", "a", "b"])

@@ -81,7 +81,8 @@ impl Generator {
             pod["spec"].as_object_mut().unwrap().remove("affinity");
         }
         if self.chance(15) {
-            pod = (pod.with("/metadata/deletionTimestamp", "2099-01-01T00:00:00Z"))
+            pod = pod
+                .with("/metadata/deletionTimestamp", "2099-01-01T00:00:00Z")
                 .with("/metadata/deletionGracePeriodSeconds", 30);
         }
         let phase = self.pick(["Running", "Running", "Running", "Pending", "Succeeded"]);
@@ -201,7 +202,7 @@ impl Generator {
     }
 
     fn spread(&mut self, topology_key: &str) -> Value {
-        (self.selecting(&["matchLabelKeys"]))
+        self.selecting(&["matchLabelKeys"])
             .with("/topologyKey", topology_key)
             .with("/maxSkew", self.pick([1, 1, 2]))
             .with("/minDomains", self.pick([1, 1, 3, 50]))

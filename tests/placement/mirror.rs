@@ -40,9 +40,10 @@ fn any_history_ends_as_a_fresh_mirror_and_leaves_snapshots_alone() {
         for _ in 0..30 {
             let (snapshot, before) = (live.clone(), verdicts(&live));
             let (kind, key) = rng.choice(objects.keys()).unwrap().clone();
-            let new = match rng.bool() {
-                true => decode(&generator.node(rng.usize(..9))),
-                false => decode(&generator.bound_pod(rng.usize(..15))),
+            let new = if rng.bool() {
+                decode(&generator.node(rng.usize(..9)))
+            } else {
+                decode(&generator.bound_pod(rng.usize(..15)))
             };
             objects.remove(&(kind, key.clone()));
             objects.insert(identity(&new), new.clone());

@@ -21,9 +21,14 @@ fn plan(mirror: &Mirror) -> Plan {
 /// `pod=node` for each placed pod and `pod:reason` for the rest, in order of name.
 fn outcome(cluster: &[Value]) -> String {
     let plan = plan(&mirror(cluster));
-    let placed = (plan.assignments.iter()).map(|to| format!("{}={}", to.pod.meta.name, to.node));
-    let left =
-        (plan.unplaced.iter()).map(|(pod, why)| format!("{}:{}", pod.meta.name, why.reason()));
+    let placed = plan
+        .assignments
+        .iter()
+        .map(|to| format!("{}={}", to.pod.meta.name, to.node));
+    let left = plan
+        .unplaced
+        .iter()
+        .map(|(pod, why)| format!("{}:{}", pod.meta.name, why.reason()));
     let mut all: Vec<_> = placed.chain(left).collect();
     all.sort();
     all.join(" ")

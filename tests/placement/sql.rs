@@ -288,7 +288,7 @@ fn every_table_and_view_has_its_rows() {
     }
     let covered: BTreeSet<_> = expected()
         .iter()
-        .filter_map(|it| it.0.split(' ').next())
+        .filter_map(|(name, _)| name.split(' ').next())
         .collect();
     let views = rows(
         &database,

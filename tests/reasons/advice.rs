@@ -125,8 +125,8 @@ fn follow(advice: &str, job: &mut Value, objects: &mut [Value]) -> &'static str 
             "selector"
         }
         ["ask", "an", "administrator", "to", "set", ..] => {
-            let is_its_queue = |it: &&mut Value| {
-                it["kind"] == "ClusterQueue" && name(it) == job["spec"]["queueName"]
+            let is_its_queue = |object: &&mut Value| {
+                object["kind"] == "ClusterQueue" && name(object) == job["spec"]["queueName"]
             };
             let queue = objects.iter_mut().find(is_its_queue).unwrap();
             for pair in words.windows(2) {
@@ -149,7 +149,10 @@ fn whatever_promises_a_start_brings_one() {
         let world = World::new(objects.iter().chain(&pending).cloned());
         for (index, job) in pending.iter().enumerate() {
             let advice = world.status(name(job)).advice;
-            for advice in advice.iter().filter(|it| it.contains("would start it now")) {
+            for advice in advice
+                .iter()
+                .filter(|advice| advice.contains("would start it now"))
+            {
                 let (mut objects, mut pending) = (objects.clone(), pending.clone());
                 *followed
                     .entry(follow(advice, &mut pending[index], &mut objects))

@@ -56,7 +56,7 @@ fn condition<'a>(workload: &'a Value, kind: &str) -> &'a Value {
         .into_iter()
         .flatten();
     conditions
-        .find(|it| it["type"] == kind)
+        .find(|condition| condition["type"] == kind)
         .unwrap_or(&Value::Null)
 }
 
@@ -77,9 +77,9 @@ fn without_conclusions(mut object: Value) -> Value {
         status.remove("resourceRequests");
         if let Some(Value::Array(conditions)) = status.get_mut("conditions") {
             // A hold is no conclusion of Kueue's: the job's controller sets it.
-            conditions.retain(|it| {
-                let is_denial = ["QuotaReserved", "Admitted"].contains(&text(&it["type"]));
-                !is_denial || it["status"] == "True" || it["reason"] == "OnHold"
+            conditions.retain(|condition| {
+                let is_denial = ["QuotaReserved", "Admitted"].contains(&text(&condition["type"]));
+                !is_denial || condition["status"] == "True" || condition["reason"] == "OnHold"
             });
         }
     }
@@ -150,8 +150,10 @@ fn is_same(theirs: Reason, message: &str, ours: &PendingWorkloadStatus) -> bool 
         ("doesn't exist", "does not exist"),
     ];
     let our_words = ours.message.to_lowercase();
-    let mut said = same_words.iter().filter(|it| message.contains(it.0));
-    theirs == ours.reason && said.all(|it| our_words.contains(&it.1.to_lowercase()))
+    let mut said = same_words
+        .iter()
+        .filter(|(theirs, _)| message.contains(theirs));
+    theirs == ours.reason && said.all(|(_, ours)| our_words.contains(&ours.to_lowercase()))
 }
 
 /// Where a different cause is right.
@@ -163,24 +165,24 @@ fn sees_further(theirs: Reason, message: &str, ours: &PendingWorkloadStatus) -> 
             is_for(flavor, pod_set) && findings.contains(&format!("flavor {}", flavor.name))
         })
     };
-    let mut untried = ours.flavors.iter().filter(|it| !was_tried(it));
+    let mut untried = ours.flavors.iter().filter(|flavor| !was_tried(flavor));
     match (theirs, ours.reason) {
         // A hold on the workload itself comes before its queue and its quota.
         (_, Reason::Deactivated | Reason::BackingOff) => true,
         // Kueue gives up at the first pod set and resource group that fails. A later one is worse.
         (WaitingForQuota, ExceedsMaxQuota | NoMatchingFlavor)
         | (ExceedsMaxQuota, NoMatchingFlavor) => {
-            ours.message.contains("has no quota") || untried.any(|it| !could_fit(it))
+            ours.message.contains("has no quota") || untried.any(|flavor| !could_fit(flavor))
         }
         // Kueue reports only on its last attempt: at the full size, with one flavor for each earlier
         // pod set, and without the flavors that it got past before.
         (ExceedsMaxQuota | NoMatchingFlavor, WaitingForQuota)
         | (NoMatchingFlavor, ExceedsMaxQuota) => failures.last().is_some_and(|(pod_set, _)| {
             let is_alternative = |flavor: &FlavorFit| {
-                let mut tried = ours.flavors.iter().filter(|it| was_tried(it));
+                let mut tried = ours.flavors.iter().filter(|other| was_tried(other));
                 is_for(flavor, pod_set)
                     && flavor.ineligible.is_none()
-                    && tried.any(|it| it.resources[0].name == flavor.resources[0].name)
+                    && tried.any(|other| other.resources[0].name == flavor.resources[0].name)
             };
             is_shrunk(ours) || follows_a_choice(pod_set, ours) || untried.any(is_alternative)
         }),
@@ -193,16 +195,23 @@ fn is_for(flavor: &FlavorFit, pod_set: &str) -> bool {
 }
 
 fn could_fit(flavor: &FlavorFit) -> bool {
-    flavor.ineligible.is_none() && flavor.resources.iter().all(|it| it.requested <= it.ceiling)
+    flavor.ineligible.is_none()
+        && flavor
+            .resources
+            .iter()
+            .all(|fit| fit.requested <= fit.ceiling)
 }
 
 /// Whether an earlier pod set could take one of several flavors. Which one Kueue gave it depends
 /// on the attempts before, and moves this pod set's figures.
 fn follows_a_choice(pod_set: &str, ours: &PendingWorkloadStatus) -> bool {
-    let earlier = ours.flavors.iter().take_while(|it| !is_for(it, pod_set));
-    let usable = earlier.filter(|it| could_fit(it));
+    let earlier = ours
+        .flavors
+        .iter()
+        .take_while(|flavor| !is_for(flavor, pod_set));
+    let usable = earlier.filter(|flavor| could_fit(flavor));
     !usable
-        .map(|it| (&it.pod_sets, &it.resources[0].name))
+        .map(|flavor| (&flavor.pod_sets, &flavor.resources[0].name))
         .all_unique()
 }
 
@@ -239,12 +248,13 @@ fn check_findings(
 ) -> Result<usize, String> {
     let flavor = |name: &str| {
         let mut flavors = ours.flavors.iter();
-        let found = flavors.find(|it| it.name == name && is_for(it, pod_set));
+        let found = flavors.find(|flavor| flavor.name == name && is_for(flavor, pod_set));
         found.ok_or_else(|| format!("we have no flavor {name} for {pod_set}"))
     };
     let fit = |name, resource: &str| -> Result<&ResourceFit, String> {
-        let usable = Some(flavor(name)?).filter(|it| it.ineligible.is_none());
-        let found = usable.and_then(|it| it.resources.iter().find(|it| it.name == resource));
+        let usable = Some(flavor(name)?).filter(|flavor| flavor.ineligible.is_none());
+        let found =
+            usable.and_then(|flavor| flavor.resources.iter().find(|fit| fit.name == resource));
         found.ok_or_else(|| format!("we offer no {resource} in {name} for {pod_set}"))
     };
     let is_refused = |name, why| {
@@ -252,7 +262,7 @@ fn check_findings(
             flavor(name)?
                 .ineligible
                 .as_ref()
-                .is_some_and(|it| it.contains(why)),
+                .is_some_and(|text| text.contains(why)),
         )
     };
     let amount = |resource, quantity: &str| {

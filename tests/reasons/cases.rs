@@ -234,7 +234,7 @@ fn a_tenant_learns_only_the_count_of_other_namespaces_victims() {
         let mut names: Vec<_> = prediction
             .victims
             .iter()
-            .map(|it| it.name.to_string())
+            .map(|victim| victim.name.to_string())
             .collect();
         names.sort();
         (prediction.victim_count, names.join(" "))

@@ -24,7 +24,7 @@ fn scheduler(tree: &mut Tree, fair_sharing: bool) -> Scheduler {
 /// Every spell of holding quota so far.
 fn spells(scheduler: &Scheduler) -> Vec<(u32, AdmittedState, &Usage)> {
     let all = scheduler.admitted().iter();
-    all.map(|(_, it)| (it.workload.id, it.state, &*it.usage))
+    all.map(|(_, holder)| (holder.workload.id, holder.state, &*holder.usage))
         .collect()
 }
 
@@ -59,7 +59,7 @@ fn a_run_ends_as_single_cycles_do_and_within_quota() {
             quick.run(&mut |_, event| match event {
                 CycleEvent::Admitted { .. } => admissions += 1,
                 CycleEvent::Preempting { targets, .. } => {
-                    reasons.extend(targets.iter().map(|it| format!("{:?}", it.reason)));
+                    reasons.extend(targets.iter().map(|target| format!("{:?}", target.reason)));
                 }
                 CycleEvent::Skipped { .. } => {}
             });
@@ -70,7 +70,7 @@ fn a_run_ends_as_single_cycles_do_and_within_quota() {
             assert_within_quota(&quick, seed);
 
             let holders = slow.admitted().iter();
-            let running = holders.filter(|(_, it)| it.state == AdmittedState::Running);
+            let running = holders.filter(|(_, holder)| holder.state == AdmittedState::Running);
             let running: Vec<_> = running.map(|(id, _)| id).collect();
             if let Some(&victim) = slow.evicted().first() {
                 slow.requeue_victim(victim);

@@ -10,11 +10,11 @@ use serde_json::Value;
 
 /// A writer that has listed these objects, and found no others.
 pub fn writer(objects: impl IntoIterator<Item = Value>) -> Writer {
-    let objects: Vec<_> = objects.into_iter().map(|it| decode(&it)).collect();
+    let objects: Vec<_> = objects.into_iter().map(|object| decode(&object)).collect();
     let mut writer = Writer::new(Overrides::default(), Coverage::default(), Clock::Running);
     for &kind in Kind::ALL {
         if !matches!(kind, Kind::Node | Kind::Pod) {
-            let listed = objects.iter().filter(|it| it.kind() == kind);
+            let listed = objects.iter().filter(|object| object.kind() == kind);
             writer.apply([Change::Replace(kind, listed.cloned().collect())]);
         }
     }

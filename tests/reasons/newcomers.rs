@@ -39,9 +39,9 @@ fn check(recording: &str) {
             .as_array()
             .into_iter()
             .flatten()
-            .map(|it| {
-                let key = format!("{}/{}", text(&it["namespace"]), text(&it["name"]));
-                (key, text(&it["reason"]))
+            .map(|victim| {
+                let key = format!("{}/{}", text(&victim["namespace"]), text(&victim["name"]));
+                (key, text(&victim["reason"]))
             });
         let ours = Answer {
             namespace,

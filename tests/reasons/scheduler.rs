@@ -38,7 +38,7 @@ impl Case {
         let status = self.status(name);
         let start = status["forecast"]["medianStart"].as_str();
         let [reason, outcome] = [&status["reason"], &status["prediction"]["outcome"]];
-        let [reason, outcome] = [reason, outcome].map(|it| it.as_str().unwrap_or("-"));
+        let [reason, outcome] = [reason, outcome].map(|value| value.as_str().unwrap_or("-"));
         format!("{reason} {outcome} {}", start.map_or("-", |at| &at[11..16]))
     }
 

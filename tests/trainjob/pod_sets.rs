@@ -2,7 +2,7 @@
 
 use queuelens::{
     model::{Kind, LimitRange, Workload},
-    trainjob::{Unqueued, workload},
+    trainjob::{WorkloadError, workload},
 };
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-fn workload_of(cluster: &[Value], job: Value) -> Result<Workload, Unqueued> {
+fn workload_of(cluster: &[Value], job: Value) -> Result<Workload, WorkloadError> {
     let job = decode(&job.label(QUEUE_LABEL, "main"));
     workload(&job, &registry(cluster), &Default::default())
 }
@@ -141,6 +141,6 @@ fn priority_comes_from_the_label_then_the_pods_then_the_default_class() {
     assert_eq!(priority(&with_pod_class, labelled("urgent")), Ok(30));
     assert_eq!(priority(&with_pod_class, train_job("torch")), Ok(20));
     assert_eq!(priority(&torch_runtime(), train_job("torch")), Ok(10));
-    let missing = Unqueued::NoPriorityClass(Kind::WorkloadPriorityClass, "pods".into());
+    let missing = WorkloadError::NoPriorityClass(Kind::WorkloadPriorityClass, "pods".into());
     assert_eq!(priority(&torch_runtime(), labelled("pods")), Err(missing));
 }

@@ -84,8 +84,8 @@ fn answers_as_recorded() {
 #[test]
 fn refuses_what_is_not_a_review_and_says_why() {
     let server = Server::from_objects([torch_runtime()]);
-    let sound = || review(&train_job("torch"), None);
-    let with = |pointer, value: Value| sound().with(pointer, value).to_string();
+    let valid = || review(&train_job("torch"), None);
+    let with = |pointer, value: Value| valid().with(pointer, value).to_string();
     let nested = |depth| {
         with(
             "/request/object/spec/runtimePatches",
@@ -97,9 +97,9 @@ fn refuses_what_is_not_a_review_and_says_why() {
     for (content_type, body, code, cause) in [
         (json, String::new(), 400, "not an AdmissionReview"),
         (json, "{}".into(), 400, "missing field `request`"),
-        (json, sound().to_string()[..99].into(), 400, "EOF"),
+        (json, valid().to_string()[..99].into(), 400, "EOF"),
         (json, with("/kind", json!("Pod")), 400, "apiVersion or kind"),
-        ("text/plain", sound().to_string(), 400, "content type"),
+        ("text/plain", valid().to_string(), 400, "content type"),
         (
             json,
             with("/request/object", json!(null)),
@@ -142,6 +142,19 @@ fn refuses_what_is_not_a_review_and_says_why() {
         }
         assert_eq!(answer(PREVIEW)["allowed"], true, "{cause}");
     }
+}
+
+#[test]
+fn a_review_must_be_under_seven_mebibytes() {
+    let server = Server::from_objects([torch_runtime()]);
+    let http = server.http.header("content-type", "application/json");
+    let review = review(&train_job("torch"), None).to_string();
+    let code = |length: usize| {
+        let padded = review.clone() + &" ".repeat(length - review.len());
+        http.send("POST", VALIDATE, padded).unwrap().ok()["response"]["status"]["code"].take()
+    };
+    assert_eq!(code((7 << 20) - 1), 200);
+    assert_eq!(code(7 << 20), 413);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn each_kind_has_the_pod_sets_that_kueue_makes() {
         assert_eq!(sets.format(" ").to_string(), *expected);
         kinds.push(manifest["kind"].as_str().unwrap().into());
     }
-    assert!(KINDS.iter().all(|it| kinds.contains(&it.name.into())));
+    assert!(KINDS.iter().all(|kind| kinds.contains(&kind.name.into())));
 }
 
 #[test]
@@ -214,7 +214,7 @@ fn no_mangled_job_makes_a_panic() {
 #[test]
 fn a_class_that_was_not_saved_is_unknown_rather_than_missing() {
     let mut saved = cluster();
-    saved.retain(|it| it["kind"] != "WorkloadPriorityClass");
+    saved.retain(|object| object["kind"] != "WorkloadPriorityClass");
     let report = &check(saved, [job("a", 1).label(CLASS, "high")])[0];
     assert_eq!(report["stuck"], false);
     assert!(
@@ -252,11 +252,17 @@ fn saved_manifests_are_taken_as_submitted_in_their_order() {
 
 #[test]
 fn in_a_large_cohort_a_job_without_a_twin_waits_like_a_larger_one() {
-    let limited = |it: Value| it.with("/spec/maximumExecutionTimeSeconds", 600);
+    let limited = |workload: Value| workload.with("/spec/maximumExecutionTimeSeconds", 600);
     let mut saved = cluster();
     let holder = workload("rivals", "holder", "main").gpus(8).created(0);
     saved.push(limited(holder).admitted("main", 0));
-    let waiting = |it| limited(workload("ml", &format!("w{it}"), "main").gpus(2).created(1));
+    let waiting = |number| {
+        limited(
+            workload("ml", &format!("w{number}"), "main")
+                .gpus(2)
+                .created(1),
+        )
+    };
     saved.extend((0..520).map(waiting));
     let statuses = each(
         &check(saved, [job("smaller", 1), job("larger", 3)]),
@@ -264,7 +270,7 @@ fn in_a_large_cohort_a_job_without_a_twin_waits_like_a_larger_one() {
     );
     let basis = statuses[0]["forecast"]["basis"].as_str();
     assert!(
-        basis.is_some_and(|it| it.contains("as large or larger")),
+        basis.is_some_and(|basis| basis.contains("as large or larger")),
         "{}",
         statuses[0]
     );

@@ -50,5 +50,5 @@ fn command(args: &[&str], saved: Vec<Value>, input: impl IntoIterator<Item = Val
 /// One field of each object of a list.
 fn each(list: &Value, field: &str) -> Value {
     let items = list.as_array().unwrap().iter();
-    items.map(|it| it[field].clone()).collect()
+    items.map(|item| item[field].clone()).collect()
 }

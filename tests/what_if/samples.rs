@@ -19,10 +19,13 @@ pub fn manifests() -> Vec<Value> {
 /// Each job that stands for a Workload, with that Workload and how many of it there are.
 pub fn drafts() -> Vec<(Value, Workload, u32)> {
     let manifests = manifests();
-    let jobs = manifests.iter().map(|it| Job::from(&Manifest::from(it)));
+    let jobs = manifests
+        .iter()
+        .map(|object| Job::from(&Manifest::from(object)));
     let jobs: Vec<_> = jobs.collect();
     let pairs = manifests.into_iter().zip(&jobs);
-    let leaders = pairs.filter(|(it, _)| it["metadata"]["annotations"]["pod-sets"].is_string());
+    let leaders =
+        pairs.filter(|(manifest, _)| manifest["metadata"]["annotations"]["pod-sets"].is_string());
     let drafts = leaders.map(|(manifest, job)| {
         let draft = job.draft(&jobs).unwrap();
         (manifest, decode(&draft.manifest), draft.replicas)

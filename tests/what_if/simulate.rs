@@ -34,7 +34,7 @@ fn more_quota_starts_what_waits() {
     let (plan, is_fine) = simulate([cluster_queue("main", 10)]);
     assert_eq!(names(&plan), [json!(["waiting"]), json!([]), json!([])]);
     assert!(is_fine);
-    let [before, after] = ["before", "after"].map(|it| &plan["queues"][0][it]);
+    let [before, after] = ["before", "after"].map(|side| &plan["queues"][0][side]);
     assert_eq!(
         [&before["pendingWorkloads"], &after["pendingWorkloads"]],
         [1, 0]
@@ -135,7 +135,9 @@ fn reclaiming_starts_what_kueue_started() {
     let path = |name| format!("{TESTS}/cases/live/{name}-reclaim.json");
     let after: Value = serde_json::from_reader(File::open(path("after")).unwrap()).unwrap();
     let queues = after["items"].as_array().unwrap().iter();
-    let queues = queues.filter(|it| it["kind"] == "ClusterQueue").cloned();
+    let queues = queues
+        .filter(|object| object["kind"] == "ClusterQueue")
+        .cloned();
     let args = ["simulate", "-f=-", "-o=json", "--from", &path("before")];
     let plan = run_with_input(queuelens().args(args), list(queues)).json();
     assert!(
@@ -169,7 +171,8 @@ fn agreement(recording: &str) -> usize {
     let plan = run_with_input(queuelens().args(args), cluster.unwrap()).json();
     let mut ours = BTreeMap::<_, BTreeMap<_, _>>::new();
     for admitted in plan["admitted"].as_array().unwrap() {
-        let [namespace, name] = ["namespace", "name"].map(|it| admitted[it].as_str().unwrap());
+        let [namespace, name] =
+            ["namespace", "name"].map(|field| admitted[field].as_str().unwrap());
         let cohort = format!("c{}", name.split('-').nth(1).unwrap());
         let flavor = admitted["flavors"][0].as_str().unwrap().to_owned();
         let of_cohort = ours.entry(cohort).or_default();
@@ -177,7 +180,8 @@ fn agreement(recording: &str) -> usize {
     }
     let answers: Vec<Answer> = serde_json::from_reader(open("answers.json")).unwrap();
     assert_eq!(answers.len(), 80);
-    let agrees = |it: &&Answer| ours.get(&it.cohort).cloned().unwrap_or_default() == it.admitted;
+    let agrees =
+        |answer: &&Answer| ours.get(&answer.cohort).cloned().unwrap_or_default() == answer.admitted;
     answers.iter().filter(agrees).count()
 }
 
@@ -192,6 +196,6 @@ fn the_example_shortens_the_wait_in_the_demo() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/examples/more-quota.yaml");
     let plan = run(queuelens().args(["simulate", "--demo", "-o=json", "-f", example])).json();
     let queue = &plan["queues"][0];
-    let [before, after] = ["before", "after"].map(|it| queue[it]["medianWaitSeconds"].as_i64());
+    let [before, after] = ["before", "after"].map(|side| queue[side]["medianWaitSeconds"].as_i64());
     assert!(after.unwrap() < before.unwrap(), "{queue}");
 }

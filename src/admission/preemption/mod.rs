@@ -110,7 +110,7 @@ impl<'a> Preemptor<'a> {
     }
 
     /// Whether its queue's policies let it preempt a workload, if that stands in its way.
-    pub fn satisfies_policy(self, id: AdmittedId) -> bool {
+    fn satisfies_policy(self, id: AdmittedId) -> bool {
         let candidate = &self.admitted[id];
         let is_lower = candidate.workload.priority < self.priority;
         match self.policy(candidate.queue) {

@@ -19,7 +19,7 @@ use crate::{
     jobs::MAX_POD_SETS,
     model::{Kind, Object, Workload},
     store::View,
-    trainjob::Unqueued,
+    trainjob::WorkloadError,
 };
 
 pub const PLURAL: &str = "workloadpreviews";
@@ -110,10 +110,10 @@ impl NoPreview {
     }
 }
 
-impl From<Unqueued> for NoPreview {
-    fn from(why: Unqueued) -> Self {
+impl From<WorkloadError> for NoPreview {
+    fn from(why: WorkloadError) -> Self {
         match why {
-            Unqueued::UnknownPriority(_) => Self::Unknown(why.to_string()),
+            WorkloadError::UnknownPriority(_) => Self::Unknown(why.to_string()),
             _ => Self::Invalid(why.to_string()),
         }
     }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::review::Request;
+use super::review::AdmissionRequest;
 use crate::{
     api::lens::may_read,
     apiserver::Caller,
@@ -16,14 +16,14 @@ pub const PRIVATE_VERDICTS: &str =
     "verdicts are given only to callers who may list pendingworkloads in the TrainJob's namespace";
 
 /// How long a review waits for access reviews that would only add to its answer.
-const PATIENCE: Duration = Duration::from_millis(500);
+const ACCESS_REVIEW_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Whether both the caller and the user for whom it asks may read the job's namespace.
-pub async fn audience(caller: &Caller, request: &Request<'_>, job: &TrainJob) -> Audience {
+pub async fn audience(caller: &Caller, request: &AdmissionRequest<'_>, job: &TrainJob) -> Audience {
     let user = caller.on_behalf_of(request.user());
     let namespace = job.namespace();
     let both = async { may_read(caller, namespace).await && may_read(&user, namespace).await };
-    match tokio::time::timeout(PATIENCE, both).await {
+    match tokio::time::timeout(ACCESS_REVIEW_TIMEOUT, both).await {
         Ok(true) => Audience::Reader,
         Ok(false) | Err(_) => Audience::Anyone,
     }

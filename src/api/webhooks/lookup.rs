@@ -1,4 +1,4 @@
-//! Validation that does not take a cache miss at its word.
+//! Validation that asks the API server before it denies a job for an object that the cache lacks.
 //!
 //! `kubectl apply` creates a runtime and its job within milliseconds, sooner than a watch delivers.
 
@@ -16,7 +16,7 @@ use crate::{
     trainjob::{self, Registry, TrainJob, Verdict, crd::is_dns_subdomain},
 };
 
-/// Anyone may post a review, and must not be able to turn us on the API server.
+/// Anyone may post a review, and must not be able to flood the API server through us.
 const MAX_READS_PER_SECOND: u32 = 20;
 /// Well within the ten seconds that a webhook gets by default.
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
@@ -24,8 +24,13 @@ const READ_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct Lookup {
     /// Absent when the registry holds all that there is.
     cluster: Option<Cluster>,
-    /// When the current second began, and the reads made in it.
-    reads: Mutex<(Instant, u32)>,
+    reads: Mutex<ReadWindow>,
+}
+
+/// The reads made in one second.
+struct ReadWindow {
+    since: Instant,
+    count: u32,
 }
 
 /// An object that the verdict depends on can be neither found nor ruled out.
@@ -41,7 +46,10 @@ impl Lookup {
     pub fn new(cluster: Option<Cluster>) -> Self {
         Self {
             cluster,
-            reads: Mutex::new((Instant::now(), 0)),
+            reads: Mutex::new(ReadWindow {
+                since: Instant::now(),
+                count: 0,
+            }),
         }
     }
 
@@ -59,7 +67,10 @@ impl Lookup {
         // A runtime that turns up may name priority classes in its turn.
         loop {
             let verdict = trainjob::validate(job, old, &registry);
-            let untried = verdict.missing.iter().filter(|it| !tried.contains(*it));
+            let untried = verdict
+                .missing
+                .iter()
+                .filter(|object| !tried.contains(*object));
             let mut found_any = false;
             for (kind, key) in untried.unique().cloned().collect_vec() {
                 if let Some(object) = self.find(kind, &key, coverage).await? {
@@ -100,7 +111,7 @@ impl Lookup {
         kind: Kind,
         key: &Key,
     ) -> Result<Option<Object>, &'static str> {
-        if !self.take_turn() {
+        if !self.try_count_read() {
             return Err("too many reads at once; try again");
         }
         let read = tokio::time::timeout(READ_TIMEOUT, cluster.get(kind, key)).await;
@@ -116,8 +127,9 @@ impl Lookup {
         })
     }
 
-    fn take_turn(&self) -> bool {
-        let (since, count) = &mut *self.reads.lock();
+    /// Counts a read, and tells whether it is within the limit.
+    fn try_count_read(&self) -> bool {
+        let ReadWindow { since, count } = &mut *self.reads.lock();
         if since.elapsed() >= Duration::from_secs(1) {
             (*since, *count) = (Instant::now(), 0);
         }

@@ -14,7 +14,9 @@ use axum::{Router, extract::State, routing::post};
 use jiff::Timestamp;
 
 pub use self::lookup::Lookup;
-use self::review::{Answer, Body, Operation, Refusal, Request};
+use self::review::{
+    AdmissionError, AdmissionOperation, AdmissionRequest, AdmissionResponse, ReviewBody,
+};
 use super::lens::{API_VERSION, may_read};
 use crate::{
     apiserver::Caller,
@@ -29,7 +31,7 @@ const PREVIEW_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "webhooks")]
 #[command(next_help_heading = "TrainJob admission")]
-pub struct Options {
+pub struct WebhookOptions {
     /// Give verdicts only to callers who may read the job's namespace
     #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -43,15 +45,15 @@ pub struct Routes {
     pub aggregated: Router,
 }
 
-struct Hooks {
-    options: Options,
+struct Webhooks {
+    options: WebhookOptions,
     store: Arc<Store>,
     lookup: Lookup,
 }
 
 /// `cluster` is absent with `--from` and `--demo`.
-pub fn routes(options: Options, store: &Arc<Store>, cluster: Option<Cluster>) -> Routes {
-    let hooks = Arc::new(Hooks {
+pub fn routes(options: WebhookOptions, store: &Arc<Store>, cluster: Option<Cluster>) -> Routes {
+    let hooks = Arc::new(Webhooks {
         options,
         store: Arc::clone(store),
         lookup: Lookup::new(cluster),
@@ -71,82 +73,97 @@ pub fn routes(options: Options, store: &Arc<Store>, cluster: Option<Cluster>) ->
 }
 
 /// It reads nothing but the review, so it has nothing to guard.
-async fn mutate(body: Body) -> Answer {
-    body.answer(async |request, answer| {
-        if request.operation != Operation::Delete {
+async fn mutate(body: ReviewBody) -> AdmissionResponse {
+    body.respond(async |request, response| {
+        if request.operation != AdmissionOperation::Delete {
             let job = request.job()?;
             // Trainer's defaulter reads the old job itself, so this failure is a denial there.
-            let old = request.replaced().map_err(Refusal::into_denial)?;
-            answer.patch = trainjob::stamp_times(job, old, Timestamp::now());
+            let old = request.replaced().map_err(AdmissionError::into_denial)?;
+            response.patch = trainjob::stamp_times(job, old, Timestamp::now());
         }
         Ok(())
     })
     .await
 }
 
-async fn validate(State(hooks): State<Arc<Hooks>>, caller: Caller, body: Body) -> Answer {
-    body.answer(async |request, answer| match request.operation {
-        Operation::Create | Operation::Update => hooks.validate(&caller, request, answer).await,
-        Operation::Delete => request.old_job().map(drop),
-        Operation::Connect => Ok(()),
-        Operation::Unknown => Err(Refusal::malformed("the operation is unknown")),
+async fn validate(
+    State(hooks): State<Arc<Webhooks>>,
+    caller: Caller,
+    body: ReviewBody,
+) -> AdmissionResponse {
+    body.respond(async |request, response| match request.operation {
+        AdmissionOperation::Create | AdmissionOperation::Update => {
+            hooks.validate(&caller, request, response).await
+        }
+        AdmissionOperation::Delete => request.old_job().map(drop),
+        AdmissionOperation::Connect => Ok(()),
+        AdmissionOperation::Unknown => Err(AdmissionError::malformed("the operation is unknown")),
     })
     .await
 }
 
 /// Only warns, whatever it is sent.
-async fn preview(State(hooks): State<Arc<Hooks>>, caller: Caller, body: Body) -> Answer {
-    let answer = body.answer(async |request, answer| {
+async fn preview(
+    State(hooks): State<Arc<Webhooks>>,
+    caller: Caller,
+    body: ReviewBody,
+) -> AdmissionResponse {
+    let response = body.respond(async |request, response| {
         let job = request.job()?;
         if request.wants_preview(job)
             && guard::audience(&caller, request, job).await == Audience::Reader
         {
             let registry = hooks.store.state().training.clone();
-            answer.warnings = hooks.preview(&caller, request, job, registry).await;
+            response.warnings = hooks.preview(&caller, request, job, registry).await;
         }
         Ok(())
     });
-    answer.await.allowed()
+    response.await.allowed()
 }
 
-impl Hooks {
+impl Webhooks {
     async fn validate(
         &self,
         caller: &Caller,
-        request: &Request<'_>,
-        answer: &mut Answer,
-    ) -> Result<(), Refusal> {
+        request: &AdmissionRequest<'_>,
+        response: &mut AdmissionResponse,
+    ) -> Result<(), AdmissionError> {
         let (job, old) = (request.job()?, request.replaced()?);
         if self.options.private_verdicts && !may_read(caller, job.namespace()).await {
-            return Err(Refusal::denied(guard::PRIVATE_VERDICTS.into()));
+            return Err(AdmissionError::denied(guard::PRIVATE_VERDICTS.into()));
         }
         let state = Arc::clone(&self.store.state());
-        let (verdict, registry) = (self.lookup)
+        let (verdict, registry) = self
+            .lookup
             .validate(job, old, &state.training, &state.coverage)
             .await
-            .map_err(|unreadable| Refusal::denied(unreadable.to_string()))?;
+            .map_err(|unreadable| AdmissionError::denied(unreadable.to_string()))?;
 
         let wants_preview = verdict.is_allowed() && request.wants_preview(job);
-        let audience = match wants_preview || verdict.has_private_details() {
-            true => guard::audience(caller, request, job).await,
-            false => Audience::Anyone,
+        let audience = if wants_preview || verdict.has_private_details() {
+            guard::audience(caller, request, job).await
+        } else {
+            Audience::Anyone
         };
         let denial = verdict.denial(audience);
-        answer.warnings = verdict.warnings;
+        response.warnings = verdict.warnings;
         if wants_preview && audience == Audience::Reader {
             let registry = Registry::clone(&registry);
-            answer
+            response
                 .warnings
                 .extend(self.preview(caller, request, job, registry).await);
         }
-        denial.map_or(Ok(()), |denial| Err(Refusal::denied(denial)))
+        match denial {
+            Some(message) => Err(AdmissionError::denied(message)),
+            None => Ok(()),
+        }
     }
 
     /// The preview as warnings. There are none if it cannot be worked out, even for a bug of ours.
     async fn preview(
         &self,
         caller: &Caller,
-        request: &Request<'_>,
+        request: &AdmissionRequest<'_>,
         job: &Arc<TrainJob>,
         registry: Registry,
     ) -> Vec<String> {
@@ -161,7 +178,7 @@ impl Hooks {
             lines.extend_from_slice(&readiness.warnings);
             Some(lines)
         };
-        // kube-apiserver sends everyone's reviews, and is believed about whose they are.
+        // kube-apiserver sends everyone's reviews, so the work counts against the user that it names.
         let payer = if caller.user().is_privileged() {
             &caller.on_behalf_of(request.user())
         } else {

@@ -35,27 +35,27 @@ const MAX_VALUES: usize = 200_000;
 /// A client reads no answer until it has sent its body, so we discard this much before giving up.
 const MAX_DISCARDED: usize = 4 * MAX_BODY;
 
-/// A request's body, or why it will not do.
-pub struct Body(Result<Vec<u8>, Refusal>);
+/// A request's body, or why it cannot be read.
+pub struct ReviewBody(Result<Vec<u8>, AdmissionError>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<'a, J> {
+struct AdmissionReview<'a, J> {
     #[serde(borrow)]
     api_version: Option<Cow<'a, str>>,
     #[serde(borrow)]
     kind: Option<Cow<'a, str>>,
     #[serde(borrow)]
-    request: Request<'a, J>,
+    request: AdmissionRequest<'a, J>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<'a, J = Result<Arc<TrainJob>, InvalidJob>> {
+pub struct AdmissionRequest<'a, J = Result<Arc<TrainJob>, InvalidJob>> {
     #[serde(default)]
     uid: String,
     #[serde(default)]
-    pub operation: Operation,
+    pub operation: AdmissionOperation,
     #[serde(borrow)]
     user_info: Option<&'a RawValue>,
     object: Option<J>,
@@ -64,7 +64,7 @@ pub struct Request<'a, J = Result<Arc<TrainJob>, InvalidJob>> {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Operation {
+pub enum AdmissionOperation {
     Create,
     Update,
     Delete,
@@ -84,31 +84,31 @@ struct UserInfo {
 }
 
 /// Why a request is not allowed.
-pub struct Refusal {
+pub struct AdmissionError {
     code: StatusCode,
     reason: &'static str,
     message: String,
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub struct AdmissionResponse {
     pub patch: Vec<TimeEdit>,
     pub warnings: Vec<String>,
     uid: String,
     is_beta: bool,
-    refusal: Option<Refusal>,
+    error: Option<AdmissionError>,
 }
 
-impl<S: Sync> FromRequest<S> for Body {
+impl<S: Sync> FromRequest<S> for ReviewBody {
     type Rejection = Infallible;
 
     async fn from_request(request: axum::extract::Request, _: &S) -> Result<Self, Infallible> {
         let is_json = request
             .headers()
             .get(CONTENT_TYPE)
-            .is_some_and(|it| it == JSON);
+            .is_some_and(|content_type| content_type == JSON);
         Ok(Self(match read(request.into_body()).await {
-            Ok(_) if !is_json => Err(Refusal::malformed(
+            Ok(_) if !is_json => Err(AdmissionError::malformed(
                 "the content type must be application/json",
             )),
             body => body,
@@ -116,11 +116,11 @@ impl<S: Sync> FromRequest<S> for Body {
     }
 }
 
-async fn read(body: axum::body::Body) -> Result<Vec<u8>, Refusal> {
+async fn read(body: axum::body::Body) -> Result<Vec<u8>, AdmissionError> {
     let mut chunks = body.into_data_stream();
     let (mut bytes, mut length) = (Vec::new(), 0);
     while length < MAX_DISCARDED
-        && let Some(chunk) = chunks.try_next().await.map_err(Refusal::malformed)?
+        && let Some(chunk) = chunks.try_next().await.map_err(AdmissionError::malformed)?
     {
         length += chunk.len();
         if length < MAX_BODY {
@@ -128,7 +128,7 @@ async fn read(body: axum::body::Body) -> Result<Vec<u8>, Refusal> {
         }
     }
     if length >= MAX_BODY {
-        return Err(Refusal {
+        return Err(AdmissionError {
             code: StatusCode::PAYLOAD_TOO_LARGE,
             reason: "RequestEntityTooLarge",
             message: format!(
@@ -140,13 +140,16 @@ async fn read(body: axum::body::Body) -> Result<Vec<u8>, Refusal> {
     Ok(bytes)
 }
 
-impl Body {
+impl ReviewBody {
     /// Has `hook` answer the request, if the body holds one.
-    pub async fn answer(
+    pub async fn respond(
         self,
-        hook: impl AsyncFnOnce(&Request<'_>, &mut Answer) -> Result<(), Refusal>,
-    ) -> Answer {
-        let mut answer = Answer::default();
+        hook: impl AsyncFnOnce(
+            &AdmissionRequest<'_>,
+            &mut AdmissionResponse,
+        ) -> Result<(), AdmissionError>,
+    ) -> AdmissionResponse {
+        let mut response = AdmissionResponse::default();
         let outcome = async {
             let body = self.0?;
             let (mut request, is_beta) = if body.len() > LARGE_BODY {
@@ -154,48 +157,52 @@ impl Body {
             } else {
                 parse(&body)?
             };
-            answer.uid = std::mem::take(&mut request.uid);
-            answer.is_beta = is_beta;
-            hook(&request, &mut answer).await
+            response.uid = std::mem::take(&mut request.uid);
+            response.is_beta = is_beta;
+            hook(&request, &mut response).await
         };
-        answer.refusal = outcome.await.err();
-        answer
+        response.error = outcome.await.err();
+        if let Some(AdmissionError { code, message, .. }) = &response.error {
+            // Not at a higher level, since anyone may post a review.
+            tracing::debug!(uid = ?response.uid, %code, ?message, "did not admit a TrainJob");
+        }
+        response
     }
 }
 
 /// The request, and whether it is in v1beta1.
-fn parse(body: &[u8]) -> Result<(Request<'_>, bool), Refusal> {
+fn parse(body: &[u8]) -> Result<(AdmissionRequest<'_>, bool), AdmissionError> {
     if memchr::memchr3_iter(b',', b'{', b'[', body)
         .nth(MAX_VALUES)
         .is_some()
     {
         let cause = format!("the review is too large: it must hold under {MAX_VALUES} values");
-        return Err(Refusal::malformed(cause));
+        return Err(AdmissionError::malformed(cause));
     }
     let text = str::from_utf8(body).map_err(not_a_review)?;
-    // One pass does for a sound review. One with a bad job is read again, to say what is wrong.
-    match serde_json::from_str::<Review<'_, TrainJob>>(text) {
-        Ok(review) => review.open(Ok),
-        Err(_) => serde_json::from_str::<Review<'_, &RawValue>>(text)
+    // One pass is enough for a valid review. One with a bad job is read again, to say what is wrong.
+    match serde_json::from_str::<AdmissionReview<'_, TrainJob>>(text) {
+        Ok(review) => review.into_request(Ok),
+        Err(_) => serde_json::from_str::<AdmissionReview<'_, &RawValue>>(text)
             .map_err(not_a_review)?
-            .open(|json| TrainJob::from_json(json.get())),
+            .into_request(|json| TrainJob::from_json(json.get())),
     }
 }
 
-fn not_a_review(cause: impl Display) -> Refusal {
-    Refusal::malformed(format!("the body is not an {KIND}: {cause}"))
+fn not_a_review(cause: impl Display) -> AdmissionError {
+    AdmissionError::malformed(format!("the body is not an {KIND}: {cause}"))
 }
 
-impl<'a, J> Review<'a, J> {
-    fn open(
+impl<'a, J> AdmissionReview<'a, J> {
+    fn into_request(
         self,
         decode: impl Fn(J) -> Result<TrainJob, InvalidJob>,
-    ) -> Result<(Request<'a>, bool), Refusal> {
+    ) -> Result<(AdmissionRequest<'a>, bool), AdmissionError> {
         let version = self.api_version.as_deref().unwrap_or(V1);
         if ![V1, V1BETA1].contains(&version) || self.kind.as_deref().unwrap_or(KIND) != KIND {
             return Err(not_a_review("its apiVersion or kind is another"));
         }
-        let request = Request {
+        let request = AdmissionRequest {
             uid: self.request.uid,
             operation: self.request.operation,
             user_info: self.request.user_info,
@@ -206,24 +213,24 @@ impl<'a, J> Review<'a, J> {
     }
 }
 
-impl Request<'_> {
-    pub fn job(&self) -> Result<&Arc<TrainJob>, Refusal> {
+impl AdmissionRequest<'_> {
+    pub fn job(&self) -> Result<&Arc<TrainJob>, AdmissionError> {
         required("object", self.object.as_ref())
     }
 
     /// The old job, if this is an update.
-    pub fn replaced(&self) -> Result<Option<&TrainJob>, Refusal> {
-        let is_update = self.operation == Operation::Update;
+    pub fn replaced(&self) -> Result<Option<&TrainJob>, AdmissionError> {
+        let is_update = self.operation == AdmissionOperation::Update;
         is_update.then(|| self.old_job()).transpose()
     }
 
-    pub fn old_job(&self) -> Result<&TrainJob, Refusal> {
+    pub fn old_job(&self) -> Result<&TrainJob, AdmissionError> {
         required("oldObject", self.old_object.as_ref()).map(Arc::as_ref)
     }
 
     /// After its creation a job has a real place in the queue.
     pub fn wants_preview(&self, job: &TrainJob) -> bool {
-        self.operation == Operation::Create && job.queue().is_some()
+        self.operation == AdmissionOperation::Create && job.queue().is_some()
     }
 
     /// Whom the sender claims to ask for. If that cannot be read, a nameless user with no groups.
@@ -249,13 +256,15 @@ impl Request<'_> {
 fn required<'a>(
     field: &str,
     job: Option<&'a Result<Arc<TrainJob>, InvalidJob>>,
-) -> Result<&'a Arc<TrainJob>, Refusal> {
-    let job = job.ok_or_else(|| Refusal::malformed(format!("request.{field} is missing")))?;
-    job.as_ref()
-        .map_err(|error| Refusal::malformed(format!("request.{field} is not a TrainJob: {error}")))
+) -> Result<&'a Arc<TrainJob>, AdmissionError> {
+    let job =
+        job.ok_or_else(|| AdmissionError::malformed(format!("request.{field} is missing")))?;
+    job.as_ref().map_err(|error| {
+        AdmissionError::malformed(format!("request.{field} is not a TrainJob: {error}"))
+    })
 }
 
-impl Refusal {
+impl AdmissionError {
     pub fn malformed(message: impl Display) -> Self {
         Self {
             code: StatusCode::BAD_REQUEST,
@@ -277,11 +286,11 @@ impl Refusal {
     }
 }
 
-impl Answer {
-    /// The same answer, without any refusal.
+impl AdmissionResponse {
+    /// The same response, without any error.
     pub fn allowed(self) -> Self {
         Self {
-            refusal: None,
+            error: None,
             ..self
         }
     }
@@ -319,22 +328,20 @@ struct WireStatus<'a> {
     code: u16,
 }
 
-impl IntoResponse for Answer {
+impl IntoResponse for AdmissionResponse {
     fn into_response(self) -> Response {
-        let refusal = self.refusal.as_ref();
+        let error = self.error.as_ref();
         let patch = (!self.patch.is_empty()).then(|| BASE64_STANDARD.encode(json(&self.patch)));
         // kube-apiserver drops a warning that holds a control character.
         let printable = |warning: &String| warning.replace(char::is_control, " ");
         let response = WireResponse {
             uid: &self.uid,
-            allowed: refusal.is_none(),
+            allowed: error.is_none(),
             status: WireStatus {
                 metadata: BTreeMap::new(),
-                message: refusal.map(|refusal| refusal.message.as_str()),
-                reason: refusal.map(|refusal| refusal.reason),
-                code: refusal
-                    .map_or(StatusCode::OK, |refusal| refusal.code)
-                    .as_u16(),
+                message: error.map(|error| error.message.as_str()),
+                reason: error.map(|error| error.reason),
+                code: error.map_or(StatusCode::OK, |error| error.code).as_u16(),
             },
             patch_type: patch.is_some().then_some("JSONPatch"),
             patch,

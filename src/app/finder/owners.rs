@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Answer, Finder, ambiguous, subject::Reading};
 use crate::{
     explain::{report::OwnerReference, words::Count},
-    jobs::{Diagnosis, Job},
+    jobs::{Job, SkipDiagnosis},
     model::{Meta, Workload},
 };
 
@@ -124,7 +124,7 @@ impl Finder {
             return Ok(answer);
         }
         let around = self.surroundings(&job, workloads, pods).await?;
-        let diagnosis = Diagnosis::of(&job, &around);
+        let diagnosis = SkipDiagnosis::of(&job, &around);
         let warnings = self.warnings(&job).await?;
         let has_read_workloads = around.workloads.is_some() || self.connection.is_cluster();
         let mut answer = Answer::of_skipped_job(&job, &diagnosis, has_read_workloads, now);

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 
 use super::{Finder, subject::Reading};
 use crate::{
-    jobs::{GROUP_NAME, Job, JobKind, KINDS, Surroundings, Warning},
+    jobs::{GROUP_NAME, Job, JobContext, JobKind, KINDS, Warning},
     model::{Change, Config, Key, Kind, Object, Owner, Requirement, Selector, Workload},
     queue::Manager,
     source::{Records, Search},
@@ -165,18 +165,18 @@ impl Finder {
         job: &Job,
         workloads: Option<Vec<Arc<Workload>>>,
         pods: Option<Vec<Job>>,
-    ) -> anyhow::Result<Surroundings> {
+    ) -> anyhow::Result<JobContext> {
         let key = Key {
             name: job.meta.namespace.clone(),
             ..Key::default()
         };
         let namespace = self.records.object(Kind::Namespace, &key).await?;
-        let mut around = Surroundings {
+        let mut around = JobContext {
             config: self.config().await?,
             namespace_labels: namespace.map(|it| it.meta().labels.clone()),
             workloads,
             pods,
-            ..Surroundings::default()
+            ..JobContext::default()
         };
         let kinds = job.references().into_iter().map(|(kind, _)| kind);
         for kind in kinds.chain([Kind::LocalQueue]) {

@@ -110,8 +110,14 @@ fn changes(
     if advice.is_empty() && may_wait && subject.cluster.sees_all_workloads() {
         let skipped_policies = matches!(subject.cause, Cause::Quota(_)) && !trial.is_near_front();
         advice.push(if skipped_policies {
-format!("no change to the job that was tried would start it now; other preemption policies are tried only for the first {} workloads of a queue", Cluster::FRONT)
-} else { ONLY_TIME.into() });
+            format!(
+                "no change to the job that was tried would start it now; other preemption \
+                 policies are tried only for the first {} workloads of a queue",
+                Cluster::FRONT
+            )
+        } else {
+            ONLY_TIME.into()
+        });
     }
     advice
 }

@@ -15,9 +15,9 @@ use crate::{
     },
     model::{
         Change, Kind, Name, Operator, PodSpec, Taint, Workload,
-        pod::{Pod, Profile},
+        pod::{Pod, PodProfile},
     },
-    placement::{GangVerdict, Mirror, Rejection},
+    placement::{FailedFilter, GangVerdict, Mirror},
 };
 
 const MAX_VALUES: usize = 5;
@@ -213,7 +213,7 @@ pub(super) fn for_workload(subject: &Subject<'_>, nodes: &Mirror) -> Option<Stri
 fn for_profile(
     subject: &Subject<'_>,
     nodes: &Mirror,
-    profile: &Arc<Profile>,
+    profile: &Arc<PodProfile>,
     count: u32,
 ) -> Option<String> {
     let gang = nodes.gang(profile, count);
@@ -223,7 +223,7 @@ fn for_profile(
     let would_fit = |change: &dyn Fn(&mut PodSpec)| {
         let mut spec = profile.needs.spec.clone();
         change(&mut spec);
-        let changed = Profile::new(profile.namespace.clone(), profile.labels.clone(), spec);
+        let changed = PodProfile::new(profile.namespace.clone(), profile.labels.clone(), spec);
         matches!(
             nodes.gang(&changed, count).verdict,
             GangVerdict::Now | GangVerdict::Later(_)
@@ -288,14 +288,14 @@ fn for_profile(
             "ask for at most {}, which is all that the nodes can hold",
             Count(*placed, "pod")
         ),
-        Some(Rejection::Resources) => format!(
+        Some(FailedFilter::Resources) => format!(
             "ask for less {} in each pod: no node that it may use has that much",
             fit.lacking().format(" and ")
         ),
-        Some(Rejection::Taint) => {
+        Some(FailedFilter::Taint) => {
             "add tolerations for the nodes' taints, unless those mark the nodes as unhealthy".into()
         }
-        Some(Rejection::Unschedulable) | None => ask("add nodes: none is schedulable"),
+        Some(FailedFilter::Unschedulable) | None => ask("add nodes: none is schedulable"),
         Some(rejection) => format!("loosen the rule that the nodes fail: {rejection}"),
     })
 }

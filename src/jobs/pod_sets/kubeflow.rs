@@ -1,6 +1,6 @@
 //! Kubeflow's training jobs, which differ only in their replica types.
 
-use super::{PodSet, PodSets};
+use super::{PodSetSpec, PodSets};
 use crate::jobs::field::Field;
 
 pub fn pytorch(job: &Field<'_>) -> PodSets {
@@ -35,7 +35,7 @@ fn replicas(job: &Field<'_>, field: &str, types: &[&str]) -> PodSets {
         let spec = specs.get(name);
         if spec.is_set() {
             let count = spec.get("replicas").count_or(1)?;
-            sets.push(PodSet::new(name, count, &spec.get("template"))?);
+            sets.push(PodSetSpec::new(name, count, &spec.get("template"))?);
         }
     }
     if sets.is_empty() {

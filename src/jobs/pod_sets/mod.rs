@@ -20,12 +20,12 @@ use crate::model::{PodSpec, training::TemplateMeta};
 const MAIN: &str = "main";
 const MIN_PARALLELISM: &str = "kueue.x-k8s.io/job-min-parallelism";
 
-pub(super) type PodSets = Result<Vec<PodSet>, InvalidField>;
+pub(super) type PodSets = Result<Vec<PodSetSpec>, InvalidField>;
 
 /// As in a Workload's spec.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct PodSet {
+pub(super) struct PodSetSpec {
     name: String,
     count: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,7 +35,7 @@ pub(super) struct PodSet {
     template: Value,
 }
 
-impl PodSet {
+impl PodSetSpec {
     fn new(name: &str, count: u32, template: &Field<'_>) -> Result<Self, InvalidField> {
         let (metadata, spec) = (template.get("metadata"), template.get("spec"));
         if spec.get("containers").items()?.is_empty() {
@@ -70,10 +70,13 @@ impl PodSet {
 
 pub(super) fn job(job: &Field<'_>) -> PodSets {
     let spec = job.get("spec");
-    let mut set = PodSet::new(MAIN, pods_of_job(&spec)?, &spec.get("template"))?;
+    let mut set = PodSetSpec::new(MAIN, pods_of_job(&spec)?, &spec.get("template"))?;
     let least = job.annotation(MIN_PARALLELISM);
     set.min_count = least.parse("a number")?;
-    if set.min_count.is_some_and(|it| it == 0 || it >= set.count) {
+    if set
+        .min_count
+        .is_some_and(|count| count == 0 || count >= set.count)
+    {
         return Err(least.invalid(format!("must be above 0 and below {}", set.count)));
     }
     Ok(vec![set])
@@ -88,7 +91,7 @@ pub(super) fn job_set(job_set: &Field<'_>) -> PodSets {
     let pod_set = |job: &Field<'_>| {
         let (spec, replicas) = (job.at("template.spec"), job.get("replicas").count_or(1)?);
         let count = pods_of_job(&spec)?.saturating_mul(replicas);
-        PodSet::new(
+        PodSetSpec::new(
             job.get("name").required_text()?,
             count,
             &spec.get("template"),
@@ -100,25 +103,33 @@ pub(super) fn job_set(job_set: &Field<'_>) -> PodSets {
 
 pub(super) fn stateful_set(set: &Field<'_>) -> PodSets {
     let count = set.at("spec.replicas").count_or(1)?;
-    Ok(vec![PodSet::new(MAIN, count, &set.at("spec.template"))?])
+    Ok(vec![PodSetSpec::new(
+        MAIN,
+        count,
+        &set.at("spec.template"),
+    )?])
 }
 
-/// Of one replica.
+/// The pod sets of one replica, since each replica gets a Workload of its own.
 pub(super) fn deployment(deployment: &Field<'_>) -> PodSets {
-    Ok(vec![PodSet::new(MAIN, 1, &deployment.at("spec.template"))?])
+    Ok(vec![PodSetSpec::new(
+        MAIN,
+        1,
+        &deployment.at("spec.template"),
+    )?])
 }
 
-/// Of one replica.
+/// The pod sets of one replica, since each replica gets a Workload of its own.
 pub(super) fn leader_worker_set(set: &Field<'_>) -> PodSets {
     let group = set.at("spec.leaderWorkerTemplate");
     let (leader, worker) = (group.get("leaderTemplate"), group.get("workerTemplate"));
     let size = group.get("size").count_or(1)?;
     if !leader.is_set() {
-        return Ok(vec![PodSet::new(MAIN, size, &worker)?]);
+        return Ok(vec![PodSetSpec::new(MAIN, size, &worker)?]);
     }
     Ok(vec![
-        PodSet::new("leader", 1, &leader)?,
-        PodSet::new("worker", size.saturating_sub(1), &worker)?,
+        PodSetSpec::new("leader", 1, &leader)?,
+        PodSetSpec::new("worker", size.saturating_sub(1), &worker)?,
     ])
 }
 
@@ -131,7 +142,7 @@ pub(super) fn app_wrapper(wrapper: &Field<'_>) -> PodSets {
         }
         for set in declared {
             let template = component.at(set.get("path").required_text()?);
-            sets.push(PodSet::new(
+            sets.push(PodSetSpec::new(
                 MAIN,
                 set.get("replicas").count_or(1)?,
                 &template,
@@ -161,7 +172,7 @@ fn wrapped(component: &Field<'_>) -> PodSets {
     }
 }
 
-/// They are its runtime's, which `trainjob` works out.
+/// A TrainJob's pod sets come from its runtime, so `trainjob::workload` works them out.
 pub(super) fn train_job(job: &Field<'_>) -> PodSets {
     Err(job
         .at("spec.runtimeRef")

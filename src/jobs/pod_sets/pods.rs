@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{MAIN, PodSet, PodSets};
-use crate::jobs::{field::Field, job::GROUP_TOTAL_COUNT};
+use super::{MAIN, PodSetSpec, PodSets};
+use crate::jobs::{
+    field::Field,
+    job::{GROUP_FAST_ADMISSION, GROUP_TOTAL_COUNT, ROLE_HASH},
+};
 
 pub fn single(pod: &Field<'_>) -> PodSets {
-    Ok(vec![PodSet::new(MAIN, 1, pod)?])
+    Ok(vec![PodSetSpec::new(MAIN, 1, pod)?])
 }
 
 /// One pod set for each role. Kueue names it by a hash, and we by its first pod.
@@ -15,22 +18,22 @@ pub fn group(first: &Field<'_>, pods: &[Field<'_>]) -> PodSets {
     let size: u32 = size.unwrap_or(1);
     let pod_set = |pod: &Field<'_>, count| {
         let name = pod.at("metadata.name").text();
-        PodSet::new(name.unwrap_or(MAIN), count, pod)
+        PodSetSpec::new(name.unwrap_or(MAIN), count, pod)
     };
-    let is_fast = first.annotation("kueue.x-k8s.io/pod-group-fast-admission");
+    let is_fast = first.annotation(GROUP_FAST_ADMISSION);
     if is_fast.text() == Some("true") {
         return Ok(vec![pod_set(first, size)?]);
     }
-    let (mut roles, mut sets) = (Vec::new(), Vec::<PodSet>::new());
+    let (mut roles, mut sets) = (Vec::new(), Vec::<PodSetSpec>::new());
     // Kueue deletes the pods that are too many.
     for pod in pods.iter().take(size as usize) {
         let role = role(pod);
-        if let Some(at) = roles.iter().position(|it| *it == role) {
+        if let Some(at) = roles.iter().position(|known| *known == role) {
             sets[at].count += 1;
             continue;
         }
         let mut set = pod_set(pod, 1)?;
-        if sets.iter().any(|it| it.name == set.name) {
+        if sets.iter().any(|other| other.name == set.name) {
             set.name += &sets.len().to_string();
         }
         roles.push(role);
@@ -41,15 +44,17 @@ pub fn group(first: &Field<'_>, pods: &[Field<'_>]) -> PodSets {
 
 /// What Kueue's `SpecShape` hashes.
 fn role(pod: &Field<'_>) -> Value {
-    if let Some(hash) = pod.annotation("kueue.x-k8s.io/role-hash").text() {
+    if let Some(hash) = pod.annotation(ROLE_HASH).text() {
         return hash.into();
     }
     let spec = &pod.value["spec"];
     let shape = |container: &Value| {
         // The API server gives a pod its limits as the requests that it lacks.
-        let stated = ["limits", "requests"].map(|it| container["resources"][it].as_object());
+        let stated = ["limits", "requests"].map(|list| container["resources"][list].as_object());
         let requests = stated.into_iter().flatten().flatten();
-        let requests: Value = requests.map(|(name, it)| (name, it.clone())).collect();
+        let requests: Value = requests
+            .map(|(name, amount)| (name, amount.clone()))
+            .collect();
         json!([requests, container["ports"]])
     };
     let containers = ["initContainers", "containers"].map(|field| {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{PodSet, PodSets};
+use super::{PodSetSpec, PodSets};
 use crate::{
     jobs::field::Field,
     model::{Quantity, ResourceRequirements},
@@ -27,7 +27,7 @@ pub fn job(job: &Field<'_>) -> PodSets {
             let default = json!({"spec": {"containers": [{"resources": resources}]}});
             let own = Some(job.at("spec.submitterPodTemplate")).filter(Field::is_set);
             let template = own.unwrap_or(Field::root(&default));
-            sets.push(PodSet::new("submitter", 1, &template)?);
+            sets.push(PodSetSpec::new("submitter", 1, &template)?);
         }
         Some("SidecarMode") => sets[0].add_container(resources),
         Some(_) => {}
@@ -37,9 +37,9 @@ pub fn job(job: &Field<'_>) -> PodSets {
 
 /// The head, and then the workers.
 fn groups(object: &Field<'_>, spec: &Field<'_>) -> PodSets {
-    let mut head = PodSet::new("head", 1, &spec.at("headGroupSpec.template"))?;
+    let mut head = PodSetSpec::new("head", 1, &spec.at("headGroupSpec.template"))?;
     let tolerates_faults = object.annotation("ray.io/ft-enabled").text();
-    if tolerates_faults.is_some_and(|it| it.eq_ignore_ascii_case("true"))
+    if tolerates_faults.is_some_and(|value| value.eq_ignore_ascii_case("true"))
         || spec.get("gcsFaultToleranceOptions").is_set()
     {
         make_room_for_redis_cleanup(&mut head);
@@ -59,18 +59,18 @@ fn groups(object: &Field<'_>, spec: &Field<'_>) -> PodSets {
         let hosts = group.get("numOfHosts").count_or(1)?.max(1);
         let count = group.get("replicas").count_or(0)?.saturating_mul(hosts);
         let name = group.get("groupName").required_text()?;
-        sets.push(PodSet::new(name, count, &group.get("template"))?);
+        sets.push(PodSetSpec::new(name, count, &group.get("template"))?);
     }
     Ok(sets)
 }
 
 /// The job that cleans Redis runs on the head's quota, once the head has gone.
-fn make_room_for_redis_cleanup(head: &mut PodSet) {
+fn make_room_for_redis_cleanup(head: &mut PodSetSpec) {
     let quantity = |value: &Value| serde_json::from_value::<Quantity>(value.clone()).ok();
     let mut requests = head.template.pointer_mut("/spec/containers/0");
     for field in ["resources", "requests"] {
         let object = requests.and_then(Value::as_object_mut);
-        requests = object.map(|it| it.entry(field).or_insert(json!({})));
+        requests = object.map(|object| object.entry(field).or_insert(json!({})));
     }
     let Some(Value::Object(requests)) = requests else {
         return;

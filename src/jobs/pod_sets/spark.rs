@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{PodSet, PodSets};
+use super::{PodSetSpec, PodSets};
 use crate::{
     jobs::field::{Field, InvalidField},
     model::Quantity,
@@ -13,7 +13,7 @@ pub fn application(application: &Field<'_>) -> PodSets {
     let executors = spec.at("executor.instances").count_or(0)?;
     let pod_set = |(role, count)| {
         let template = template(&spec.get(role))?;
-        PodSet::new(role, count, &Field::root(&template))
+        PodSetSpec::new(role, count, &Field::root(&template))
     };
     let roles = [("driver", 1), ("executor", executors)];
     roles.into_iter().map(pod_set).collect()
@@ -33,7 +33,8 @@ fn template(role: &Field<'_>) -> Result<Value, InvalidField> {
             if resource == "memory" {
                 text = from_java(&text).unwrap_or(text);
             }
-            text.parse::<Quantity>().map_err(|it| field.invalid(it))?;
+            text.parse::<Quantity>()
+                .map_err(|error| field.invalid(error))?;
             resources[list][resource] = text.into();
         }
     }
@@ -48,7 +49,7 @@ fn template(role: &Field<'_>) -> Result<Value, InvalidField> {
         role.get("sidecars")
             .items()?
             .iter()
-            .map(|it| it.value.clone()),
+            .map(|sidecar| sidecar.value.clone()),
     );
     let mut template = json!({"metadata": {}, "spec": {"containers": containers}});
     let copied = [
@@ -58,13 +59,16 @@ fn template(role: &Field<'_>) -> Result<Value, InvalidField> {
         "affinity",
         "tolerations",
     ];
-    for field in copied.into_iter().filter(|it| role.get(it).is_set()) {
+    for field in copied.into_iter().filter(|field| role.get(field).is_set()) {
         template["spec"][field] = role.value[field].clone();
     }
     for field in ["labels", "annotations"] {
         let maps = [&role.value["template"]["metadata"], role.value];
-        let entries = maps.iter().filter_map(|it| it[field].as_object()).flatten();
-        template["metadata"][field] = entries.map(|(key, it)| (key, it.clone())).collect();
+        let entries = maps
+            .iter()
+            .filter_map(|map| map[field].as_object())
+            .flatten();
+        template["metadata"][field] = entries.map(|(key, value)| (key, value.clone())).collect();
     }
     Ok(template)
 }

@@ -12,19 +12,25 @@ pub(super) fn request(template: &Field<'_>) -> Result<Map<String, Value>, Invali
 
     let required = annotation("required-topology").text();
     let preferred = annotation("preferred-topology").text();
-    let level = (required.map(|it| ("required", it))).or(preferred.map(|it| ("preferred", it)));
-    if let Some((field, level)) = level {
+    if let Some(level) = required.or(preferred) {
+        let field = if required.is_some() {
+            "required"
+        } else {
+            "preferred"
+        };
         set(field, level.into());
         if let Some(group) = annotation("group-name").text() {
             set("podSetGroupName", group.into());
         }
-    } else if let Some(is) = annotation("unconstrained-topology").parse::<bool>("true or false")? {
-        set("unconstrained", is.into());
+    } else if let Some(value) =
+        annotation("unconstrained-topology").parse::<bool>("true or false")?
+    {
+        set("unconstrained", value.into());
     }
 
     let layers = annotation("slice-required-topology-constraints");
     if let Some(json) = layers.text() {
-        let list: Vec<Value> = serde_json::from_str(json).map_err(|it| layers.invalid(it))?;
+        let list: Vec<Value> = serde_json::from_str(json).map_err(|error| layers.invalid(error))?;
         set("podsetSliceRequiredTopologyConstraints", list.into());
     } else if let Some(level) = annotation("slice-required-topology").text()
         && let Some(size) = annotation("slice-size").parse::<i32>("a number")?

@@ -13,7 +13,7 @@ use crate::model::{
 
 /// Pods with equal profiles fit the same nodes, and affect other pods alike.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Profile {
+pub struct PodProfile {
     /// A hash of the other fields, which is the same in every process.
     pub digest: u64,
     pub namespace: Name,
@@ -45,10 +45,10 @@ pub enum Unchecked {
     ResourceClaims,
 }
 
-impl Profile {
+impl PodProfile {
     /// Gives `spec` the defaults that the API server would, if it has not been through one.
     pub fn new(namespace: Name, labels: Labels, spec: PodSpec) -> Arc<Self> {
-        static PROFILES: Pool<Profile> = Pool::new();
+        static PROFILES: Pool<PodProfile> = Pool::new();
         let needs = Needs::new(spec);
         PROFILES.share(Self {
             digest: digest((&namespace, &labels, &needs)),
@@ -67,7 +67,8 @@ impl Needs {
         requests.retain(|_, amount| amount > 0);
         requests.set(&Name::new("pods"), 1);
         let sidecars = spec.init_containers.iter().filter(|init| init.is_sidecar());
-        let ports = (sidecars.chain(&spec.containers))
+        let ports = sidecars
+            .chain(&spec.containers)
             .flat_map(|container| &container.ports)
             .filter_map(|port| HostPort::of(port, spec.host_network))
             .collect();
@@ -80,16 +81,24 @@ impl Needs {
     }
 
     pub fn affinity(&self) -> &[PodAffinityTerm] {
-        (self.spec.affinity.as_ref()).map_or(&[], |rules| &rules.pod_affinity.required)
+        self.spec
+            .affinity
+            .as_ref()
+            .map_or(&[], |rules| &rules.pod_affinity.required)
     }
 
     pub fn anti_affinity(&self) -> &[PodAffinityTerm] {
-        (self.spec.affinity.as_ref()).map_or(&[], |rules| &rules.pod_anti_affinity.required)
+        self.spec
+            .affinity
+            .as_ref()
+            .map_or(&[], |rules| &rules.pod_anti_affinity.required)
     }
 
     /// The topology spread constraints that are hard rules.
     pub fn spread(&self) -> impl Iterator<Item = &SpreadConstraint> {
-        (self.spec.topology_spread_constraints.iter())
+        self.spec
+            .topology_spread_constraints
+            .iter()
             .filter(|constraint| constraint.when_unsatisfiable != "ScheduleAnyway")
     }
 
@@ -112,15 +121,21 @@ impl Needs {
 
     pub fn qos_class(&self) -> &'static str {
         let spec = &self.spec;
-        let pod_level = (spec.resources.as_ref())
+        let pod_level = spec
+            .resources
+            .as_ref()
             .filter(|pod| !pod.requests.is_empty() || !pod.limits.is_empty());
         let parts = match pod_level {
             Some(pod) => vec![pod],
-            None => (spec.init_containers.iter().chain(&spec.containers))
+            None => spec
+                .init_containers
+                .iter()
+                .chain(&spec.containers)
                 .map(|container| &container.resources)
                 .collect(),
         };
-        let positive = |all: &Quantities, name| all.get(name).filter(|q| q.millis() > 0);
+        let positive =
+            |all: &Quantities, name| all.get(name).filter(|quantity| quantity.millis() > 0);
         let mut pairs = parts.iter().flat_map(|part| {
             ["cpu", "memory"]
                 .map(|name| (positive(&part.requests, name), positive(&part.limits, name)))
@@ -177,7 +192,7 @@ impl HostPort {
     }
 }
 
-impl Hash for Profile {
+impl Hash for PodProfile {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.digest.hash(state);
     }

@@ -1,11 +1,11 @@
-//! A Pod's JSON, and how it is slimmed.
+//! A Pod's JSON, and which of its fields are kept.
 
 use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Phase, Profile, Unscheduled, VolumeClaim};
+use super::{PodPhase, PodProfile, Unscheduled, VolumeClaim};
 use crate::model::{
     self, Affinity, Conditions, Labels, Meta, Name, Owner, PodSpec, Pool, Port, Quantities,
     ResourceClaim, ResourceRequirements, SpreadConstraint, Toleration, Volume,
@@ -71,12 +71,12 @@ struct Spec<'a> {
     volumes: Vec<Volume>,
     scheduler_name: Name,
     priority: Option<i32>,
-    scheduling_gates: Vec<Gate>,
+    scheduling_gates: Vec<SchedulingGate>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Gate {
+struct SchedulingGate {
     name: Name,
 }
 
@@ -94,7 +94,7 @@ struct Container<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status<'a> {
-    phase: Option<Phase>,
+    phase: Option<PodPhase>,
     #[serde(borrow)]
     conditions: Conditions<'a>,
     #[serde(borrow)]
@@ -140,8 +140,12 @@ impl From<Pod<'_>> for super::Pod {
         static IMAGES: Pool<[Name]> = Pool::new();
 
         let containers = spec.init_containers.iter().chain(&spec.containers);
-        let images = IMAGES.share(Vec::from_iter(containers.filter_map(|c| c.image.clone())));
-        let claims = (spec.volumes.iter())
+        let images = IMAGES.share(Vec::from_iter(
+            containers.filter_map(|container| container.image.clone()),
+        ));
+        let claims = spec
+            .volumes
+            .iter()
             .filter_map(|volume| {
                 Some(VolumeClaim {
                     claim: volume.claim_name(&metadata.name)?,
@@ -155,13 +159,14 @@ impl From<Pod<'_>> for super::Pod {
             "default-scheduler",
         );
         let gates = spec.scheduling_gates.iter().map(|gate| gate.name.clone());
-        let (priority, gate) = (
-            spec.priority,
-            gates.min_by_key(|it| it.starts_with(model::KUEUE)),
-        );
+        let gate = gates.min_by_key(|gate| gate.starts_with(model::KUEUE));
+        let priority = spec.priority.unwrap_or(0);
         let namespace = or(metadata.namespace, "default");
-        let profile = Profile::new(namespace, metadata.labels, spec.slim(&status));
-        let owner = (metadata.owner_references.into_iter()).min_by_key(|owner| !owner.controller);
+        let profile = PodProfile::new(namespace, metadata.labels, spec.slim(&status));
+        let owner = metadata
+            .owner_references
+            .into_iter()
+            .min_by_key(|owner| !owner.controller);
         let unscheduled = status.conditions.when_false("PodScheduled");
         Self {
             meta: Meta {
@@ -173,11 +178,14 @@ impl From<Pod<'_>> for super::Pod {
             },
             resource_version: metadata.resource_version.parse().ok(),
             owner: owner.map(|owner| OWNERS.share(owner)),
-            workload: (metadata.annotations.workload).or(metadata.annotations.prebuilt_workload),
+            workload: metadata
+                .annotations
+                .workload
+                .or(metadata.annotations.prebuilt_workload),
             profile,
             node,
             scheduler,
-            priority: priority.unwrap_or(0),
+            priority,
             phase: status.phase.unwrap_or_default(),
             waiting: status.waiting(),
             gate,
@@ -209,7 +217,9 @@ impl Spec<'_> {
             container.slim(is_running.then_some(status))
         });
         PodSpec {
-            containers: (self.containers.into_iter())
+            containers: self
+                .containers
+                .into_iter()
                 .map(|container| container.slim(Some(status)))
                 .collect(),
             init_containers: init_containers.collect(),
@@ -250,17 +260,20 @@ impl Status<'_> {
             .init_container_statuses
             .iter()
             .chain(&self.container_statuses);
-        let mut states = statuses.filter_map(|it| it.state.waiting.as_ref());
+        let mut states = statuses.filter_map(|status| status.state.waiting.as_ref());
         let reason = states
-            .find(|it| !it.reason.is_empty())
-            .map(|it| &*it.reason);
-        let is_pending = self.phase == Some(Phase::Pending);
+            .find(|state| !state.reason.is_empty())
+            .map(|state| &*state.reason);
+        let is_pending = self.phase == Some(PodPhase::Pending);
         reason.or(is_pending.then_some("Pending")).map(Name::new)
     }
 
     /// A container that is being resized holds the most of what it asks, has and was granted.
     fn count_resize(&self, container: &str, requests: &mut Quantities) {
-        let mut statuses = (self.container_statuses.iter()).chain(&self.init_container_statuses);
+        let mut statuses = self
+            .container_statuses
+            .iter()
+            .chain(&self.init_container_statuses);
         let Some(ContainerStatus {
             resources: Some(actual),
             allocated_resources,

@@ -12,10 +12,10 @@ mod xgboost;
 
 use std::fmt::Display;
 
-use super::{Registry, TrainJob, Verdict, job::Trainer, verdict::Error};
+use super::{Registry, TrainJob, Verdict, job::Trainer, verdict::FieldError};
 use crate::model::training::{JobSetSpec, MlPolicy, RuntimeSpec, Template};
 
-pub const ALL: &[fn(&Review<'_>, &mut Verdict)] = &[
+pub const ALL: &[fn(&RuleInput<'_>, &mut Verdict)] = &[
     jobset::check,
     torch::check,
     torchtune::check,
@@ -30,7 +30,7 @@ const NUM_NODES: &str = "spec.trainer.numNodes";
 const NUM_PROC_PER_NODE: &str = "spec.trainer.numProcPerNode";
 
 /// Everything that a rule may look at.
-pub struct Review<'a> {
+pub struct RuleInput<'a> {
     pub job: &'a TrainJob,
     pub old: Option<&'a TrainJob>,
     /// True on create, and on an update that changes the patches, their times or their order.
@@ -43,7 +43,7 @@ pub struct Review<'a> {
     pub registry: &'a Registry,
 }
 
-impl Review<'_> {
+impl RuleInput<'_> {
     /// One framework's policy, if the runtime uses that framework.
     fn policy<P>(&self, framework: impl Fn(&MlPolicy) -> &Option<P>) -> Option<&P> {
         framework(self.runtime.ml_policy.as_ref()?).as_ref()
@@ -58,18 +58,18 @@ impl Review<'_> {
     }
 
     /// The error for a runtime that does not suit the job.
-    fn unsuitable_runtime(&self, why: impl Display) -> Error {
-        Error::invalid("spec.runtimeRef", self.runtime_name(), why)
+    fn unsuitable_runtime(&self, why: impl Display) -> FieldError {
+        FieldError::invalid("spec.runtimeRef", self.runtime_name(), why)
     }
 
     /// One error that names each of the `reserved` variables that the job sets.
-    fn refuse_env(&self, framework: &str, reserved: &[&str], verdict: &mut Verdict) {
+    fn deny_reserved_env(&self, framework: &str, reserved: &[&str], verdict: &mut Verdict) {
         let is_set = |name: &&str| self.trainer().env.iter().any(|set| set.name == *name);
         let mut taken: Vec<_> = reserved.iter().copied().filter(is_set).collect();
         if !taken.is_empty() {
             taken.sort_unstable();
             let why = format_args!("these variables are reserved for the {framework} runtime");
-            verdict.deny(Error::invalid("spec.trainer.env", taken, why));
+            verdict.deny(FieldError::invalid("spec.trainer.env", taken, why));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! MPI.
 
-use super::{Error, NUM_NODES, Review, Verdict};
+use super::{FieldError, NUM_NODES, RuleInput, Verdict};
 use crate::model::training::ReplicatedJob;
 
 const RESERVED_ENV: &[&str] = &[
@@ -10,18 +10,18 @@ const RESERVED_ENV: &[&str] = &[
     "OMPI_MCA_plm_rsh_args",
 ];
 
-pub fn check(review: &Review<'_>, verdict: &mut Verdict) {
-    let Some(mpi) = review.policy(|policy| &policy.mpi) else {
+pub fn check(input: &RuleInput<'_>, verdict: &mut Verdict) {
+    let Some(mpi) = input.policy(|policy| &policy.mpi) else {
         return;
     };
-    let has_job = |name| review.template.spec.job(name).is_some();
-    if let Some(nodes @ 2..) = review.trainer().num_nodes
+    let has_job = |name| input.template.spec.job(name).is_some();
+    if let Some(nodes @ 2..) = input.trainer().num_nodes
         && mpi.run_launcher_as_node
         && !(has_job("launcher") && has_job(ReplicatedJob::NODE))
     {
         let why =
             "must be 1 under runLauncherAsNode, unless the runtime has launcher and node jobs";
-        verdict.deny(Error::invalid(NUM_NODES, nodes, why));
+        verdict.deny(FieldError::invalid(NUM_NODES, nodes, why));
     }
-    review.refuse_env("MPI", RESERVED_ENV, verdict);
+    input.deny_reserved_env("MPI", RESERVED_ENV, verdict);
 }

@@ -1,6 +1,6 @@
 //! torchtune, which has recipes for only some mixes of model, method and hardware.
 
-use super::{Error, NUM_NODES, NUM_PROC_PER_NODE, Review, Verdict};
+use super::{FieldError, NUM_NODES, NUM_PROC_PER_NODE, RuleInput, Verdict};
 use crate::model::{Quantities, ResourceRequirements, training::ReplicatedJob};
 
 const LLAMA_1B: &str = "llama3_2/1B";
@@ -18,22 +18,22 @@ const RUNTIME_OWNED_ARGS: [&str; 4] = [
 
 const RUNTIME_NAME: &str = "spec.runtimeRef.name";
 
-pub fn check(review: &Review<'_>, verdict: &mut Verdict) {
-    let trainer = review.trainer();
-    if review.policy(|policy| &policy.torch).is_none() || trainer.command != ["tune", "run"] {
+pub fn check(input: &RuleInput<'_>, verdict: &mut Verdict) {
+    let trainer = input.trainer();
+    if input.policy(|policy| &policy.torch).is_none() || trainer.command != ["tune", "run"] {
         return;
     }
-    let model = model_of(review.runtime_name());
+    let model = model_of(input.runtime_name());
     if !MODELS.contains(&model.as_str()) {
         let why = format!(
             "must name a supported pretrained model ({}), as torchtune-llama3.2-1b does",
             MODELS.join(", ")
         );
-        verdict.deny(Error::invalid(RUNTIME_NAME, review.runtime_name(), why));
+        verdict.deny(FieldError::invalid(RUNTIME_NAME, input.runtime_name(), why));
     }
     // Trainer does not consult the runtime's own number of nodes here.
     match trainer.num_nodes.unwrap_or(1) {
-        1 if uses_qlora(&trainer.args) => check_qlora(review, &model, verdict),
+        1 if uses_qlora(&trainer.args) => check_qlora(input, &model, verdict),
         nodes @ 2.. => check_several_nodes(nodes, &model, &trainer.args, verdict),
         _ => {}
     }
@@ -42,7 +42,7 @@ pub fn check(review: &Review<'_>, verdict: &mut Verdict) {
         if RUNTIME_OWNED_ARGS.contains(&key) {
             let path = format!("spec.trainer.args[{index}]");
             let why = format_args!("{key} is immutable: the runtime sets it");
-            verdict.deny(Error::invalid(&path, arg.as_str(), why));
+            verdict.deny(FieldError::invalid(&path, arg.as_str(), why));
         }
     }
 }
@@ -50,31 +50,31 @@ pub fn check(review: &Review<'_>, verdict: &mut Verdict) {
 fn check_several_nodes(nodes: i32, model: &str, args: &[String], verdict: &mut Verdict) {
     if model != LLAMA_70B {
         let why = format_args!("must be 1, since only {LLAMA_70B} is tuned on several nodes");
-        verdict.deny(Error::invalid(NUM_NODES, nodes, why));
+        verdict.deny(FieldError::invalid(NUM_NODES, nodes, why));
     }
     let uses_lora = args
         .iter()
         .any(|arg| arg.contains("model.lora_attn_modules"));
     if uses_lora || uses_qlora(args) {
         let why = "LoRA and QLoRA run on one node only";
-        verdict.deny(Error::invalid(NUM_NODES, nodes, why));
+        verdict.deny(FieldError::invalid(NUM_NODES, nodes, why));
     }
 }
 
-fn check_qlora(review: &Review<'_>, model: &str, verdict: &mut Verdict) {
-    let processes = review.trainer().num_proc_per_node;
-    let is_single_device = processes == Some(1) || gpus_per_node(review) == Some(1);
+fn check_qlora(input: &RuleInput<'_>, model: &str, verdict: &mut Verdict) {
+    let processes = input.trainer().num_proc_per_node;
+    let is_single_device = processes == Some(1) || gpus_per_node(input) == Some(1);
     match model {
         QWEN => {
             let why = format_args!("{model} has no QLoRA recipe");
-            verdict.deny(Error::invalid(RUNTIME_NAME, review.runtime_name(), why));
+            verdict.deny(FieldError::invalid(RUNTIME_NAME, input.runtime_name(), why));
         }
         LLAMA_1B | LLAMA_3B if !is_single_device => {
             let why = format!("QLoRA of {model} needs one process or one GPU per node");
-            let resources = review.trainer().resources_per_node.as_ref();
+            let resources = input.trainer().resources_per_node.as_ref();
             let stated_gpus = resources.and_then(gpus);
-            verdict.deny(Error::invalid(NUM_PROC_PER_NODE, processes, &why));
-            verdict.deny(Error::invalid(
+            verdict.deny(FieldError::invalid(NUM_PROC_PER_NODE, processes, &why));
+            verdict.deny(FieldError::invalid(
                 "spec.trainer.resourcesPerNode",
                 stated_gpus,
                 why,
@@ -102,14 +102,14 @@ fn uses_qlora(args: &[String]) -> bool {
 }
 
 /// Any `resourcesPerNode`, even one without GPUs, hides the runtime's.
-fn gpus_per_node(review: &Review<'_>) -> Option<i64> {
+fn gpus_per_node(input: &RuleInput<'_>) -> Option<i64> {
     let of_runtime = || {
-        let jobs = review.template.spec.jobs.iter();
+        let jobs = input.template.spec.jobs.iter();
         jobs.filter(|job| job.name == ReplicatedJob::NODE || job.is_trainer())
             .find_map(|job| job.pod().container(ReplicatedJob::NODE))
             .map(|container| &container.rest.resources)
     };
-    let of_job = review.trainer().resources_per_node.as_ref();
+    let of_job = input.trainer().resources_per_node.as_ref();
     gpus(of_job.or_else(of_runtime)?)
 }
 

@@ -1,6 +1,6 @@
 //! XGBoost.
 
-use super::{Error, Review, Verdict};
+use super::{FieldError, RuleInput, Verdict};
 
 const RESERVED_ENV: &[&str] = &[
     "DMLC_NUM_WORKER",
@@ -9,14 +9,17 @@ const RESERVED_ENV: &[&str] = &[
     "DMLC_TRACKER_URI",
 ];
 
-pub fn check(review: &Review<'_>, verdict: &mut Verdict) {
-    if review.policy(|policy| &policy.xgboost).is_none() {
+pub fn check(input: &RuleInput<'_>, verdict: &mut Verdict) {
+    if input.policy(|policy| &policy.xgboost).is_none() {
         return;
     }
-    for (index, variable) in review.trainer().env.iter().enumerate() {
+    for (index, variable) in input.trainer().env.iter().enumerate() {
         if RESERVED_ENV.contains(&variable.name.as_str()) {
             let why = format_args!("{} is reserved: XGBoost's runtime sets it", variable.name);
-            verdict.deny(Error::forbidden(&format!("spec.trainer.env[{index}]"), why));
+            verdict.deny(FieldError::forbidden(
+                &format!("spec.trainer.env[{index}]"),
+                why,
+            ));
         }
     }
 }

@@ -36,14 +36,14 @@ pub enum Type {
 
 /// Where a value departs from its type.
 #[derive(Debug)]
-pub struct Problem {
+pub struct SchemaError {
     /// From the root of the value, with a dot before each field.
     pub path: String,
-    pub flaw: Flaw,
+    pub violation: Violation,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Flaw {
+pub enum Violation {
     #[error("must be {0}")]
     WrongType(&'static str),
     #[error("is not a field of Trainer v2.3.0")]
@@ -56,22 +56,27 @@ pub enum Flaw {
     BadKey(&'static str),
 }
 
-impl Problem {
+impl SchemaError {
     /// The others are the CRD's business: a webhook reads past them.
     pub fn prevents_decoding(&self) -> bool {
-        matches!(self.flaw, Flaw::WrongType(_))
+        matches!(self.violation, Violation::WrongType(_))
     }
 }
 
-impl fmt::Display for Problem {
+impl fmt::Display for SchemaError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.path.trim_start_matches('.'), self.flaw)
+        write!(
+            f,
+            "{} {}",
+            self.path.trim_start_matches('.'),
+            self.violation
+        )
     }
 }
 
 impl Type {
     /// Drops null and unknown fields, as decoding would, and reports what is wrong with the rest.
-    pub fn conform(&self, value: &mut Value) -> Vec<Problem> {
+    pub fn conform(&self, value: &mut Value) -> Vec<SchemaError> {
         match (self, value) {
             (Self::Pointer(inner), value) => inner.conform(value),
             (Self::Struct(fields), Value::Object(object)) => conform_struct(fields, object),
@@ -83,7 +88,7 @@ impl Type {
             (Self::Bounded(item, most, key), Value::Array(entries)) => {
                 let mut problems = item.conform_each(entries);
                 if entries.len() > *most {
-                    problems.push(Flaw::TooLong(*most, "entries").here());
+                    problems.push(Violation::TooLong(*most, "entries").here());
                 }
                 problems.extend(key.and_then(|key| first_bad_key(entries, key)));
                 problems
@@ -94,13 +99,13 @@ impl Type {
                 self.conform(value)
             }
             (Self::Short(most), Value::String(text)) if text.chars().count() > *most => {
-                vec![Flaw::TooLong(*most, "characters").here()]
+                vec![Violation::TooLong(*most, "characters").here()]
             }
             (Self::AtLeast(least), value) if value.as_i64().is_some_and(|n| n < *least) => {
-                vec![Flaw::TooSmall(*least).here()]
+                vec![Violation::TooSmall(*least).here()]
             }
             (_, value) if self.is_scalar(value) => Vec::new(),
-            _ => vec![Flaw::WrongType(self.description()).here()],
+            _ => vec![Violation::WrongType(self.description()).here()],
         }
     }
 
@@ -130,7 +135,7 @@ impl Type {
         }
     }
 
-    fn conform_each(&self, entries: &mut [Value]) -> Vec<Problem> {
+    fn conform_each(&self, entries: &mut [Value]) -> Vec<SchemaError> {
         let entries = entries.iter_mut().enumerate();
         entries
             .flat_map(|(index, entry)| within(self.conform_entry(entry), || format!("[{index}]")))
@@ -138,7 +143,7 @@ impl Type {
     }
 
     /// A list or map cannot leave an entry out, so there a null is the zero value.
-    fn conform_entry(&self, entry: &mut Value) -> Vec<Problem> {
+    fn conform_entry(&self, entry: &mut Value) -> Vec<SchemaError> {
         if entry.is_null() {
             *entry = match self {
                 Self::Text | Self::Short(_) => "".into(),
@@ -174,21 +179,21 @@ impl Type {
     }
 }
 
-impl Flaw {
-    fn here(self) -> Problem {
-        Problem {
+impl Violation {
+    fn here(self) -> SchemaError {
+        SchemaError {
             path: String::new(),
-            flaw: self,
+            violation: self,
         }
     }
 }
 
-fn conform_struct(fields: &[(&str, Type)], object: &mut Map<String, Value>) -> Vec<Problem> {
+fn conform_struct(fields: &[(&str, Type)], object: &mut Map<String, Value>) -> Vec<SchemaError> {
     let mut problems = Vec::new();
     object.retain(|name, value| {
         let field = fields.iter().find(|(known, _)| known == name);
         let found = match field {
-            None => vec![Flaw::UnknownField.here()],
+            None => vec![Violation::UnknownField.here()],
             Some(_) if value.is_null() => return false,
             Some((_, of)) => of.conform(value),
         };
@@ -198,18 +203,18 @@ fn conform_struct(fields: &[(&str, Type)], object: &mut Map<String, Value>) -> V
     problems
 }
 
-fn first_bad_key(entries: &[Value], key: &'static str) -> Option<Problem> {
+fn first_bad_key(entries: &[Value], key: &'static str) -> Option<SchemaError> {
     let mut seen = HashSet::new();
     let mut keys = entries.iter().map(|entry| text(&entry[key]));
     let index = keys.position(|key| key.is_empty() || !seen.insert(key))?;
-    Some(Problem {
+    Some(SchemaError {
         path: format!("[{index}]"),
-        flaw: Flaw::BadKey(key),
+        violation: Violation::BadKey(key),
     })
 }
 
-/// Puts a step in front of each path. Paths are built on the way out, so sound input builds none.
-fn within(mut problems: Vec<Problem>, step: impl Fn() -> String) -> Vec<Problem> {
+/// Puts a step in front of each path. Paths are built on the way out, so valid input builds none.
+fn within(mut problems: Vec<SchemaError>, step: impl Fn() -> String) -> Vec<SchemaError> {
     for problem in &mut problems {
         problem.path.insert_str(0, &step());
     }
@@ -221,8 +226,10 @@ fn text(value: &Value) -> &str {
 }
 
 fn whole_float(value: &Value) -> Option<i64> {
-    let number = value.as_f64().filter(|_| value.is_f64())?;
-    number.to_string().parse().ok()
+    if !value.is_f64() {
+        return None;
+    }
+    value.as_f64()?.to_string().parse().ok()
 }
 
 fn entries(value: &Value) -> &[Value] {

@@ -42,7 +42,7 @@ fn the_order_holds_under_churn_with_kueue() {
     let mut evictions = std::collections::BTreeSet::<String>::new();
     // Which evictions happen depends on Kueue's timing, so it may take more rounds to see them all.
     for round in 0..4 * ROUNDS {
-        if round >= ROUNDS && EVICTIONS.iter().all(|it| evictions.contains(*it)) {
+        if round >= ROUNDS && EVICTIONS.iter().all(|reason| evictions.contains(*reason)) {
             break;
         }
         let compare = (round % 4 == 1)
@@ -62,8 +62,8 @@ fn the_order_holds_under_churn_with_kueue() {
         let workloads = peer::items(&cluster, "Workload");
         let reasons = workloads
             .iter()
-            .filter_map(|it| peer::condition(it, "Evicted"));
-        evictions.extend(reasons.map(|it| it["reason"].as_str().unwrap().to_owned()));
+            .filter_map(|workload| peer::condition(workload, "Evicted"));
+        evictions.extend(reasons.map(|condition| condition["reason"].as_str().unwrap().to_owned()));
     }
     println!("evictions: {evictions:?}");
     for reason in EVICTIONS {
@@ -135,9 +135,11 @@ impl Churn<'_> {
     /// An unfinished workload with the wanted conditions, and its Job.
     fn choose(&mut self, wanted: &[(&str, bool)]) -> Option<(Value, Value)> {
         let mut workloads = peer::items(self.cluster, "Workload");
-        workloads.retain(|it| {
-            (wanted.iter()).all(|(kind, holds)| peer::condition(it, kind).is_some() == *holds)
-                && peer::condition(it, "Finished").is_none()
+        workloads.retain(|workload| {
+            wanted
+                .iter()
+                .all(|(kind, holds)| peer::condition(workload, kind).is_some() == *holds)
+                && peer::condition(workload, "Finished").is_none()
         });
         let workload = self.dice.choice(workloads)?;
         let metadata = &workload["metadata"];

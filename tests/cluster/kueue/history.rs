@@ -8,7 +8,7 @@ use crate::support::{Cluster, Server, eventually};
 
 fn wait_for(cluster: &Cluster, workload: &Value, kind: &str) -> Value {
     eventually(kind, || {
-        Some(cluster.get(workload)).filter(|it| peer::condition(it, kind).is_some())
+        Some(cluster.get(workload)).filter(|found| peer::condition(found, kind).is_some())
     })
 }
 
@@ -122,7 +122,7 @@ fn preemptors_and_devices_keep_their_places_with_kueue() {
     let expect = |order: &[&str], step: &str| {
         eventually(step, || {
             let found = names(&pair.theirs().get(&cluster_queue_page("gpus")).ok());
-            (found == order).then_some(()).ok_or(found)
+            if found == order { Ok(()) } else { Err(found) }
         });
         peer::wait_for_rest(&cluster);
         agree_live_and_saved(&pair, &cluster, step);

@@ -61,8 +61,11 @@ impl Moves {
         let mut scheduler = load(before);
         scheduler.advance(now);
         let name = text(&step.workload["metadata"]["name"]);
-        let is_subject = |it: &Admitted| it.workload.entry.workload.meta.name == name;
-        let holder = scheduler.admitted().iter().find(|(_, it)| is_subject(it));
+        let is_subject = |holder: &Admitted| holder.workload.entry.workload.meta.name == name;
+        let holder = scheduler
+            .admitted()
+            .iter()
+            .find(|(_, holder)| is_subject(holder));
         if let Some(id) = holder.map(|(id, _)| id) {
             moves.run(&mut scheduler);
             match step.action {

@@ -105,9 +105,9 @@ impl Metrics {
 
     /// The sum of a metric's series whose labels contain all these texts.
     fn sum(&self, name: &str, labels: &[&str]) -> f64 {
-        let series = self.0.lines().filter_map(|it| it.strip_prefix(name));
-        let series = series.filter(|it| it.starts_with('{'));
-        let series = series.filter(|it| labels.iter().all(|label| it.contains(label)));
+        let series = self.0.lines().filter_map(|line| line.strip_prefix(name));
+        let series = series.filter(|line| line.starts_with('{'));
+        let series = series.filter(|line| labels.iter().all(|label| line.contains(label)));
         let value = |line: &str| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap();
         series.map(value).sum()
     }
@@ -123,7 +123,9 @@ pub fn dump(cluster: &Cluster) -> Vec<Value> {
                  clusterqueues,localqueues,workloads";
     let mut list = cluster.kubectl(&["get", kinds, "-A", "-o", "json"]).json();
     let mut objects: Vec<Value> = serde_json::from_value(list["items"].take()).unwrap();
-    objects.retain(|it| it["kind"] != "ConfigMap" || it["metadata"]["namespace"] == "kueue-system");
+    objects.retain(|object| {
+        object["kind"] != "ConfigMap" || object["metadata"]["namespace"] == "kueue-system"
+    });
     for object in &mut objects {
         let metadata = object["metadata"].as_object_mut().unwrap();
         metadata.retain(|key, _| !["resourceVersion", "finalizers"].contains(&key.as_str()));
@@ -142,9 +144,12 @@ pub fn same_answers(cluster: &Cluster, ours: &Http, kueue: &Http) -> Result<(), 
         };
         let [ours, theirs] = [ours, kueue].map(|server| server.get(&path).json());
         if ours != theirs {
-            let [ours, theirs] = [ours, theirs].map(|page| match page["items"].is_array() {
-                true => names(&page).join(" "),
-                false => page["code"].to_string(),
+            let [ours, theirs] = [ours, theirs].map(|page| {
+                if page["items"].is_array() {
+                    names(&page).join(" ")
+                } else {
+                    page["code"].to_string()
+                }
             });
             return Err(format!("{path}: we give [{ours}], and Kueue [{theirs}]"));
         }
@@ -187,7 +192,7 @@ impl<'a> Pair<'a> {
 /// A workload's condition, if it is true.
 pub fn condition<'a>(workload: &'a Value, kind: &str) -> Option<&'a Value> {
     let mut conditions = workload["status"]["conditions"].as_array()?.iter();
-    conditions.find(|it| it["type"] == kind && it["status"] == "True")
+    conditions.find(|condition| condition["type"] == kind && condition["status"] == "True")
 }
 
 /// A check whose controller is the test, through [`set_check`].

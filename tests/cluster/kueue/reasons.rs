@@ -51,7 +51,7 @@ fn judged_by_kueue(seed: u64) -> Vec<Value> {
         let workloads = peer::items(&cluster, "Workload");
         let reservations = workloads
             .iter()
-            .filter_map(|it| peer::condition(it, "QuotaReserved"));
+            .filter_map(|workload| peer::condition(workload, "QuotaReserved"));
         reservations.count()
     };
     for weight in 2.. {
@@ -73,7 +73,10 @@ fn judged_by_kueue(seed: u64) -> Vec<Value> {
         &kueue.http.bearer(&cluster.admin.token),
     )
     .unwrap();
-    for object in objects.iter_mut().filter(|it| it["kind"] != "Workload") {
+    for object in objects
+        .iter_mut()
+        .filter(|object| object["kind"] != "Workload")
+    {
         object.as_object_mut().unwrap().remove("status");
     }
     objects

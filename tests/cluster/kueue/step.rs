@@ -29,10 +29,10 @@ impl Step {
     pub fn take(cluster: &Cluster, tree: &mut Tree, workloads: &[Value]) -> Self {
         let (holders, pending): (Vec<_>, Vec<_>) = workloads
             .iter()
-            .partition(|it| condition(it, "QuotaReserved").is_some());
+            .partition(|workload| condition(workload, "QuotaReserved").is_some());
         let (evicted, running): (Vec<_>, Vec<_>) = holders
             .into_iter()
-            .partition(|it| condition(it, "Evicted").is_some());
+            .partition(|workload| condition(workload, "Evicted").is_some());
         let is_crowded = pending.len() >= MAX_PENDING;
         let (action, among) = match tree.dice.u32(..20) {
             0..9 if !evicted.is_empty() => (Action::Release, evicted),
@@ -59,7 +59,7 @@ fn status_after(action: Action, workload: &Value) -> Value {
     let conditions = workload["status"]["conditions"].as_array();
     let mut conditions = conditions.cloned().unwrap_or_default();
     let mut set = |kind: &str, status: &str, reason: &str| {
-        conditions.retain(|it| it["type"] != kind);
+        conditions.retain(|condition| condition["type"] != kind);
         conditions.push(json!({
             "type": kind,
             "status": status,

@@ -67,13 +67,13 @@ struct Trial {
 }
 
 fn check(fair_sharing: bool) {
-    let setting = |name, default| env::var(name).map_or(default, |it| it.parse().unwrap());
+    let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
     let seed = setting("STEPS_SEED", 1);
     let mut seeds = fastrand::Rng::with_seed(2 * seed + u64::from(fair_sharing));
     let tree = |number| Tree::new(&format!("t{number:02}"), seeds.u64(..));
     let mut trees: Vec<_> = (0..TREES).map(tree).collect();
 
-    let mut objects: Vec<_> = trees.iter().flat_map(|it| it.objects.clone()).collect();
+    let mut objects: Vec<_> = trees.iter().flat_map(|tree| tree.objects.clone()).collect();
     objects.extend(cohorts::flavors());
     let cluster = peer::cluster(objects.clone());
     // The usual limit on requests would hold back the scheduler behind the controllers.
@@ -88,7 +88,10 @@ fn check(fair_sharing: bool) {
         common: cohorts::flavors()
             .chain([kueue_config_map(&settings)])
             .collect(),
-        workloads: trees.iter().map(|it| (it.name.clone(), vec![])).collect(),
+        workloads: trees
+            .iter()
+            .map(|tree| (tree.name.clone(), vec![]))
+            .collect(),
         tally: Tally::default(),
         cluster,
     };
@@ -151,7 +154,8 @@ impl Trial {
         let object = model::decode(&step.workload);
         let key = object.meta().key();
         self.writer.apply([Change::Apply(object)]);
-        let is_same = |it: &Value| it["metadata"]["name"] == step.workload["metadata"]["name"];
+        let is_same =
+            |workload: &Value| workload["metadata"]["name"] == step.workload["metadata"]["name"];
         match workloads.iter().position(is_same) {
             None => workloads.push(step.workload.clone()),
             Some(at) if step.action == Action::Finish => {
@@ -211,14 +215,14 @@ impl Tally {
             // Such a prediction is for the time when others' victims have stopped.
             _ if status.reason != Reason::PendingEvaluation => ("Later", is_waiting),
             PredictionOutcome::Admit => {
-                let predicted = prediction.flavors.iter().map(|it| it.as_str());
+                let predicted = prediction.flavors.iter().map(|flavor| flavor.as_str());
                 ("Admit", flavors == predicted.collect())
             }
             PredictionOutcome::Preempt => {
                 let count = format!("Pending the preemption of {} ", prediction.victim_count);
                 let are_evicted = prediction.victims.iter().all(|victim| {
-                    let mut stopping = workloads.iter().filter(|it| is_stopping(it));
-                    stopping.any(|it| it["metadata"]["name"] == victim.name.as_str())
+                    let mut stopping = workloads.iter().filter(|workload| is_stopping(workload));
+                    stopping.any(|workload| workload["metadata"]["name"] == victim.name.as_str())
                 });
                 // A head that goes round its flavors says so only at some of its attempts.
                 let is_all =

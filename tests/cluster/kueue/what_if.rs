@@ -37,12 +37,12 @@ fn pod_sets_agree_with_kueue() {
     let mut registry = Registry::default();
     for class in &classes {
         cluster.create(class);
-        let [version, kind] = ["apiVersion", "kind"].map(|it| class[it].as_str().unwrap());
+        let [version, kind] = ["apiVersion", "kind"].map(|field| class[field].as_str().unwrap());
         let decoded = Kind::of(version, kind).unwrap().decode(&class.to_string());
         registry.apply(&Change::Apply(decoded.unwrap()));
     }
-    let kinds = KINDS.iter().filter(|it| it.name != "TrainJob");
-    for kind in kinds.clone().filter(|it| it.group().contains('.')) {
+    let kinds = KINDS.iter().filter(|kind| kind.name != "TrainJob");
+    for kind in kinds.clone().filter(|kind| kind.group().contains('.')) {
         cluster.create(&definition(kind));
         eventually("the kind to be discovered", || {
             let resources = cluster.api().get(&format!("/apis/{}", kind.api_version));
@@ -50,7 +50,7 @@ fn pod_sets_agree_with_kueue() {
         });
     }
     let settings = json!({
-        "integrations": {"frameworks": kinds.map(|it| it.framework).collect_vec()},
+        "integrations": {"frameworks": kinds.map(|kind| kind.framework).collect_vec()},
         "featureGates": {"SparkApplicationIntegration": true},
     });
     let _kueue = Kueue::start(&cluster, &settings);
@@ -67,7 +67,7 @@ fn pod_sets_agree_with_kueue() {
             let name = manifest["metadata"]["name"].as_str().unwrap();
             let own = all
                 .iter()
-                .filter(|it| it.owners.iter().any(|it| it.name == name));
+                .filter(|workload| workload.owners.iter().any(|owner| owner.name == name));
             let own = own.cloned().collect_vec();
             let is_whole = own.len() == *replicas as usize;
             is_whole.then_some(own).ok_or(name)
@@ -81,7 +81,7 @@ fn pod_sets_agree_with_kueue() {
             .fill_defaults(&mut ours, &Default::default())
             .unwrap();
         let is_group = manifest["kind"] == "Pod" && ours.shape.pod_sets.len() > 1;
-        let [ours, theirs] = [&ours, &theirs[0]].map(|it| essence(it, is_group));
+        let [ours, theirs] = [&ours, &theirs[0]].map(|workload| essence(workload, is_group));
         if ours != theirs {
             wrong.push(format!(
                 "{}\n  ours: {ours:?}\n  its:  {theirs:?}",
@@ -129,8 +129,11 @@ fn essence(workload: &Workload, is_group: bool) -> Vec<String> {
     let sets = shape.pod_sets.iter().map(|set| {
         let spec = &set.spec;
         // The API server gives every pod these.
-        let tolerations = spec.tolerations.iter().map(|it| format!("{it:?}"));
-        let tolerations = tolerations.filter(|it| !it.contains("node.kubernetes.io/"));
+        let tolerations = spec
+            .tolerations
+            .iter()
+            .map(|toleration| format!("{toleration:?}"));
+        let tolerations = tolerations.filter(|text| !text.contains("node.kubernetes.io/"));
         let size = (set.count, set.min_count, samples::requests(set));
         let topology = (set.wants_topology, &set.topology_level, &set.group);
         let rules = (
@@ -160,8 +163,9 @@ fn essence(workload: &Workload, is_group: bool) -> Vec<String> {
 fn checked_jobs_agree_with_kueue() {
     let random = &mut Rng::with_seed(15);
     let mut objects = vec![namespace("ml")];
-    objects.extend(FLAVORS.map(|it| flavor(it).with("/spec/nodeLabels/gpu", it)));
-    let class = |it| object(KUEUE, "WorkloadPriorityClass", &format!("p{it}")).with("/value", it);
+    objects.extend(FLAVORS.map(|name| flavor(name).with("/spec/nodeLabels/gpu", name)));
+    let class =
+        |value| object(KUEUE, "WorkloadPriorityClass", &format!("p{value}")).with("/value", value);
     objects.extend((0..3).map(class));
     for (cohort, member) in (0..COHORTS).cartesian_product(0..2) {
         let name = format!("q{cohort}-{member}");
@@ -253,11 +257,12 @@ fn random_job(name: &str, cohort: usize, random: &mut Rng) -> Value {
 /// What became of a job: its outcome, its flavor, and how many Kueue preempted for it.
 fn outcome(cluster: &Cluster, job: &Value) -> Value {
     let workloads = peer::items(cluster, "Workload");
-    let is_its =
-        |it: &&Value| it["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"];
+    let is_its = |workload: &&Value| {
+        workload["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"]
+    };
     let own = workloads.iter().find(is_its).unwrap();
     let uid = own["metadata"]["uid"].as_str().unwrap();
-    let is_victim = |it: &&Value| it["status"]["conditions"].to_string().contains(uid);
+    let is_victim = |workload: &&Value| workload["status"]["conditions"].to_string().contains(uid);
     let victims = workloads.iter().filter(is_victim).count();
     let flavor = &own["status"]["admission"]["podSetAssignments"][0]["flavors"][GPU];
     let outcome = match (flavor.is_string(), victims) {

@@ -9,7 +9,7 @@ use crate::{
         Evictions, Holder, OwnerReference, PendingWorkloadStatus, Reason, Requests,
         RunningWorkloadStatus,
     },
-    jobs::{Diagnosis, Job, Skip},
+    jobs::{Job, SkipDiagnosis, SkipReason},
     model::{Meta, Name, Workload},
 };
 
@@ -103,7 +103,7 @@ impl Answer {
     /// Without `is_certain`, the job may have a Workload that was not read.
     pub(crate) fn of_skipped_job(
         job: &Job,
-        Diagnosis { skips, doubts }: &Diagnosis,
+        SkipDiagnosis { skips, doubts }: &SkipDiagnosis,
         is_certain: bool,
         now: Timestamp,
     ) -> Self {
@@ -116,8 +116,8 @@ impl Answer {
             advice: skips.iter().filter_map(|skip| skip.advice(job)).collect(),
             needs_action: !job.is_submitted()
                 || skips.iter().any(|skip| match skip {
-                    Skip::GroupIncomplete { .. } => !is_new,
-                    _ => !skip.is_passing(),
+                    SkipReason::GroupIncomplete { .. } => !is_new,
+                    _ => !skip.is_transient(),
                 }),
             ..PendingWorkloadStatus::default()
         };
