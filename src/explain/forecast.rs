@@ -139,11 +139,8 @@ fn caveat(subject: &Subject<'_>) -> &'static str {
 fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
     let retries = subject.entry.workload.status().requeue_at.is_some();
     match &subject.cause {
-        Cause::BehindHead {
-            verdict: Some(verdict),
-            ..
-        } if verdict.fit.is_never() => Err(NoForecast::BlockedForGood),
-        _ if subject.cause.reason().needs_action() => Err(NoForecast::Hopeless),
+        Cause::BehindHead { .. } if subject.cause.is_permanent() => Err(NoForecast::BlockedForGood),
+        _ if subject.cause.is_permanent() => Err(NoForecast::Hopeless),
         _ if eviction::has_failed_a_check(&subject.entry.workload) => Err(NoForecast::FailedCheck),
         _ if subject.entry.demand.is_oversized || subject.entry.demand.has_unknown_devices => {
             Err(NoForecast::Oversized)

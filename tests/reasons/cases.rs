@@ -44,6 +44,8 @@ fn a_request_above_a_default_limit_blocks_a_strict_queue() {
         next.contains("which has invalid requests or limits"),
         "{next}"
     );
+    let path = format!("/apis/{LENS}/namespaces/a/pendingworkloads/next");
+    assert_eq!(server.http.get(&path).ok()["status"]["needsAction"], true);
 }
 
 #[test]

@@ -172,10 +172,7 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror, may_wait: bool) -> Option<Strin
         Cause::LimitRange(_) => {
             "resubmit it with requests within its limits, and both within any LimitRange".into()
         }
-        Cause::BehindHead { head, verdict, .. }
-            if verdict.as_ref().is_some_and(|verdict| verdict.fit.is_never())
-                || head.demand.violation.is_some() =>
-        {
+        Cause::BehindHead { .. } if subject.cause.is_permanent() => {
             ask("remove or resize the head: it can never start")
         }
         Cause::BehindHead { why: StalledHead::Repeating, .. } => ask("pin each of the head's pod sets to one flavor"),

@@ -101,16 +101,7 @@ impl<'a> CauseFinder<'a> {
         let Screening::Found(cause) = self.screen(entry)? else {
             return None;
         };
-        let is_final = match &cause {
-            Cause::BehindHead { head, verdict, .. } => {
-                head.demand.violation.is_some()
-                    || verdict
-                        .as_ref()
-                        .is_some_and(|verdict| verdict.fit.is_never())
-            }
-            _ => cause.reason().needs_action(),
-        };
-        is_final.then(|| cause.reason())
+        cause.is_permanent().then(|| cause.reason())
     }
 
     /// Finds any cause that does not depend on which other workloads wait.

@@ -145,10 +145,19 @@ impl Cause<'_> {
                 is_lasting(workload.admitted_at(), now)
             }
             Self::Evicting => eviction::is_overdue(workload, now),
-            Self::BehindHead {
-                verdict: Some(verdict),
-                ..
-            } => verdict.fit.is_never(),
+            _ => self.is_permanent(),
+        }
+    }
+
+    /// Whether it lasts until someone changes something, however much time passes.
+    pub fn is_permanent(&self) -> bool {
+        match self {
+            Self::BehindHead { head, verdict, .. } => {
+                head.demand.violation.is_some()
+                    || verdict
+                        .as_ref()
+                        .is_some_and(|verdict| verdict.fit.is_never())
+            }
             _ => self.reason().needs_action(),
         }
     }
