@@ -66,14 +66,7 @@ async fn serve_everyone(listen: SocketAddr, connection: &Connection) -> anyhow::
         connection.is_cluster(),
         Failure::Usage("--shared needs a cluster, to check each caller's token".into())
     );
-    // A broken kubeconfig must not send tokens for its cluster to the pod's.
-    let kubectl = &connection.kubectl;
-    let is_named = kubectl.name_a_cluster() || !kubectl.read_files()?.clusters.is_empty();
-    let config = match dashboard::pod_config() {
-        Some(pod) if !is_named => pod,
-        _ => kubectl.config()?,
-    };
-    let client = dashboard::client_without_credentials(config)?;
+    let client = dashboard::client_without_credentials(connection.kubectl.config()?)?;
     let options = ServerOptions {
         // All come from the Ingress, and one address may take only half.
         max_connections: 8192,

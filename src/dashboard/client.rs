@@ -1,13 +1,9 @@
 //! The shared dashboard's connection to the cluster, which has no credentials.
 
-use std::{env, net::Ipv6Addr};
-
 use http::{Uri, uri::Scheme};
 use kube::{Client, Config};
 
 use crate::source::transport;
-
-const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
@@ -20,21 +16,6 @@ pub enum ConnectError {
     Unverified(Uri),
     #[error("cannot make a client for the cluster")]
     Client(#[source] Box<kube::Error>),
-}
-
-/// The cluster around a pod that has only its CA mounted. kube would also want a token.
-pub fn pod_config() -> Option<Config> {
-    let host = env::var("KUBERNETES_SERVICE_HOST").ok()?;
-    let port = env::var("KUBERNETES_SERVICE_PORT").ok()?;
-    let url = match host.parse::<Ipv6Addr>() {
-        Ok(address) => format!("https://[{address}]:{port}"),
-        Err(_) => format!("https://{host}:{port}"),
-    };
-    let mut config = Config::new(url.parse().ok()?);
-    // Or else kube would look for the system's CAs first, which the image does not have.
-    config.root_cert = Some(Vec::new());
-    config.root_cert_file = Some(POD_CA.into());
-    Some(config)
 }
 
 /// Takes from `source` only where the cluster is and how to recognise it.

@@ -12,7 +12,7 @@ use http::{HeaderValue, header};
 use tower_http::set_header::SetResponseHeaderLayer;
 
 pub use self::{
-    client::{ConnectError, client_without_credentials, pod_config},
+    client::{ConnectError, client_without_credentials},
     sign_in::OneTimeSecret,
 };
 use self::{proxy::Upstream, sign_in::SignIn};

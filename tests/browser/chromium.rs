@@ -17,7 +17,7 @@ use crate::support::{Scratch, command, eventually, program};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-const FLAGS: [&str; 8] = [
+const FLAGS: [&str; 9] = [
     "--headless",
     "--remote-debugging-pipe",
     "--disable-gpu",
@@ -26,6 +26,8 @@ const FLAGS: [&str; 8] = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    // A name for loopback that is not a secure context.
+    "--host-resolver-rules=MAP loopback.test 127.0.0.1",
 ];
 
 /// A browser with one tab. It ends on drop, and also when this program does.
@@ -139,7 +141,7 @@ impl Browser {
         self.try_run(expression).expect(expression)
     }
 
-    fn try_run(&self, expression: &str) -> Result<Value, Value> {
+    pub fn try_run(&self, expression: &str) -> Result<Value, Value> {
         let script = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
         let mut outcome = self.try_call("Runtime.evaluate", script)?;
         match outcome["exceptionDetails"].take() {

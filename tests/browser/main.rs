@@ -7,6 +7,7 @@ mod chromium;
 mod cluster;
 mod proxy;
 mod saved;
+mod sign_in;
 
 use chromium::Browser;
 use support::eventually_eq;

@@ -8,6 +8,8 @@ import { state } from "./states.js";
 
 /** @import { Child } from "./types.js" */
 
+const RETRY_MS = 2000;
+
 /**
  * How the server lets people in: freely, by the address that it printed, by a token that they
  * paste, or through a proxy that adds one.
@@ -26,12 +28,24 @@ const tabs = new BroadcastChannel("session");
 
 /** Resolves once requests can be made, with the address set to where the user should land. */
 export async function start() {
-  const answer = await fetch("/sign-in", { headers: { accept: "application/json" } });
-  // Only a sign-in proxy refuses this.
-  method = answer.status === 401 ? "proxy" : (await answer.json()).method;
+  method = await askMethod();
   if (method === "address") await useAddress();
   if (method === "token") await usePastedToken();
   if (method === "token" || method === "proxy") await land();
+}
+
+/**
+ * Keeps asking, since a rollout may end the replica that sent the page.
+ * @returns {Promise<typeof method>}
+ */
+async function askMethod() {
+  const headers = { accept: "application/json" };
+  const answer = await fetch("/sign-in", { headers }).catch(() => undefined);
+  // Only a sign-in proxy refuses this.
+  if (answer?.status === 401) return "proxy";
+  if (answer?.ok) return (await answer.json()).method;
+  await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  return askMethod();
 }
 
 /**
@@ -43,6 +57,8 @@ export async function start() {
 export async function request(url, init = {}) {
   if (isLockedOut) return lockOut();
   const headers = new Headers(init.headers);
+  // To any other request, a sign-in proxy answers with its own page rather than a 401.
+  if (!headers.has("accept")) headers.set("accept", "application/json");
   if (token) headers.set("authorization", `Bearer ${token}`);
   const response = await fetch(url, { ...init, headers });
   if (await needsSignIn(response)) return lockOut();
@@ -81,7 +97,8 @@ async function usePastedToken() {
     if (data === "ask") {
       if (account.user && !isLockedOut) tabs.postMessage({ token });
     } else if (data === "sign out") {
-      forgetToken();
+      forget();
+      location.assign("/");
     } else if (isLockedOut && data.token !== token) {
       adopt(data.token);
     }
@@ -97,27 +114,25 @@ function adopt(pasted) {
   location.reload();
 }
 
-function forgetToken() {
+function forget() {
+  // Or an answer that is still on its way would be remembered.
+  account.user = "";
+  localStorage.removeItem("namespace");
   sessionStorage.removeItem("token");
-  location.assign("/");
 }
 
 function signOut() {
-  if (method === "proxy") {
-    location.assign("/oauth2/sign_out");
-  } else {
-    tabs.postMessage("sign out");
-    forgetToken();
-  }
+  forget();
+  tabs.postMessage("sign out");
+  location.assign(method === "proxy" ? "/oauth2/sign_out" : "/");
 }
 
 /** Names the user, and takes a tenant who asked for no namespace to one of their own. */
 async function land() {
   const query = new URLSearchParams({ last: localStorage.getItem("namespace") ?? "" });
-  const headers = { accept: "application/json" };
-  const answer = await request(`/api/session?${query}`, { headers });
+  const answer = await request(`/api/session?${query}`).catch(() => undefined);
   // The view shows an outage better than we could.
-  if (answer.ok) Object.assign(account, await answer.json());
+  if (answer?.ok) Object.assign(account, await answer.json());
   const button = h("button", { type: "button" }, "Sign out");
   button.addEventListener("click", signOut);
   const name = h("span", { title: account.user }, account.user);
@@ -159,6 +174,9 @@ function prompt() {
       ? "Your sign-in has expired."
       : "The cluster does not accept your sign-in. If that lasts, tell an administrator.";
     return notice("Sign in", text, link);
+  }
+  if (!isSecureContext) {
+    return notice("This page needs HTTPS", "Here, anyone on the network could read your token.");
   }
   const text = token
     ? "The cluster does not accept your token. It may have expired. Paste another."
