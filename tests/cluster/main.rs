@@ -12,6 +12,7 @@ mod kubectl;
 mod kueue;
 mod leaks;
 mod life;
+mod monitoring;
 mod plugin;
 mod previews;
 mod routing;

@@ -100,11 +100,12 @@ impl Live {
             .block_on(Server::bind(options, Mode::Local))
             .unwrap();
         let http = Http::plain(server.address().port());
-        let api = Api {
+        let mut api = Api {
             catalog: api::catalog(),
             protected: api::routes(&store),
             ..Api::default()
         };
+        api::metrics::register(&store, 0, &mut api.metrics);
         runtime.spawn(server.serve(api, std::future::pending()));
         Self {
             http,

@@ -9,6 +9,7 @@ mod explanations;
 mod files;
 mod lists;
 mod live;
+mod metrics;
 mod openapi;
 mod order;
 mod replicas;
