@@ -115,9 +115,12 @@ pub fn api(controls: Arc<Controls>) -> Api {
         protected,
         webhooks: Router::new().route("/review", post(review)),
         pages: Router::new().route("/", get(async || "the page")),
-        ready: Box::new(move || match controls.syncing.load(SeqCst) {
-            true => Err("still listing widgets".into()),
-            false => Ok(()),
+        ready: Box::new(move || {
+            if controls.syncing.load(SeqCst) {
+                Err("still listing widgets".into())
+            } else {
+                Ok(())
+            }
         }),
         ..Api::default()
     }

@@ -222,11 +222,13 @@ fn a_broken_or_deleted_config_map_leaves_the_last_good_one() {
     let good = server.mock.config.borrow().clone();
     let mut broken = good.clone();
     broken["requestheader-allowed-names"] = "not JSON".into();
-    for data in [broken, Value::Null] {
+    for (data, logged) in [
+        (broken, "keeping the previous CAs"),
+        (Value::Null, "does not exist"),
+    ] {
         server.mock.config.send_replace(data);
-        for _ in 0..50 {
-            assert_eq!(unlisted.get(WIDGET).status, 401);
-        }
+        server.logs(logged);
+        assert_eq!(unlisted.get(WIDGET).status, 401);
         server.proxied("alice").get(WIDGET).ok();
     }
     // The server is still watching.

@@ -1,17 +1,20 @@
 //! The real server, running inside the test.
 
-use std::sync::Arc;
+use std::{fs::File, mem, sync::Arc};
 
 use clap::Parser;
 use queuelens::apiserver::{Mode, Server, ServerOptions, StartError};
 use serde_json::json;
-use tokio::{runtime::Runtime, task::JoinHandle};
+use tokio::{
+    runtime::{Builder, Runtime},
+    task::JoinHandle,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::{Controls, api},
     mock::Mock,
-    support::{Http, Identity, Pki},
+    support::{Http, Identity, Pki, Scratch, eventually},
 };
 
 #[derive(Parser)]
@@ -28,6 +31,7 @@ pub struct Fixture {
     pub controls: Arc<Controls>,
     pub shutdown: CancellationToken,
     pub port: u16,
+    logs: Scratch,
     serving: Option<JoinHandle<()>>,
 }
 
@@ -49,8 +53,10 @@ impl Fixture {
             "requestheader-group-headers": r#"["X-Remote-Group"]"#,
             "requestheader-extra-headers-prefix": r#"["X-Remote-Extra-"]"#,
         }));
+        let logs = Scratch::new();
         Self {
-            runtime: Runtime::new().unwrap(),
+            runtime: runtime_that_logs_to(File::create(logs.join("log")).unwrap()),
+            logs,
             pki,
             mock,
             controls: Arc::default(),
@@ -85,6 +91,12 @@ impl Fixture {
         self.serving.as_ref().is_some_and(JoinHandle::is_finished)
     }
 
+    /// Waits until the server has logged this, which shows that it has met a fault.
+    #[track_caller]
+    pub fn logs(&self, text: &str) {
+        eventually(text, || self.logs.read("log").contains(text));
+    }
+
     pub fn anonymous(&self) -> Http {
         Http::tls(self.port, &self.pki.ca.pem, None)
     }
@@ -110,4 +122,16 @@ impl Fixture {
         let mut lines = text.lines();
         lines.find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
     }
+}
+
+/// Each of its threads logs to the file, so that tests which run at once keep their logs apart.
+fn runtime_that_logs_to(file: File) -> Runtime {
+    let subscriber = Arc::new(tracing_subscriber::fmt().with_writer(file).finish());
+    let subscribe = move || mem::forget(tracing::subscriber::set_default(Arc::clone(&subscriber)));
+    let mut builder = Builder::new_multi_thread();
+    builder
+        .enable_all()
+        .on_thread_start(subscribe)
+        .build()
+        .unwrap()
 }

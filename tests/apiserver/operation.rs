@@ -99,7 +99,7 @@ fn certificate_files_are_reloaded_once_they_match() {
     let (old, new) = (&server.pki.serving, new_ca.server(&["localhost"]));
 
     fs::copy(&new.cert_file, &old.cert_file).unwrap();
-    thread::sleep(std::time::Duration::from_millis(2500));
+    server.logs("keeping the previous certificate");
     server.user("alice").get(WIDGET).ok();
 
     fs::copy(&new.key_file, &old.key_file).unwrap();

@@ -89,7 +89,8 @@ async fn keep_current(api: Api<ConfigMap>, trust: Arc<ArcSwap<Trust>>) {
                 tracing::info!("reloaded the ConfigMap {NAMESPACE}/{NAME}");
                 trust.store(Arc::new(new));
             }
-            Ok(Some(Ok(_)) | None) => {}
+            Ok(Some(Ok(_))) => {}
+            Ok(None) => tracing::warn!("the ConfigMap {NAMESPACE}/{NAME} does not exist"),
             Ok(Some(Err(error))) => tracing::error!(%error, "keeping the previous CAs"),
             Err(error) => tracing::warn!(%error, "cannot watch the ConfigMap {NAMESPACE}/{NAME}"),
         }
