@@ -179,7 +179,7 @@ fn demand_series(queue: &ClusterQueue, demand: &Amounts) -> impl Iterator<Item =
     let groups = queue.spec.resource_groups.iter();
     let resources = groups.flat_map(|group| group.covered_resources.iter());
     resources.unique().map(|resource| {
-        let labels = vec![label(queue), ("resource", escape(resource))];
+        let labels = vec![label(queue), ("resource", resource.to_string())];
         let amount = demand.get(resource).unwrap_or(0);
         (labels, in_base_units(resource, amount))
     })
@@ -202,8 +202,8 @@ fn encode_idle_quota(
         quotas.unique().map(|(flavor, resource)| {
             let labels = vec![
                 label(queue),
-                ("flavor", escape(flavor)),
-                ("resource", escape(resource)),
+                ("flavor", flavor.to_string()),
+                ("resource", resource.to_string()),
             ];
             let amount = view.idle_quota(&queue.meta.name, (flavor, resource));
             (labels, in_base_units(resource, amount))
@@ -246,8 +246,8 @@ fn encode_positions(
             let labels = vec![
                 label(queue),
                 // A ServiceMonitor gives every series the label `namespace`, which is the server's.
-                ("workload_namespace", escape(&workload.meta.namespace)),
-                ("workload", escape(&workload.meta.name)),
+                ("workload_namespace", workload.meta.namespace.to_string()),
+                ("workload", workload.meta.name.to_string()),
             ];
             (labels, f64::from(position))
         })
@@ -257,7 +257,7 @@ fn encode_positions(
 }
 
 fn label(queue: &ClusterQueue) -> (&'static str, String) {
-    ("cluster_queue", escape(&queue.meta.name))
+    ("cluster_queue", queue.meta.name.to_string())
 }
 
 /// Cores, bytes or devices.
@@ -269,14 +269,6 @@ fn seconds_since(view: &View, since: Option<jiff::Timestamp>) -> f64 {
     since.map_or(0.0, |since| {
         view.now.duration_since(since).as_secs_f64().max(0.0)
     })
-}
-
-/// The encoder writes label values as they are, and a name in a manifest can be anything.
-fn escape(value: &str) -> String {
-    value
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n")
 }
 
 fn gauge(
