@@ -53,6 +53,16 @@ impl Crds {
             let served = paths.iter().filter(|path| cluster.api().is_ok(path));
             served.count() == paths.len()
         });
+        // A server that starts before discovery has caught up takes Kueue for absent.
+        eventually("Kueue's CRDs to be discovered", || {
+            let listed = cluster
+                .api()
+                .get(&format!("/apis/{KUEUE_GROUP}/{stored}"))
+                .text();
+            KINDS
+                .iter()
+                .all(|(kind, _)| listed.contains(&format!("\"{kind}\"")))
+        });
     }
 }
 
