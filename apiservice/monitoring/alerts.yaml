@@ -53,7 +53,7 @@ groups:
       - alert: QueueHasJobsThatCannotStart
         expr: >-
           max by (cluster_queue, reason)
-          (queuelens_waiting_workloads{reason=~"Misconfigured|NoMatchingFlavor|ExceedsMaxQuota"}) > 0
+          (queuelens_waiting_workloads{reason=~"Misconfigured|NoMatchingFlavor|ExceedsMaxQuota|TopologyPlacementFailed"}) > 0
         for: 30m
         labels:
           severity: info
