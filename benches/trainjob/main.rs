@@ -71,7 +71,7 @@ fn throughput() {
 fn previews(pending: usize, target: Target) {
     let server = server(pending);
     let first = warnings(&ask(&server.http, PREVIEW, &queued(0)));
-    assert!(first.contains("would take position"), "{first}");
+    assert!(first.contains("in ClusterQueue"), "{first}");
     let reviews = (0..JOBS_SENT).map(|index| queued(index).to_string());
     let latency = Load::post(&server.http, PREVIEW, reviews)
         .connections(1)

@@ -118,10 +118,12 @@ fn fair_sharing_rank(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> O
         .iter()
         .filter(|[ours, theirs]| ledger.share(*theirs) < ledger.share(*ours));
     (!rivals.is_empty()).then(|| {
+        let place = match lower.count() {
+            0 => "no other queue with waiting workloads has a lower one".into(),
+            count => format!("it is lower for {} with waiting workloads", Count(count, "other queue")),
+        };
         format!(
-            "freed quota goes first to the lower share: its queue's is {own}, which puts it behind {} of {} with waiting workloads",
-            lower.count(),
-            Count(rivals.len(), "other queue")
+            "freed quota goes first to the queue with the lowest share of borrowed quota: its queue's is {own}, and {place}"
         )
     })
 }
@@ -263,7 +265,7 @@ impl Shortage<'_> {
                     "its cohort's"
                 };
                 causes.push(format!(
-                    "it cannot borrow enough: {whose} borrowingLimit for {resource} in flavor {flavor} is {}, and it would take {}",
+                    "it cannot borrow enough: {whose} borrowingLimit for {resource} in flavor {flavor} is {}, and with this job the loan would be {}",
                     self.amount(limit),
                     self.amount(would_borrow)
                 ));

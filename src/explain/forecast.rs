@@ -235,7 +235,8 @@ fn from_similar_workload(
     let (_, start) = alike
         .min_by_key(|candidate| candidate.0)
         .ok_or(NoForecast::Unlike)?;
-    let basis = describe(outlook.basis) + "; it is that of a job beside it, as large or larger";
+    let basis = describe(outlook.basis)
+        + "; the figure is that of a job next to it in the queue that is at least as large";
     Ok((start, basis))
 }
 
@@ -307,7 +308,7 @@ fn describe(basis: Basis) -> String {
         (basis.is_thin, "; with so few, the range is widened"),
         (
             basis.is_extrapolated,
-            "; the back of the line is extrapolated",
+            "; waits far back in the queue are extrapolated",
         ),
     ];
     for (_, clause) in clauses.iter().filter(|(applies, _)| *applies) {

@@ -156,7 +156,7 @@ fn next(subject: &Subject<'_>, verdict: &QuotaVerdict) -> String {
 
 fn victims(admission: &PredictedAdmission) -> String {
     match admission.victims.len() {
-        0 => "the victims of another workload".into(),
+        0 => "the same workloads as for another job".into(),
         count => Count(count, "workload").to_string(),
     }
 }
@@ -184,7 +184,7 @@ fn preempting(subject: &Subject<'_>) -> String {
             );
             match words::elapsed(evicted.min(), subject.cluster.now) {
                 Some(time) => {
-                    format!("{sentence}: a victim was evicted {time} ago and still holds it")
+                    format!("{sentence}: one was evicted {time} ago and still holds it")
                 }
                 None => sentence,
             }
@@ -195,7 +195,7 @@ fn preempting(subject: &Subject<'_>) -> String {
 
 fn topology(subject: &Subject<'_>, denial: Option<&Denial>, is_permanent: bool) -> String {
     let state = if is_permanent {
-        "it has no place in the topology, even with nothing else running"
+        "no group of nodes in the topology can take it, even with nothing else running"
     } else {
         "it has quota, and waits for room in the topology"
     };
@@ -260,7 +260,7 @@ fn behind_head(
     let state = match (why, verdict) {
         (StalledHead::Repeating, _) => {
             return format!(
-                "Kueue keeps retrying the workload at the head of {queue}{name} with other \
+                "Kueue keeps retrying the first workload of {queue}{name} with other \
                  flavors, and tries nothing behind it"
             );
         }
@@ -287,7 +287,7 @@ fn behind_head(
     } else {
         "ClusterQueue"
     };
-    format!("{kind} {queue} is waiting on its head{name}, which {state}")
+    format!("{kind} {queue} is held up by its first workload{name}, which {state}")
 }
 
 /// As a predicate: "fits the 4 idle GPUs, but they are kept for …".
@@ -315,7 +315,7 @@ fn claimed(subject: &Subject<'_>, entry: &Entry, by: NodeId, kind: ClaimKind) ->
         ClaimKind::Reservation | ClaimKind::Admission => "needs more",
     };
     format!(
-        "needs {size}, but Kueue keeps what is idle for the head of {claimant} in the cohort, \
+        "needs {size}, but Kueue keeps what is idle for the first workload of {claimant} in the cohort, \
          which {waits_for}"
     )
 }
@@ -341,7 +341,7 @@ fn excluded(
     let (queue, namespace) = (&workload.queue, &workload.meta.namespace);
     match exclusion {
         Exclusion::Deactivated => match eviction::phrase(workload, now) {
-            Some(phrase) => format!("spec.active is false; it was {phrase}"),
+            Some(phrase) => format!("Kueue skips it while spec.active is false; it was {phrase}"),
             None => "it is deactivated: spec.active is false".into(),
         },
         Exclusion::HasQuota if status.open_checks.is_empty() => {
@@ -350,7 +350,7 @@ fn excluded(
         Exclusion::HasQuota => format!("it has quota, but {}", checks(&status.open_checks)),
         Exclusion::Gated => {
             format!(
-                "its admission is gated by {}",
+                "it may not join the queue while it is gated by {}",
                 status.gated_by.as_deref().unwrap_or("")
             )
         }

@@ -33,11 +33,14 @@ pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
         notes.push("the namespaceSelector is not checked: the Namespace was not read".into());
     }
     if subject.entry.demand.has_unknown_devices && !matches!(subject.cause, Cause::UnknownDevices) {
-        notes.push("its DRA devices are not counted until Kueue has evaluated it or a twin".into());
+        notes.push(
+            "its DRA devices are not counted until Kueue has evaluated it or an equal workload"
+                .into(),
+        );
     }
     if subject.is_approximate {
         notes.push(
-            "its line is too long and varied to follow in full, so others may pass it".into(),
+            "its queue is too long and varied to simulate in full, so others may pass it".into(),
         );
     }
     if subject.is_overdue() {
@@ -92,18 +95,21 @@ pub(super) fn of_queue(cluster: &Cluster, name: &Name) -> Vec<String> {
         return notes;
     };
     if queue.spec.queueing_strategy == Strategy::BestEffortFIFO {
-        notes.push("position is not start order: BestEffortFIFO starts whatever fits".into());
+        notes
+            .push("jobs may start out of turn: a BestEffortFIFO queue starts whatever fits".into());
     }
     notes.extend(cluster.queues.doubt_about_order(queue).map(Into::into));
     if cluster.queues.orders_by_usage(name) {
-        notes.push("the order is approximate: fair-sharing usage is published late".into());
+        notes.push("the order is approximate: it goes by each LocalQueue's past use, which Kueue reports late".into());
     } else if state
         .line
         .entries(0)
         .next()
         .is_some_and(|head| head.is_sticky())
     {
-        notes.push("the order is approximate: a preemptor is taken to keep the head".into());
+        notes.push(
+            "the order is approximate: a job that preempts others is assumed to stay first".into(),
+        );
     }
     if let Some(gap) = cluster.coverage.gap(Kind::ResourceFlavor) {
         notes.push(format!("flavor taints and labels are not checked: {gap}"));

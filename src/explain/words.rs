@@ -19,6 +19,19 @@ impl<N: fmt::Display + PartialEq + From<u8>> fmt::Display for Count<'_, N> {
     }
 }
 
+/// A position, which counts from 0, as people count places: `1st`, `22nd`.
+pub fn ordinal(position: usize) -> String {
+    let place = position.saturating_add(1);
+    let suffix = match (place % 100, place % 10) {
+        (11..=13, _) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+        _ => "th",
+    };
+    format!("{place}{suffix}")
+}
+
 /// The one figure that best tells the size of some requests: GPUs if there are any.
 pub fn headline(requests: &Amounts) -> Option<String> {
     let asked = || requests.iter().filter(|(_, amount)| *amount > 0);
@@ -74,4 +87,15 @@ pub fn age(since: Option<Timestamp>, now: Timestamp) -> String {
 pub fn elapsed(since: Option<Timestamp>, now: Timestamp) -> Option<String> {
     let length = now.duration_since(since?);
     (length.as_secs() >= 120).then(|| span(length))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn places_count_from_one() {
+        assert_eq!(
+            [0, 1, 2, 3, 10, 12, 20, 111].map(super::ordinal),
+            ["1st", "2nd", "3rd", "4th", "11th", "13th", "21st", "112th"]
+        );
+    }
 }

@@ -202,7 +202,7 @@ impl Stall {
             Self::Suspended => format!("the {kind} is still suspended, so it has no pods"),
             Self::NoPods => format!("the {kind} reports that it has no pods"),
             Self::NoneReady(pods) => {
-                format!("the {kind} reports that 0 of its {pods} pods are ready")
+                format!("the {kind} reports that none of its {pods} pods are ready")
             }
         }
     }

@@ -73,23 +73,24 @@ impl Preview {
 fn position(status: &PendingWorkloadStatus) -> Option<String> {
     let in_cluster_queue = status
         .position_in_cluster_queue
+        .map(words::ordinal)
         .zip(status.cluster_queue_name.as_ref());
     let local_queue = &status.local_queue_name;
     let places = [
-        in_cluster_queue.map(|(position, queue)| format!("{position} in ClusterQueue {queue}")),
+        in_cluster_queue.map(|(place, queue)| format!("{place} in ClusterQueue {queue}")),
         Some(format!(
             "{} in LocalQueue {local_queue}",
-            status.position_in_local_queue?
+            words::ordinal(status.position_in_local_queue?)
         )),
     ];
     let places = places.iter().flatten().format(" and ");
-    Some(format!("it would take position {places}, counted from 0"))
+    Some(format!("it would be {places}"))
 }
 
 fn start(status: &PendingWorkloadStatus, now: Timestamp) -> Option<String> {
     let forecast = status.forecast.as_ref()?;
     let [median, p90] = [forecast.median_start, forecast.p90_start].map(|at| words::wait(at, now));
     Some(format!(
-        "likely start: {median}, and 9 times in 10 by {p90}"
+        "likely start: {median}, and 9 times in 10 within {p90}"
     ))
 }

@@ -151,7 +151,7 @@ fn why_is_true_at_each_step_of_a_jobs_life_with_kueue() {
     scene.expect(
         "job/train",
         "WaitingForQuota",
-        &["1 of 2 in ClusterQueue gpus"],
+        &["2nd of 2 in ClusterQueue gpus"],
     );
     let timed_out = scene.wait(&["job/train", "--timeout", "2s"]).wait();
     assert_eq!(timed_out.status.code(), Some(7), "{}", timed_out.stderr);

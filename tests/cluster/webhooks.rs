@@ -433,7 +433,7 @@ fn check_reads_the_cluster_with_the_users_own_rights() {
     );
     let printed = alice.queuelens(&["check", &file]).ok();
     assert!(
-        printed.contains("position 2 in LocalQueue main"),
+        printed.contains("3rd in LocalQueue main"),
         "{printed}"
     );
 }

@@ -140,10 +140,10 @@ evicted big2 WaitingForQuota
   + another queue reclaimed its quota
   + Evicted   once
 fair-sharing cnext WaitingForQuota
-  + Starts    ~1m
+  + Starts    in ~1m
 fair-sharing bnext WaitingForQuota
-  + Starts    ~3h
-  + puts it behind 1 of 1 other queue
+  + Starts    in ~3h
+  + it is lower for 1 other queue
 fragmented gang WaitingForQuota
   + at most 6 on one node
   - - asking for

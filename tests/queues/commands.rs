@@ -155,9 +155,9 @@ fn why_tells_the_whole_story_by_any_name() {
     let story = command(&["why", "job/train-42"]).ok();
     for line in [
         "a/job-train-42-1a2b3 (job/train-42): WaitingForQuota",
-        "Position 1 of 3 in ClusterQueue gpus, 0 of 2 in LocalQueue main (counted from 0)",
+        "Position 2nd of 3 in ClusterQueue gpus, 1st of 2 in LocalQueue main",
         "nvidia.com/gpu 8 2 8 6 short",
-        "0 b/first 0 4 GPUs WaitingForQuota",
+        "1st b/first 0 4 GPUs WaitingForQuota",
         "b/running h100 6 GPUs 1h",
         "- asking for 2 nvidia.com/gpu would start it now",
     ] {

@@ -54,7 +54,7 @@ fn tells_the_shortfall_and_the_work_ahead() {
         status["notes"][0]
             .as_str()
             .unwrap()
-            .contains("not start order")
+            .contains("start out of turn")
     );
 }
 

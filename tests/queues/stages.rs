@@ -328,7 +328,7 @@ fn a_job_can_show_that_its_admitted_workload_does_not_run() {
         &[admitted("x"), unready],
         "job/x",
         "WaitingForPods",
-        &["0 of its 2 pods"],
+        &["none of its 2 pods"],
     );
     let done = resumed().condition("Failed", true, "DeadlineExceeded", 3000);
     assert_tells(

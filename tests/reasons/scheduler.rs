@@ -52,7 +52,7 @@ impl Case {
 fn a_head_that_is_retried_for_ever_blocks_its_queue() {
     let case = case("00-flavor-scan-spin.yaml");
     assert_eq!(case.fate("small"), "BlockedByHead Wait 13:00");
-    assert!(case.says("small", "keeps retrying the workload at the head"));
+    assert!(case.says("small", "keeps retrying the first workload"));
 }
 
 #[test]
@@ -60,7 +60,10 @@ fn a_strict_head_reserves_idle_quota_against_its_cohort() {
     let case = case("01-strict-head-reserves.yaml");
     assert_eq!(case.fate("head"), "WaitingForQuota Wait 13:00");
     assert_eq!(case.fate("borrower"), "WaitingForQuota Wait 14:00");
-    assert!(case.says("borrower", "for the head of StrictFIFO queue strict"));
+    assert!(case.says(
+        "borrower",
+        "for the first workload of StrictFIFO queue strict"
+    ));
     assert_eq!(case.fate("cpu-only"), "BlockedByHead Wait 13:00");
 }
 
@@ -68,7 +71,7 @@ fn a_strict_head_reserves_idle_quota_against_its_cohort() {
 fn that_reservation_also_keeps_a_queue_from_its_own_quota() {
     let case = case("22-strict-head-blocks-nominal.yaml");
     assert_eq!(case.fate("own"), "WaitingForQuota Wait 13:00");
-    assert!(case.says("own", "for the head of StrictFIFO queue strict"));
+    assert!(case.says("own", "for the first workload of StrictFIFO queue strict"));
 }
 
 #[test]
@@ -241,7 +244,7 @@ fn a_trainjob_gets_the_defaults_of_kueues_version() {
     let [old, present, next] = ["v0.11.9", "v0.19.2", "v0.20.0"].map(check);
     assert_eq!(old.matches("in LocalQueue default").count(), 1, "{old}");
     assert_eq!(
-        present.matches("1 in LocalQueue default").count(),
+        present.matches("2nd in LocalQueue default").count(),
         2,
         "{present}"
     );
@@ -250,7 +253,7 @@ fn a_trainjob_gets_the_defaults_of_kueues_version() {
         1,
         "{present}"
     );
-    assert_eq!(next.matches("0 in LocalQueue default").count(), 2, "{next}");
+    assert_eq!(next.matches("1st in LocalQueue default").count(), 2, "{next}");
     assert_eq!(next.matches("asks for nvidia.com/gpu").count(), 2, "{next}");
 }
 

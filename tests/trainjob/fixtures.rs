@@ -154,4 +154,4 @@ pub fn queues() -> Vec<Value> {
 }
 
 /// Where a new job in `ml/main` stands among [`queues`].
-pub const LAST_PLACE: &str = "position 3 in ClusterQueue gpus and 2 in LocalQueue main";
+pub const LAST_PLACE: &str = "4th in ClusterQueue gpus and 3rd in LocalQueue main";

@@ -47,7 +47,7 @@ fn tells_the_position_or_what_stands_in_the_way() {
         (queued_job("main", 1, 8), LAST_PLACE),
         (
             with_class("urgent"),
-            "position 1 in ClusterQueue gpus and 1 in LocalQueue main",
+            "2nd in ClusterQueue gpus and 2nd in LocalQueue main",
         ),
         (
             with_class("gone"),

@@ -270,7 +270,7 @@ fn in_a_large_cohort_a_job_without_a_twin_waits_like_a_larger_one() {
     );
     let basis = statuses[0]["forecast"]["basis"].as_str();
     assert!(
-        basis.is_some_and(|basis| basis.contains("as large or larger")),
+        basis.is_some_and(|basis| basis.contains("at least as large")),
         "{}",
         statuses[0]
     );

@@ -51,11 +51,15 @@ impl Story<'_> {
             ("FITS", _) => YELLOW,
             _ => plain(column, cell),
         };
-        page.styled_table("Quota", &self.quota(), quota_style);
+        page.styled_table(
+            "Quota in each flavor (kind of machine)",
+            &self.quota(),
+            quota_style,
+        );
         if let Some(nodes) = &status.nodes {
             page.styled_table("Nodes", &nodes.table(), plain);
         }
-        page.styled_table("Preempts", &self.victims(), plain);
+        page.styled_table("Preempts (stops, to make room)", &self.victims(), plain);
         let title = if neighbours.sees_all {
             "Just ahead"
         } else {
@@ -130,7 +134,8 @@ impl Story<'_> {
             let total = total
                 .map(|total| format!(" of {total}"))
                 .unwrap_or_default();
-            Some(format!("{}{total} in {kind} {name}", position?))
+            let place = words::ordinal(position?);
+            Some(format!("{place}{total} in {kind} {name}"))
         };
         let places = [
             place(
@@ -150,7 +155,7 @@ impl Story<'_> {
         let is_unplaced = status.cluster_queue_name.is_none()
             && (status.reason_source == ReasonSource::Reported || status.reason == Reason::Unknown);
         match places.into_iter().flatten().join(", ") {
-            places if !places.is_empty() => format!("{places} (counted from 0)"),
+            places if !places.is_empty() => places,
             _ if is_unplaced => "unknown".into(),
             _ => "none: it is not queued".into(),
         }
@@ -188,10 +193,12 @@ impl Story<'_> {
         if let Some(forecast) = &status.forecast {
             let [median, p90] =
                 [forecast.median_start, forecast.p90_start].map(|at| words::wait(at, self.now));
-            return Some(format!(
-                "{median}, and 9 times in 10 by {p90}; {}",
-                forecast.basis
-            ));
+            let when = match (median.as_str(), p90.as_str()) {
+                ("now", "now") => "now".into(),
+                ("now", _) => format!("likely now, and 9 times in 10 within {p90}"),
+                _ => format!("in {median}, and 9 times in 10 within {p90}"),
+            };
+            return Some(format!("{when}; {}", forecast.basis));
         }
         if status.needs_action {
             return Some("never, unless someone acts".into());
@@ -228,7 +235,13 @@ impl Story<'_> {
         });
         headed(
             &[
-                "POD SET", "FLAVOR", "RESOURCE", "ASKED", "FREE", "CEILING", "FITS",
+                "POD SET",
+                "FLAVOR",
+                "RESOURCE",
+                "NEEDS",
+                "FREE",
+                "MOST EVER",
+                "FITS",
             ],
             rows,
         )
@@ -250,7 +263,7 @@ impl Story<'_> {
                     .position_in_cluster_queue
                     .or(status.position_in_local_queue);
                 vec![
-                    position.unwrap_or_default().to_string(),
+                    position.map(words::ordinal).unwrap_or_default(),
                     format!("{}/{}", metadata.namespace, metadata.name),
                     status.priority.to_string(),
                     words::headline(&status.requests.0).unwrap_or_default(),

@@ -173,9 +173,9 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror, may_wait: bool) -> Option<Strin
             "resubmit it with requests within its limits, and both within any LimitRange".into()
         }
         Cause::BehindHead { .. } if subject.cause.is_permanent() => {
-            ask("remove or resize the head: it can never start")
+            ask("remove or resize the first workload in the queue: it can never start")
         }
-        Cause::BehindHead { why: StalledHead::Repeating, .. } => ask("pin each of the head's pod sets to one flavor"),
+        Cause::BehindHead { why: StalledHead::Repeating, .. } => ask("pin each pod set of the first workload in the queue to one flavor"),
         Cause::Claimed {
             kind: ClaimKind::Reservation,
             ..

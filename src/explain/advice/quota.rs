@@ -71,7 +71,8 @@ impl Trial<'_> {
         let (name, value) = classes.last()?;
         let moved = line.position(&with(**value))?.in_cluster_queue;
         (moved < position).then(|| {
-            format!("priority class {name} would move it up to position {moved}, but not start it")
+            let place = words::ordinal(moved);
+            format!("priority class {name} would move it up to {place} place, but not start it")
         })
     }
 
