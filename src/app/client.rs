@@ -15,7 +15,8 @@ use super::{Connection, Failure, omissions, require_queues};
 use crate::{
     api::{self, lens::API_VERSION},
     apiserver::Caller,
-    source::{ClusterError, Records, transport::with_attempt_timeout},
+    model::Kind,
+    source::{Cluster, ClusterError, Records, Target, transport::with_attempt_timeout},
 };
 
 pub const PENDING: &str = "pendingworkloads";
@@ -24,6 +25,9 @@ pub const JSON: &str = "application/json";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Just past kube-apiserver's own limit for a request.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(65);
+
+/// From this many on, reading them all costs kube-apiserver about a second of CPU.
+pub(super) const MANY_WORKLOADS: usize = 5_000;
 
 /// Shows a warning to the user.
 pub type Warn = fn(&str);
@@ -34,7 +38,6 @@ pub struct Client {
     pub scope: Option<String>,
     /// Whether the source is files, which never change and may leave anything out.
     pub is_saved: bool,
-    pub(super) context_namespace: Option<String>,
     /// The cluster and the one namespace that we could read of it, if we answer from that alone.
     pub(super) narrowed: Option<(kube::Client, String)>,
     warn: Warn,
@@ -57,52 +60,13 @@ pub struct List<T> {
 impl Client {
     /// With `live`, answers that we work out ourselves keep up with their source.
     pub async fn connect(connection: &Connection, live: bool, warn: Warn) -> anyhow::Result<Self> {
-        let (client, records) = Self::with_records(connection, live, warn).await?;
-        if let (true, Records::Saved(saved)) = (client.is_saved, &records) {
-            omissions::warn(&connection.from, saved);
+        if let Some(client) = Self::installed(connection, warn).await? {
+            return Ok(client);
         }
+        let records = connection.records().await?;
+        let client = Self::in_process(connection, &records, live, warn).await?;
+        omissions::warn_of_records(connection, &records);
         Ok(client)
-    }
-
-    /// Also gives the source's objects, for what the API does not tell.
-    pub(super) async fn with_records(
-        connection: &Connection,
-        live: bool,
-        warn: Warn,
-    ) -> anyhow::Result<(Self, Records)> {
-        let is_saved = !connection.from.is_empty();
-        let (cluster, records) = if connection.is_cluster() {
-            let cluster = connection.cluster().await?;
-            (Some(cluster.client().clone()), Records::Cluster(cluster))
-        } else {
-            let _spinner = connection.spinner();
-            (None, Records::Saved(connection.read_saved(&[])?))
-        };
-        let (inner, only_namespace) = match &cluster {
-            Some(cluster) if is_installed(cluster, warn).await? => (cluster.clone(), None),
-            _ => {
-                let store = match &records {
-                    Records::Saved(saved) if is_saved => connection.load(saved)?,
-                    _ if live => connection.follow(&[]).await?,
-                    _ => connection.read(&[]).await?,
-                };
-                require_queues(&store.state())?;
-                let routes = api::routes(&store).layer(Extension(Caller::local()));
-                let only_namespace = store.state().coverage.only_namespace.clone();
-                (kube::Client::new(routes, "default"), only_namespace)
-            }
-        };
-        let context_namespace = cluster.as_ref().map(|it| it.default_namespace().to_owned());
-        let client = Self {
-            inner,
-            scope: connection.scope(context_namespace.as_deref()),
-            is_saved,
-            context_namespace,
-            narrowed: cluster.zip(only_namespace),
-            warn,
-            warned: Mutex::default(),
-        };
-        Ok((client, records))
     }
 
     /// Absent unless the source is a cluster in which our server answers.
@@ -111,16 +75,56 @@ impl Client {
             return Ok(None);
         }
         let inner = connection.cluster().await?.client().clone();
-        let namespace = inner.default_namespace().to_owned();
-        Ok(is_installed(&inner, warn).await?.then(|| Self {
+        match probe(&inner).await? {
+            Presence::Answering => Self::new(inner, connection, warn).await.map(Some),
+            Presence::NotAnswering => {
+                warn("the queuelens server is not answering, so Kueue's objects are read directly");
+                Ok(None)
+            }
+            Presence::Absent => Ok(None),
+        }
+    }
+
+    /// Reads the whole source, and calls the server's handlers on it.
+    pub(super) async fn in_process(
+        connection: &Connection,
+        records: &Records,
+        live: bool,
+        warn: Warn,
+    ) -> anyhow::Result<Self> {
+        if let Records::Cluster(cluster) = records
+            && let Some(count @ MANY_WORKLOADS..) = count_workloads(cluster, None).await?
+        {
+            warn(&format!(
+                "without the queuelens server this reads all {count} Workloads, which is slow and \
+                 loads the cluster; at this size, ask an administrator to run the server"
+            ));
+        }
+        let store = match records {
+            Records::Saved(saved) if connection.is_saved() => connection.load(saved)?,
+            _ if live => connection.follow(&[]).await?,
+            _ => connection.read(&[]).await?,
+        };
+        require_queues(&store.state())?;
+        let routes = api::routes(&store).layer(Extension(Caller::local()));
+        let mut client = Self::new(kube::Client::new(routes, "default"), connection, warn).await?;
+        if let Records::Cluster(cluster) = records
+            && let Some(namespace) = &store.state().coverage.only_namespace
+        {
+            client.narrowed = Some((cluster.client().clone(), namespace.clone()));
+        }
+        Ok(client)
+    }
+
+    async fn new(inner: kube::Client, connection: &Connection, warn: Warn) -> anyhow::Result<Self> {
+        Ok(Self {
             inner,
-            scope: connection.scope(Some(&namespace)),
-            is_saved: false,
-            context_namespace: Some(namespace),
+            scope: connection.scope().await?,
+            is_saved: connection.is_saved(),
             narrowed: None,
             warn,
             warned: Mutex::default(),
-        }))
+        })
     }
 
     pub async fn create<T: Serialize + DeserializeOwned>(
@@ -204,12 +208,42 @@ pub async fn probe(client: &kube::Client) -> anyhow::Result<Presence> {
     }
 }
 
-async fn is_installed(client: &kube::Client, warn: Warn) -> anyhow::Result<bool> {
-    let presence = probe(client).await?;
-    if presence == Presence::NotAnswering {
-        warn("the queuelens server is not answering, so Kueue's objects are read directly");
+/// Absent if the server is not installed. kube-apiserver answers `/version` itself, but passes on
+/// requests for an API group's OpenAPI document, which every user may read.
+pub async fn server_version(connection: &Connection) -> anyhow::Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct OpenApi {
+        info: Info,
     }
-    Ok(presence == Presence::Answering)
+    #[derive(Deserialize)]
+    struct Info {
+        version: String,
+    }
+
+    let client = connection.cluster().await?.client().clone();
+    match probe(&client).await? {
+        Presence::Answering => {}
+        Presence::NotAnswering => bail!("the queuelens server is installed, but is not answering"),
+        Presence::Absent => return Ok(None),
+    }
+    let request = http::Request::get(format!("/openapi/v3/apis/{API_VERSION}")).body(Vec::new())?;
+    let document = with_attempt_timeout(PROBE_TIMEOUT, client.request::<OpenApi>(request)).await;
+    let document = document.map_err(ClusterError::from);
+    let document = document.context("cannot read the queuelens server's OpenAPI document")?;
+    Ok(Some(document.info.version))
+}
+
+/// Absent if the user may not list them.
+pub(super) async fn count_workloads(
+    cluster: &Cluster,
+    namespace: Option<&str>,
+) -> anyhow::Result<Option<usize>> {
+    let target = Target {
+        kind: Kind::Workload,
+        namespace: namespace.map(Into::into),
+    };
+    let count = cluster.count(&target).await;
+    count.context("cannot read from the cluster")
 }
 
 /// Turns a refusal into nothing, for what is nice to show but needs more rights.

@@ -9,7 +9,7 @@ use super::{Failure, Spinner, kubeconfig};
 use crate::{
     model::{Gates, Version},
     queue::Overrides,
-    source::{Cluster, transport},
+    source::{Cluster, Records, transport},
 };
 
 #[derive(Clone, clap::Args)]
@@ -21,13 +21,14 @@ pub struct Connection {
     /// Look in all namespaces
     #[arg(short = 'A', long, global = true)]
     pub all_namespaces: bool,
-    /// Read saved objects instead of a cluster: a file, a folder, or - for standard input
+    /// Instead of a cluster, read what `kubectl get -o json` saved: a file, a folder, or - for
+    /// standard input
     #[arg(long, global = true, value_name = "PATH")]
     pub from: Vec<PathBuf>,
-    /// Read a simulated GPU cluster
+    /// Instead of a cluster, use a simulated one with GPUs
     #[arg(long, global = true)]
     pub demo: bool,
-    /// Do not read nodes and pods
+    /// Do not read nodes and pods: faster, but nothing is said about room on nodes
     #[arg(long, global = true)]
     pub no_nodes: bool,
     /// Where Kueue's ConfigMap and Deployment are
@@ -66,7 +67,7 @@ impl Connection {
     /// Clap cannot see a conflict between flags given before and after the command.
     pub fn validate(&self) -> Result<(), Failure> {
         let cluster = self.kubectl.name_a_cluster();
-        if [self.demo, !self.from.is_empty(), cluster]
+        if [self.demo, self.is_saved(), cluster]
             .into_iter()
             .filter(|given| *given)
             .count()
@@ -80,7 +81,12 @@ impl Connection {
     }
 
     pub fn is_cluster(&self) -> bool {
-        !self.demo && self.from.is_empty()
+        !self.demo && !self.is_saved()
+    }
+
+    /// Whether the source is files, which never change and may leave anything out.
+    pub fn is_saved(&self) -> bool {
+        !self.from.is_empty()
     }
 
     pub async fn cluster(&self) -> anyhow::Result<Cluster> {
@@ -104,12 +110,31 @@ impl Connection {
     }
 
     /// The one namespace to look in, if there is one.
-    pub fn scope(&self, context_namespace: Option<&str>) -> Option<String> {
-        let namespace = self.namespace.as_deref().filter(|name| !name.is_empty());
-        namespace
-            .or(context_namespace)
-            .filter(|_| !self.all_namespaces)
-            .map(str::to_owned)
+    pub async fn scope(&self) -> anyhow::Result<Option<String>> {
+        Ok(match self.named_namespace() {
+            Some(namespace) => Some(namespace.into()),
+            None if self.is_cluster() && !self.all_namespaces => {
+                Some(self.cluster().await?.client().default_namespace().into())
+            }
+            None => None,
+        })
+    }
+
+    /// The namespace of `-n`, unless `-A` overrides it.
+    pub fn named_namespace(&self) -> Option<&str> {
+        match self.namespace.as_deref() {
+            Some(namespace) if !namespace.is_empty() && !self.all_namespaces => Some(namespace),
+            _ => None,
+        }
+    }
+
+    /// The source's objects, for what the API does not tell. The demo has none.
+    pub(super) async fn records(&self) -> anyhow::Result<Records> {
+        if self.is_cluster() {
+            return Ok(Records::Cluster(self.cluster().await?));
+        }
+        let _spinner = self.spinner();
+        Ok(Records::Saved(self.read_saved(&[])?))
     }
 
     pub fn overrides(&self) -> anyhow::Result<Overrides> {

@@ -8,6 +8,7 @@ pub mod finder;
 mod kubeconfig;
 mod load;
 pub mod manifests;
+mod names;
 mod omissions;
 pub mod queues;
 pub mod simulate;
@@ -15,7 +16,7 @@ mod spinner;
 pub mod submit;
 mod visibility;
 
-pub use self::{connection::Connection, load::require_queues, spinner::Spinner};
+pub use self::{connection::Connection, load::require_queues, names::NameKind, spinner::Spinner};
 
 /// A failure that has an exit code of its own.
 #[derive(Debug, thiserror::Error)]

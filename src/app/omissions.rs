@@ -4,13 +4,21 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::submit::Owners;
+use super::{Connection, submit::Owners};
 use crate::{
     explain::words::Count,
     jobs::{Job, JobKind, QUEUE_NAME},
     model::{Kind, Manifest, Object},
-    source::{Saved, documents},
+    source::{Records, Saved, documents},
 };
+
+pub(super) fn warn_of_records(connection: &Connection, records: &Records) {
+    if let Records::Saved(saved) = records
+        && connection.is_saved()
+    {
+        warn(&connection.from, saved);
+    }
+}
 
 pub(super) fn warn(paths: &[PathBuf], saved: &Saved) {
     if saved.is_empty() {

@@ -20,7 +20,7 @@ pub enum QueueKind<'a> {
     Local(Option<&'a str>),
 }
 
-type Summary = Object<serde::de::IgnoredAny>;
+pub(super) type Summary = Object<serde::de::IgnoredAny>;
 
 impl QueueKind<'_> {
     pub fn url(self) -> Url {

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::bail;
 
 use super::{
-    Connection, Failure,
+    Connection, Failure, help,
     output::{self, BOLD, GREEN, JsonOption, Page, RED, YELLOW, clean, paint},
     why::{Neighbours, Story},
 };
@@ -20,14 +20,11 @@ use crate::{
     trainjob::Registry,
 };
 
-/// Each job is judged by itself, as if it were submitted now. Runtimes and priority classes in the
-/// same file count as if they had been applied first. The exit code is 1 if any job is invalid or
-/// denied.
 #[derive(clap::Args)]
 pub struct Args {
     /// A YAML or JSON file, a folder of them, or - for standard input
     file: PathBuf,
-    /// Also fail on a job's warning, or if waiting would never start a job
+    /// Also fail if a job gets a warning, or would wait for ever
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -56,7 +53,13 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         reports.push(checker.check(job).await?);
     }
 
-    let text = || Vec::from_iter(reports.iter().map(tell)).join("\n");
+    let text = || {
+        let mut pages = Vec::from_iter(reports.iter().map(tell));
+        if reports.iter().any(|report| report.status.is_some()) {
+            pages.push(help::glossary_hint());
+        }
+        pages.join("\n")
+    };
     output::print(&args.output.encode(&reports)?.unwrap_or_else(text))?;
     let passes = |report: &Report| {
         report.allowed && !(args.strict && (report.stuck || !report.warnings.is_empty()))

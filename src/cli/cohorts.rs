@@ -15,14 +15,12 @@ use crate::{
     explain::{report::FlavorQuota, words},
 };
 
-/// Shows each member's quota in each flavor: GPUs or else its main resource, and any other that it
-/// borrows or lends. -o wide shows every resource.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only this cohort
     name: Option<String>,
     #[command(flatten)]
-    output: output::Options,
+    output: output::ListOptions,
 }
 
 const NONE: &str = "<none>";
@@ -45,11 +43,15 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             None => {
                 let cohorts = match args.name {
                     Some(_) => vec![client.get(&url).await?],
-                    None => client.get::<List<CohortSummary>>(&url).await?.items,
+                    None => {
+                        let mut list = client.get(&url).await?;
+                        options.sort(&mut list)?;
+                        serde_json::from_value::<List<CohortSummary>>(list)?.items
+                    }
                 };
                 let is_wide = options.format == Some(Format::Wide);
                 let rows = cohorts.iter().flat_map(|cohort| rows(cohort, is_wide));
-                table(&headed(&HEADER, rows), "", plain)
+                options.apply_no_headers(table(&headed(&HEADER, rows), "", plain))
             }
         };
         Ok(Screen::or_nothing(text, "cohorts", None, options.watch))

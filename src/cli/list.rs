@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Connection,
-    output::{self, Screen, Table},
+    output::{self, Screen},
 };
 use crate::app::{
     client::{Client, PENDING, RUNNING, Url},
@@ -15,26 +15,26 @@ use crate::app::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also list the workloads that run
+    /// Also list the jobs that run
     #[arg(long)]
     all: bool,
-    /// Only workloads with these labels
+    /// Only Workloads with these labels
     #[arg(short = 'l', long, value_name = "LABELS")]
     selector: Option<String>,
-    /// Only workloads of this ClusterQueue
+    /// Only jobs in this ClusterQueue
     #[arg(short, long, value_name = "NAME")]
     clusterqueue: Option<String>,
-    /// Only workloads of this LocalQueue
+    /// Only jobs in this LocalQueue
     #[arg(short = 'q', long, value_name = "NAME")]
     localqueue: Option<String>,
-    /// Only workloads with these fields, such as status.reason=ExceedsMaxQuota
+    /// Only jobs with these fields, such as status.reason=ExceedsMaxQuota
     #[arg(long, value_name = "FIELDS")]
     field_selector: Option<String>,
-    /// Only the first so many, and with --all as many again that run
+    /// At most this many waiting jobs, and as many running ones; applies before --sort-by
     #[arg(long, value_name = "COUNT")]
     limit: Option<std::num::NonZeroU32>,
     #[command(flatten)]
-    output: output::Options,
+    output: output::ListOptions,
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
@@ -42,9 +42,10 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     let client = Client::connect(connection, watch, output::warning).await?;
     args.require_queues(&client).await?;
     output::show(watch, async || {
-        let text = match args.output.wants_document() {
-            true => args.document(&client).await?,
-            false => args.tables(&client).await?,
+        let text = if args.output.wants_table() {
+            args.tables(&client).await?
+        } else {
+            args.document(&client).await?
         };
         let what = if args.all {
             "workloads"
@@ -104,19 +105,22 @@ impl Args {
             .reported_positions(self.localqueue.as_deref())
             .await?;
         let with_keys = with_namespaces || !positions.is_empty();
-        let mut waiting = Table::fetch(client, &self.url(client, PENDING), with_keys).await?;
-        let position = |name: &str| positions.get(name);
-        waiting.amend("Position", |name| Some(position(name)?.in_cluster_queue));
-        waiting.amend("Local-Position", |name| {
-            Some(position(name)?.in_local_queue)
-        });
-        let mut tables = vec![waiting.render(&self.output, with_namespaces)];
-        if self.all {
-            let running = Table::fetch(client, &self.url(client, RUNNING), with_namespaces).await?;
-            tables.push(running.render(&self.output, with_namespaces));
+        let (output, url) = (&self.output, self.url(client, PENDING));
+        let mut waiting = output.fetch_table(client, &url, with_keys).await?;
+        if !positions.is_empty() {
+            waiting.amend("Position", "positionInClusterQueue", |name| {
+                Some(positions.get(name)?.in_cluster_queue)
+            });
+            waiting.amend("Local-Position", "positionInLocalQueue", |name| {
+                Some(positions.get(name)?.in_local_queue)
+            });
         }
-        tables.retain(|table| !table.is_empty());
-        Ok(tables.join("\n"))
+        let mut tables = vec![waiting];
+        if self.all {
+            let url = self.url(client, RUNNING);
+            tables.push(output.fetch_table(client, &url, with_namespaces).await?);
+        }
+        output.render(tables, with_namespaces)
     }
 
     async fn document(&self, client: &Client) -> anyhow::Result<String> {
@@ -145,7 +149,7 @@ impl Args {
             list = json!({"apiVersion": "v1", "kind": "List"});
         }
         list["items"] = all.into();
-        Ok(self.output.encode(&list)?.unwrap_or_default())
+        Ok(self.output.encode(list)?.unwrap_or_default())
     }
 }
 

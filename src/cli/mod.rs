@@ -5,6 +5,7 @@ mod cohorts;
 mod compare;
 mod completion;
 mod dashboard;
+mod help;
 mod list;
 mod output;
 mod plan;
@@ -13,22 +14,26 @@ mod schedule;
 mod serve;
 mod simulate;
 mod sql;
+mod version;
 mod wait;
 mod why;
 
 use std::{
+    env,
+    ffi::OsStr,
     io::{self, IsTerminal},
+    path::PathBuf,
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::app::{Connection, Failure};
 
 /// Where a job stands in Kueue's queues, why it waits and when it will start
 #[derive(Parser)]
-#[command(name = "queuelens", version, max_term_width = 100, after_help = EXIT_CODES)]
+#[command(name = "queuelens", version, max_term_width = 100, after_help = help::GENERAL)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,52 +41,101 @@ struct Cli {
     connection: Connection,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 answered, 1 failed, 2 bad usage, 3 not found, 4 forbidden.\n\
-                          While waiting: 5 deleted, 6 cannot start, 7 timed out.";
-
 #[derive(Subcommand)]
 enum Command {
-    /// List the workloads that have not started, in queue order
-    List(list::Args),
-    /// Show each queue's totals, or one queue in full
-    Queues(queues::Args),
-    /// Show who borrows and who lends in each cohort
-    Cohorts(cohorts::Args),
-    /// Tell where one job stands, why, and what would help
+    /// Tell where one job stands, why it waits, when it will start and what would help
+    ///
+    /// It also answers for a job that runs, has finished, or was never queued.
+    #[command(after_long_help = help::GLOSSARY)]
     Why(why::Args),
+    /// List the jobs that have not started, in queue order
+    ///
+    /// POSITION is how many jobs are ahead in the ClusterQueue, so the first has 0. START is a
+    /// forecast, or "never" if someone must act first.
+    #[command(after_long_help = help::GLOSSARY)]
+    List(list::Args),
     /// Wait until a job has started
+    ///
+    /// Exits with 0 once it has started, 5 if it is deleted, 6 if waiting alone will not start it,
+    /// and 7 when the time is up.
     Wait(wait::Args),
     /// Tell what would become of a job, without submitting it
+    ///
+    /// Each job is judged by itself, as if it were submitted now. Runtimes and priority classes in
+    /// the same file count as if they had been applied first. Exits with 1 if any job is invalid or
+    /// would be refused.
+    #[command(after_long_help = help::GLOSSARY)]
     Check(check::Args),
+    /// Show how busy each queue is, or one queue in full
+    ///
+    /// It shows ClusterQueues. With -n or --local, or if you may not read those, it shows
+    /// LocalQueues.
+    #[command(after_long_help = help::GLOSSARY)]
+    Queues(queues::Args),
+    /// Show which queues borrow quota, and which lend it
+    ///
+    /// It shows GPUs, or else each flavor's main resource, and whatever else is borrowed or lent.
+    /// -o wide shows every resource.
+    #[command(after_long_help = help::GLOSSARY)]
+    Cohorts(cohorts::Args),
     /// Tell what a change to the queues would do, without applying it
+    ///
+    /// Each object replaces the one of its name, and each job is submitted, in a copy of the
+    /// cluster. Nothing is written.
+    #[command(after_long_help = help::GLOSSARY)]
     Simulate(simulate::Args),
-    /// Serve the dashboard: on loopback with your own credentials, or for everyone
+    /// Show the queues in a browser
+    ///
+    /// It prints an address that lets one browser in, and reads the cluster with your credentials.
+    /// With --shared it serves everyone, each with their own token.
     Dashboard(dashboard::Args),
     /// Query nodes, pods and queues in SQL
+    ///
+    /// The query runs here, on SQLite, over what your own credentials may list. It can only read.
     Sql(sql::Args),
-    /// Place the pending pods, as a dry run
+    /// Tell on which nodes `schedule` would put the pods that wait for one
+    ///
+    /// It changes nothing. The batch is the first pods, by priority and age, that name the
+    /// scheduler.
     Plan(plan::Args),
-    /// Bind the pods that name this scheduler, continuously
+    /// Run a scheduler for the pods that name it, which places them in batches
     Schedule(schedule::Args),
     /// Run the API server
     Serve(Box<serve::Args>),
-    /// Compare our order with that of whoever serves Kueue's visibility API now
+    /// Check that queuelens and the cluster's visibility API agree on each queue's order
+    ///
+    /// Exits with 1 if a difference lasts. With -n, it compares only that namespace's LocalQueues.
     Compare(compare::Args),
-    /// Print a completion script for a shell
+    /// Print the versions of this program and of the cluster's queuelens server
+    Version(version::Args),
+    /// Print a script with which a shell completes `queuelens`
+    ///
+    /// `kubectl queuelens` needs no script, only kubectl_complete-queuelens on PATH.
     Completion(completion::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let mut command = Cli::command();
+    match program.file_name().and_then(OsStr::to_str) {
+        Some("kubectl_complete-queuelens") => return block_on(completion::for_kubectl()),
+        Some("kubectl-queuelens") => command = command.bin_name("kubectl queuelens"),
+        _ => {}
+    }
+    let cli = Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
     start_logging(&cli.command);
+    block_on(run(cli))
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
     // Long lists run on blocking threads. A few can use every core without a crowd of stacks.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .max_blocking_threads(8)
         .enable_all()
         .build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run(cli));
+        let outcome = runtime.block_on(command);
         runtime.shutdown_background();
         outcome
     });
@@ -109,6 +163,7 @@ async fn run(
         Command::Schedule(args) => schedule::run(args, &connection).await,
         Command::Serve(args) => serve::run(*args, &connection).await,
         Command::Compare(args) => compare::run(args, &connection).await,
+        Command::Version(args) => version::run(args, &connection).await,
         Command::Completion(args) => completion::run(args),
     }
 }

@@ -16,7 +16,6 @@ use crate::{
     store::{Clock, State, Store, Writer},
 };
 
-/// Changes nothing. The batch is the first pods, by priority and age, that await the scheduler.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -68,8 +67,8 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     let (batch, beyond) = pods.split_at(args.batch.size().min(pods.len()));
     let plan = state.nodes.plan(batch);
     output::print(&match args.output {
-        Format::Json => format!("{:#}\n", document(&plan, beyond.len())),
-        Format::Yaml => serde_saphyr::to_string(&document(&plan, beyond.len()))?,
+        Format::Json => output::json(&document(&plan, beyond.len()))?,
+        Format::Yaml => output::yaml(&document(&plan, beyond.len()), false)?,
         Format::Table if pods.is_empty() => String::new(),
         Format::Table => tables(&plan, beyond.len()),
     })?;

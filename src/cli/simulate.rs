@@ -26,13 +26,12 @@ use crate::{
 /// How many rows of a table are printed.
 const MAX_ROWS: usize = 25;
 
-/// Each object replaces the one of its name, and each job is submitted. Nothing is written.
 #[derive(clap::Args)]
 pub struct Args {
     /// Changed or new objects: a YAML or JSON file, a folder of them, or - for standard input
     #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Fail if anything would be preempted or stranded, or a job would not be queued
+    /// Fail if a running job would be stopped, or a job could never start or not be queued
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

@@ -28,7 +28,6 @@ use crate::{
     store::State,
 };
 
-/// The query runs here, on SQLite, over what your own credentials may list. It can only read.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {

@@ -14,8 +14,6 @@ use crate::{
 /// What is applied together with a job, such as its queue, may come a moment after it.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Exits with 0 once it has started, 5 if it is deleted, 6 if waiting alone will not start it,
-/// and 7 when the time is up.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -67,7 +65,7 @@ async fn follow(
     let mut hopeful_at = Instant::now();
     loop {
         match progress {
-            _ if finder.client.is_saved => return Ok(()),
+            _ if connection.is_saved() => return Ok(()),
             Progress::Waiting => hopeful_at = Instant::now(),
             Progress::NeedsAction if hopeful_at.elapsed() < GRACE => {}
             _ => return Ok(()),

@@ -160,13 +160,23 @@ impl Cluster {
 
     /// Whether we may list a target. A kind that the cluster lacks is not forbidden.
     pub async fn may_list(&self, target: &Target) -> Result<bool, ClusterError> {
+        Ok(self.count(target).await?.is_some())
+    }
+
+    /// How many objects a target has, for the cost of reading one. Absent if we may not list them.
+    pub async fn count(&self, target: &Target) -> Result<Option<usize>, ClusterError> {
         let first = async {
             self.page(&self.locate(target).await?, &ListParams::default().limit(1))
                 .await
         };
         match first.await {
-            Ok(_) | Err(ClusterError::Absent) => Ok(true),
-            Err(ClusterError::Refused(status)) if status.code == 403 => Ok(false),
+            Ok(text) => {
+                let page: Page<'_> = serde_json::from_str(&text)?;
+                let listed = page.items.map_or(0, |items| items.len());
+                Ok(Some(listed + page.metadata.remaining_item_count))
+            }
+            Err(ClusterError::Absent) => Ok(Some(0)),
+            Err(ClusterError::Refused(status)) if status.code == 403 => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -342,6 +352,8 @@ pub(super) struct PageMeta {
     #[serde(default)]
     pub resource_version: String,
     pub r#continue: Option<String>,
+    #[serde(default)]
+    pub remaining_item_count: usize,
 }
 
 #[derive(Deserialize)]

@@ -251,19 +251,3 @@ fn why_reads_a_pod_group_and_its_events_from_the_cluster() {
         assert_contains(&story, "too few pods");
     }
 }
-
-#[test]
-fn kubectl_runs_it_as_a_plugin() {
-    let queue = scene(installed(), "cli-plugin");
-    let plugins = Scratch::new();
-    symlink(
-        env!("CARGO_BIN_EXE_queuelens"),
-        plugins.join("kubectl-queuelens"),
-    )
-    .unwrap();
-
-    let mut kubectl = queue.cluster.admin.kubectl_command();
-    kubectl.env("PATH", plugins.path());
-    let table = run(kubectl.args(["queuelens", "list", "-n", "cli-plugin"])).ok();
-    assert_eq!(column(&table, "NAME"), ["first", "job-train"]);
-}

@@ -1,15 +1,40 @@
 //! The plugin behaves like kubectl. Most tests run both, with the same flags and environment.
 
+mod completion;
+mod krew;
+mod large;
 mod login;
 mod network;
+mod output;
 
-use std::process::Command;
+use std::{env, ffi::OsString, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
 use crate::fixtures::installed;
 use crate::support::objects::LENS;
-use crate::support::{Output, Scratch, command, program, queuelens, run};
+use crate::support::{Output, Scratch, User, command, program, run};
+
+/// PATH, with this folder first.
+fn path_with(folder: &Path) -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::join_paths([folder.into()].into_iter().chain(env::split_paths(&path))).unwrap()
+}
+
+/// A PATH on which kubectl finds the programs that `cargo install` installs.
+fn plugin_path() -> OsString {
+    let plugin = Path::new(env!("CARGO_BIN_EXE_kubectl-queuelens"));
+    path_with(plugin.parent().unwrap())
+}
+
+/// Runs kubectl with the plugin installed. Each space ends an argument.
+#[track_caller]
+fn kubectl(user: &User, arguments: &str) -> Output {
+    let mut command = user.kubectl_command();
+    run(command
+        .env("PATH", plugin_path())
+        .args(arguments.split(' ')))
+}
 
 /// What a program made of a request for the pending workloads of a namespace.
 #[derive(Debug, PartialEq)]
@@ -36,11 +61,11 @@ impl From<&Output> for Outcome {
 fn both(expected: Outcome, prepare: impl Fn(&mut Command) -> &mut Command) -> Output {
     let home = Scratch::new();
     let path = format!("/apis/{LENS}/namespaces/default/pendingworkloads");
-    let (mut theirs, mut ours) = (command(program("kubectl")), queuelens());
+    let [mut theirs, mut ours] = ["kubectl"; 2].map(program).map(command);
     theirs.args(["get", "--raw", &path]);
-    ours.args(["list", "-n", "default"]);
+    ours.args(["queuelens", "list", "-n", "default"]);
     let [theirs, ours] = [theirs, ours].map(|mut command| {
-        command.env("HOME", home.path());
+        command.env("HOME", home.path()).env("PATH", plugin_path());
         run(prepare(
             command.env_remove("NO_PROXY").env_remove("no_proxy"),
         ))

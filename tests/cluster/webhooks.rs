@@ -432,8 +432,5 @@ fn check_reads_the_cluster_with_the_users_own_rights() {
         &[rule(KUEUE_GROUP, &["workloads", "localqueues"], &["list"])],
     );
     let printed = alice.queuelens(&["check", &file]).ok();
-    assert!(
-        printed.contains("3rd in LocalQueue main"),
-        "{printed}"
-    );
+    assert!(printed.contains("3rd in LocalQueue main"), "{printed}");
 }

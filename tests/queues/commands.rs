@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use serde_json::Value;
+
 use crate::{
     live::{job, two_teams},
     support::{Output, Process, Scratch, Server, objects::*, queuelens, run},
@@ -235,6 +237,54 @@ fn no_escape_sequence_reaches_a_pipe_or_comes_from_an_object() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn no_json_or_yaml_carries_a_terminal_escape() {
+    // The encoders escape the first kind themselves, and YAML puts lines of text in a block.
+    for text in [
+        "a\u{1b}[2J\u{7f}\u{9b}2J",
+        "a\u{202e}b\u{2066}",
+        "a\u{202e}\nb\n",
+    ] {
+        let pod = object("v1", "Pod", text).in_namespace("a");
+        let odd = job("a", "odd", 0).label(text, text).owned_by_job(text);
+        let objects = [
+            object("v1", "Node", "node"),
+            pod.with("/spec/schedulerName", "dcm-scheduler"),
+            local_queue("a", text, "gpus"),
+            odd,
+        ];
+        let folder = Scratch::new();
+        let dump = folder.write("dump.json", list(two_teams(8).into_iter().chain(objects)));
+        for words in ["plan", "list", "list --all", "queues --local", "why odd"] {
+            for format in ["json", "yaml"] {
+                let mut command = queuelens();
+                // Or the styles' filter would drop the escapes, as it does not on a terminal.
+                command.env("CLICOLOR_FORCE", "1").args(words.split(' '));
+                let output = run(command.args(["-o", format, "--from", &dump])).ok();
+                let steers = |c: char| c != '\n' && (c.is_control() || !c.is_ascii());
+                assert!(!output.contains(steers), "{words}: {output:?}");
+                assert!(output.contains(r"a\"), "{words}: {output:?}");
+                let parsed: Value = serde_saphyr::from_str(&output).unwrap();
+                let is_exact = parsed
+                    .to_string()
+                    .contains(Value::from(text).to_string().trim_matches('"'));
+                assert!(is_exact || format == "yaml", "{words}: {output:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn queues_and_cohorts_sort_and_drop_their_headers() {
+    let demo = |words: &str| run(queuelens().args(words.split(' ')).arg("--demo")).ok();
+    let rows = cells(&demo(
+        "queues --no-headers --sort-by=.status.pendingWorkloads",
+    ));
+    assert!(rows.last().unwrap().starts_with("research "), "{rows:?}");
+    assert!(demo("cohorts --no-headers --sort-by=.metadata.name").starts_with("lab "));
+    assert_eq!(demo("cohorts -o name"), "cohortsummary.queuelens.dev/lab\n");
 }
 
 #[test]

@@ -10,9 +10,14 @@ mod served;
 mod subject;
 mod suggest;
 
+use std::{collections::HashMap, sync::Arc};
+
 use anyhow::bail;
 use itertools::Itertools;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
+pub(super) use self::served::Row;
 use self::subject::Reading;
 pub use self::{
     answer::{Answer, FinishedWorkload, Progress, Stage},
@@ -20,16 +25,26 @@ pub use self::{
 };
 use super::{
     Connection, Failure,
-    client::{Client, Warn, if_allowed},
+    client::{Client, MANY_WORKLOADS, Warn, count_workloads, if_allowed},
 };
-use crate::source::Records;
+use crate::{model::Workload, source::Records};
+
+/// Absent if they may not be read.
+type Workloads = Option<Vec<Arc<Workload>>>;
 
 pub struct Finder {
-    pub client: Client,
+    /// On a large cluster without the server, it stays empty unless the job waits or runs.
+    client: OnceCell<Client>,
     records: Records,
+    /// What the current search has listed, by namespace.
+    workloads: Mutex<HashMap<Option<String>, Workloads>>,
     connection: Connection,
+    /// The namespace of a name that gives none.
+    scope: Option<String>,
     subject: Subject,
     readings: Vec<Reading>,
+    live: bool,
+    warn: Warn,
 }
 
 impl Finder {
@@ -41,31 +56,66 @@ impl Finder {
         warn: Warn,
     ) -> anyhow::Result<Self> {
         let mut readings = subject.readings()?;
-        let connect = async |connection| Client::with_records(connection, live, warn).await;
-        // Without the server, a tenant reads one namespace, so it must be the one that they named.
-        let narrowed = Connection {
-            namespace: readings.first().and_then(|it| it.namespace.clone()),
-            ..connection.clone()
-        };
-        let mut connected = None;
-        if connection.is_cluster() && narrowed.namespace.is_some() {
-            connected = if_allowed(connect(&narrowed).await)?;
-        }
-        let (client, records) = match connected {
-            Some(connected) => connected,
-            None => connect(connection).await?,
-        };
-        let scope = connection.scope(client.context_namespace.as_deref());
+        let scope = connection.scope().await?;
         for reading in &mut readings {
             reading.namespace = reading.namespace.take().or(scope.clone());
         }
-        Ok(Self {
-            client,
-            records,
+        let finder = Self {
+            client: OnceCell::new_with(Client::installed(connection, warn).await?),
+            records: connection.records().await?,
+            workloads: Mutex::default(),
             connection: connection.clone(),
+            scope,
             subject,
             readings,
-        })
+            live,
+            warn,
+        };
+        if !finder.client.initialized() && !finder.should_start_in_namespace().await? {
+            finder.client().await?;
+        }
+        Ok(finder)
+    }
+
+    /// Without the server, the first call reads the whole source.
+    pub async fn client(&self) -> anyhow::Result<&Client> {
+        let load = async |connection: &Connection| {
+            Client::in_process(connection, &self.records, self.live, self.warn).await
+        };
+        let connect = async || {
+            // A tenant reads one namespace, so it must be the one that they named.
+            if self.connection.is_cluster() && self.namespace() != self.scope.as_deref() {
+                let named = Connection {
+                    namespace: self.namespace().map(Into::into),
+                    ..self.connection.clone()
+                };
+                if let Some(client) = if_allowed(load(&named).await)? {
+                    return Ok(client);
+                }
+            }
+            load(&self.connection).await
+        };
+        self.client.get_or_try_init(connect).await
+    }
+
+    /// Where the job most likely is.
+    fn namespace(&self) -> Option<&str> {
+        self.readings.first()?.namespace.as_deref()
+    }
+
+    /// A job that has finished, has no Workload or does not exist needs only its own namespace.
+    /// Looking there first is worth it where that adds at most a tenth to reading everything.
+    async fn should_start_in_namespace(&self) -> anyhow::Result<bool> {
+        let (Records::Cluster(cluster), Some(namespace), false) =
+            (&self.records, self.namespace(), self.live)
+        else {
+            return Ok(false);
+        };
+        let Some(all @ MANY_WORKLOADS..) = count_workloads(cluster, None).await? else {
+            return Ok(false);
+        };
+        let own = count_workloads(cluster, Some(namespace)).await?;
+        Ok(own.is_some_and(|own| own <= all / 10))
     }
 
     /// Fails, with suggestions, if there is no such job.
@@ -78,10 +128,11 @@ impl Finder {
 
     /// For a job that has been found before. Fails if it is gone.
     pub async fn follow(&self) -> anyhow::Result<Answer> {
-        let namespace = self.readings.first().and_then(|it| it.namespace.as_deref());
         let fate = match self.find().await? {
             Some(answer) if answer.progress() != Progress::Deleted => return Ok(answer),
-            None if self.workloads(namespace).await?.is_none() => "was deleted, or finished,",
+            None if self.workloads(self.namespace()).await?.is_none() => {
+                "was deleted, or finished,"
+            }
             _ => "was deleted",
         };
         let message = format!("{} {fate} before it was seen to start", self.subject);
@@ -89,6 +140,7 @@ impl Finder {
     }
 
     async fn find(&self) -> anyhow::Result<Option<Answer>> {
+        self.workloads.lock().clear();
         let mut refusal = None;
         for (rank, reading) in self.readings.iter().enumerate() {
             match self.find_as(reading).await {
@@ -124,7 +176,7 @@ impl Finder {
             && workload.status.position_in_local_queue.is_some()
         {
             let queue = Some(&*workload.status.local_queue_name);
-            let positions = self.client.reported_positions(queue).await?;
+            let positions = self.client().await?.reported_positions(queue).await?;
             if let Some(position) = positions.get(&workload.metadata.name) {
                 answer.set_reported_position(*position);
             }

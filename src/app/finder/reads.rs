@@ -152,12 +152,18 @@ impl Finder {
     }
 
     pub(super) async fn workloads(&self, namespace: Option<&str>) -> Known<Vec<Arc<Workload>>> {
+        let key = namespace.map(str::to_owned);
+        if let Some(workloads) = self.workloads.lock().get(&key) {
+            return Ok(workloads.clone());
+        }
         let workload = |object| match object {
             Object::Workload(workload) => Some(workload),
             _ => None,
         };
         let objects = self.objects(Kind::Workload, namespace).await?;
-        Ok(objects.map(|all| all.into_iter().filter_map(workload).collect()))
+        let workloads = objects.map(|all| all.into_iter().filter_map(workload).collect());
+        self.workloads.lock().insert(key, Option::clone(&workloads));
+        Ok(workloads)
     }
 
     pub(super) async fn surroundings(

@@ -12,16 +12,19 @@ use crate::{
 };
 
 /// What both resources tell.
-pub(super) type Row = Object<Owned>;
+pub type Row = Object<Owned>;
 
 #[derive(Deserialize)]
-pub(super) struct Owned {
+pub struct Owned {
     pub owner: Option<OwnerReference>,
 }
 
 impl Finder {
     /// In the order in which a workload passes through the two, so that a start cannot hide it.
     pub(super) async fn ask(&self, reading: &Reading) -> anyhow::Result<Option<Answer>> {
+        if !self.client.initialized() && !self.may_wait_or_run(reading).await? {
+            return Ok(None);
+        }
         if let Some(answer) = self.ask_in(PENDING, reading).await? {
             return Ok(Some(answer));
         }
@@ -31,16 +34,25 @@ impl Finder {
         }
     }
 
+    async fn may_wait_or_run(&self, reading: &Reading) -> anyhow::Result<bool> {
+        let workloads = self.workloads(reading.namespace.as_deref()).await?;
+        Ok(workloads.is_none_or(|workloads| {
+            let mut named = workloads.iter().filter(|workload| reading.names(workload));
+            named.any(|workload| workload.status().finished.is_none())
+        }))
+    }
+
     async fn ask_in(&self, plural: &str, reading: &Reading) -> anyhow::Result<Option<Answer>> {
+        let client = self.client().await?;
         let (namespace, name) = (reading.namespace.as_deref(), &*reading.name);
         let get = async |namespace: &str, name: &str| {
             let url = Url::new(Some(namespace), plural).join(name);
-            let document = if_found(self.client.get(&url).await)?;
+            let document = if_found(client.get(&url).await)?;
             document.map(Answer::served).transpose()
         };
         let search = async |field| {
             let url = Url::new(namespace, plural).field(field, Some(name));
-            anyhow::Ok(self.client.get::<List<Row>>(&url).await?.items)
+            anyhow::Ok(client.get::<List<Row>>(&url).await?.items)
         };
         let mut rows = Vec::new();
         if reading.kind.takes_workloads() {
@@ -93,7 +105,8 @@ impl Finder {
     /// For an older server, or a role that lacks `runningworkloads`.
     async fn ask_queues(&self, reading: &Reading) -> anyhow::Result<Option<Answer>> {
         let url = Url::new(reading.namespace.as_deref(), "localqueuesummaries");
-        let queues = if_allowed(self.client.get::<List<LocalQueueSummary>>(&url).await)?;
+        let client = self.client().await?;
+        let queues = if_allowed(client.get::<List<LocalQueueSummary>>(&url).await)?;
         for queue in queues.into_iter().flat_map(|list| list.items) {
             for holder in queue.status.backlog.holders {
                 let is_it =

@@ -16,7 +16,7 @@ use crate::{
     },
     jobs::JobKind,
     model::{Name, did_you_mean, nearest},
-    source::{Records, Search},
+    source::Search,
 };
 
 /// How many workloads of each resource are fetched to compare their names.
@@ -31,9 +31,7 @@ struct Candidate {
 
 impl Finder {
     pub(super) async fn not_found(&self) -> anyhow::Result<Failure> {
-        if let (true, Records::Saved(saved)) = (self.client.is_saved, &self.records) {
-            omissions::warn(&self.connection.from, saved);
-        }
+        omissions::warn_of_records(&self.connection, &self.records);
         let (subject, Some(reading)) = (&self.subject, self.readings.first()) else {
             return Ok(Failure::NotFound(format!("found no {}", self.subject)));
         };
@@ -46,7 +44,7 @@ impl Finder {
         });
         let near = near.iter().map(|it| {
             let name = format!("{}/{}", it.kind.to_lowercase(), it.name);
-            match &self.client.scope {
+            match &self.scope {
                 Some(scope) if it.namespace == **scope => name,
                 _ => format!("{name} -n {}", it.namespace),
             }
@@ -76,7 +74,7 @@ impl Finder {
         let unread = unread.iter().filter(|it| it.0).collect_vec();
         let (kinds, stages) = (unread.iter().map(|it| it.1), unread.iter().map(|it| it.2));
         let (kinds, stages) = (kinds.format(" or "), stages.format(" or "));
-        Ok(Failure::NotFound(if self.client.is_saved {
+        Ok(Failure::NotFound(if self.connection.is_saved() {
             format!("the files hold no {subject}{place}, nor a Workload for it{suggestion}")
         } else if unread.is_empty() || self.connection.demo {
             format!("found no {subject}{place}{suggestion}")
@@ -130,9 +128,13 @@ impl Finder {
 
     async fn rows(&self, url: impl Fn(&'static str) -> Url) -> anyhow::Result<Vec<Candidate>> {
         let mut found = Vec::new();
+        // A suggestion is not worth reading a large cluster for.
+        let Some(client) = self.client.get() else {
+            return Ok(found);
+        };
         for plural in [PENDING, RUNNING] {
             let url = url(plural).with("limit", Some(MAX_ROWS));
-            let list = if_found(if_allowed(self.client.get::<List<Row>>(&url).await))?;
+            let list = if_found(if_allowed(client.get::<List<Row>>(&url).await))?;
             for row in list.flatten().into_iter().flat_map(|list| list.items) {
                 let owner = row.status.owner.iter().map(|it| (&it.kind, &it.name));
                 found.extend(names(&row.metadata.namespace, &row.metadata.name, owner));

@@ -40,7 +40,6 @@ use crate::{
 const REQUESTS_AT_ONCE: usize = 2;
 const SHOWN_PER_QUEUE: usize = 10;
 
-/// Exits with 1 if a difference lasts. With -n, it compares only that namespace's LocalQueues.
 #[derive(clap::Args)]
 pub struct Args {
     /// How long either side may take to see a change
@@ -74,7 +73,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     }
     let theirs = Server::in_cluster(connection.cluster().await?.client()).await?;
     let store = follow(connection).await?;
-    let mut queues = Queue::all(&store.state().queues, connection.scope(None).as_deref());
+    let mut queues = Queue::all(&store.state().queues, connection.named_namespace());
     let asked = queues.len();
 
     let spinner = Spinner::start("comparing");

@@ -1,25 +1,37 @@
-//! Showing a list from the API as a table, JSON or YAML.
+//! Showing a list from the API as a table, JSON, YAML or names.
 
 use anstyle::Style;
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
-use super::{GREEN, RED, YELLOW, clean_json, plain, table_by_row};
+use super::{
+    GREEN, RED, YELLOW, clean, frame_json, frame_yaml, json, plain, sort::SortBy, table_by_row,
+    yaml,
+};
 use crate::{
     apiserver::table::Column,
     app::client::{Client, JSON, Url},
-    model::Key,
+    model::{Key, api_group},
 };
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 
 #[derive(clap::Args)]
-#[group(id = "output")]
-pub struct Options {
-    /// The output format
-    #[arg(id = "format", short = 'o', long = "output", value_name = "FORMAT")]
+pub struct ListOptions {
+    /// The output format; wide has more columns
+    #[arg(short = 'o', long = "output", value_name = "FORMAT")]
     pub format: Option<Format>,
+    /// Print only the rows of a table
+    #[arg(long)]
+    pub no_headers: bool,
+    /// Sort by this field of -o json, such as .metadata.creationTimestamp
+    #[arg(long, value_name = "JSONPATH")]
+    sort_by: Option<SortBy>,
     /// Keep the answer up to date
     #[arg(short, long)]
     pub watch: bool,
@@ -30,6 +42,7 @@ pub enum Format {
     Wide,
     Json,
     Yaml,
+    Name,
 }
 
 /// A list as the server tabulates it.
@@ -43,114 +56,161 @@ pub struct Table {
 #[derive(Deserialize)]
 struct Row {
     cells: Vec<Value>,
-    object: Option<RowObject>,
+    /// Parsed only when it is needed, since a list may have very many.
+    object: Option<Box<RawValue>>,
 }
 
-#[derive(Deserialize)]
-struct RowObject {
-    metadata: Key,
-}
-
-impl Options {
-    pub fn wants_document(&self) -> bool {
-        matches!(self.format, Some(Format::Json | Format::Yaml))
+impl ListOptions {
+    pub fn wants_table(&self) -> bool {
+        matches!(self.format, None | Some(Format::Wide))
     }
 
-    /// The reply as the server writes it, if JSON or YAML was asked for.
+    /// An object or a list, unless a table was asked for.
     pub async fn document(&self, client: &Client, url: &Url) -> anyhow::Result<Option<String>> {
-        let body = match self.format {
-            Some(Format::Json) => {
-                client
-                    .fetch(&url.clone().with("pretty", Some(true)), JSON)
-                    .await?
+        // Printing the reply as it comes spares a long list from being parsed.
+        match (self.format, &self.sort_by) {
+            (None | Some(Format::Wide), _) => Ok(None),
+            (Some(Format::Json), None) => {
+                let url = url.clone().with("pretty", Some(true));
+                let body = client.fetch(&url, JSON).await?;
+                Ok(Some(frame_json(str::from_utf8(&body)?)))
             }
-            Some(Format::Yaml) => client.fetch(url, "application/yaml").await?,
-            Some(Format::Wide) | None => return Ok(None),
-        };
-        Ok(Some(self.frame(std::str::from_utf8(&body)?)))
+            (Some(Format::Yaml), None) => {
+                let body = client.fetch(url, "application/yaml").await?;
+                Ok(Some(frame_yaml(str::from_utf8(&body)?, self.watch)))
+            }
+            _ => self.encode(client.get(url).await?),
+        }
     }
 
     /// The same for a document of our own.
-    pub fn encode(&self, document: &Value) -> anyhow::Result<Option<String>> {
-        let text = match self.format {
-            Some(Format::Json) => serde_json::to_string_pretty(document)?,
-            Some(Format::Yaml) => serde_saphyr::to_string(document)?,
-            Some(Format::Wide) | None => return Ok(None),
-        };
-        Ok(Some(self.frame(&text)))
+    pub fn encode(&self, mut document: Value) -> anyhow::Result<Option<String>> {
+        self.sort(&mut document)?;
+        Ok(match self.format {
+            None | Some(Format::Wide) => None,
+            Some(Format::Json) => Some(json(&document)?),
+            Some(Format::Yaml) => Some(yaml(&document, self.watch)?),
+            Some(Format::Name) => Some(match document["items"].as_array() {
+                Some(items) => items.iter().map(resource_name).collect(),
+                None => resource_name(&document),
+            }),
+        })
     }
 
-    fn frame(&self, document: &str) -> String {
-        let document = document.trim_end();
-        // YAML's encoder escapes control characters itself.
-        match self.format {
-            Some(Format::Json) => format!("{}\n", clean_json(document)),
-            _ if self.watch => format!("---\n{document}\n"),
-            _ => format!("{document}\n"),
+    /// Sorts the items of a list, and leaves any other document alone.
+    pub fn sort(&self, document: &mut Value) -> anyhow::Result<()> {
+        if let (Some(by), Some(Value::Array(items))) = (&self.sort_by, document.get_mut("items")) {
+            let has_field = by.sort(items, |item| by.key(item));
+            ensure!(has_field || items.is_empty(), by.no_such_field());
         }
+        Ok(())
     }
-}
 
-impl Table {
-    /// Without `with_keys`, its rows do not know which objects they show.
-    pub async fn fetch(client: &Client, url: &Url, with_keys: bool) -> anyhow::Result<Self> {
-        let url = url
-            .clone()
-            .with("includeObject", (!with_keys).then_some("None"));
+    /// Without `with_keys`, its rows may not know which objects they show.
+    pub async fn fetch_table(
+        &self,
+        client: &Client,
+        url: &Url,
+        with_keys: bool,
+    ) -> anyhow::Result<Table> {
+        let include = match (&self.sort_by, with_keys) {
+            (Some(_), _) => "Object",
+            (None, true) => "Metadata",
+            (None, false) => "None",
+        };
+        let url = url.clone().with("includeObject", Some(include));
         serde_json::from_slice(&client.fetch(&url, TABLE).await?)
             .context("the server's table is malformed")
     }
 
+    /// Those that have rows, each sorted by itself.
+    pub fn render(&self, mut tables: Vec<Table>, with_namespaces: bool) -> anyhow::Result<String> {
+        tables.retain(|table| !table.rows.is_empty());
+        if let Some(by) = &self.sort_by {
+            let mut has_field = tables.is_empty();
+            for table in &mut tables {
+                has_field |= by.sort(&mut table.rows, |row| by.key(&row.object()));
+            }
+            ensure!(has_field, by.no_such_field());
+        }
+        let is_wide = self.format == Some(Format::Wide);
+        let mut texts = tables
+            .iter()
+            .map(|table| self.apply_no_headers(table.render(is_wide, with_namespaces)));
+        Ok(texts.join(if self.no_headers { "" } else { "\n" }))
+    }
+
+    /// Drops the first line of a rendered table, if that was asked for.
+    pub fn apply_no_headers(&self, table: String) -> String {
+        match table.split_once('\n') {
+            Some((_, rows)) if self.no_headers => rows.into(),
+            _ => table,
+        }
+    }
+}
+
+/// A line of `-o name`, which kubectl takes as an argument: `KIND.GROUP/NAME`.
+fn resource_name(object: &Value) -> String {
+    let [kind, api_version, name] = ["/kind", "/apiVersion", "/metadata/name"].map(|path| {
+        object
+            .pointer(path)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+    });
+    let line = format!("{}.{}/{name}", kind.to_lowercase(), api_group(api_version));
+    format!("{}\n", clean(&line))
+}
+
+impl Table {
     pub fn has(&self, column: &str, value: &str) -> bool {
         self.rows
             .iter()
             .any(|row| self.cell(row, column).is_some_and(|cell| cell == value))
     }
 
-    /// Overwrites a column's cells, where the name of the row's object gives a value.
-    pub fn amend(&mut self, column: &str, value: impl Fn(&str) -> Option<usize>) {
+    /// Overwrites a column and its field in `status`, where an object's name gives a value.
+    pub fn amend(&mut self, column: &str, field: &str, value: impl Fn(&str) -> Option<usize>) {
         let index = self.index(column);
         for row in &mut self.rows {
-            if let Some(value) = row.key().and_then(|key| value(&key.name))
-                && let Some(cell) = index.and_then(|index| row.cells.get_mut(index))
-            {
+            let Some(value) = row.key().and_then(|key| value(&key.name)) else {
+                continue;
+            };
+            if let Some(cell) = index.and_then(|index| row.cells.get_mut(index)) {
                 *cell = value.into();
+            }
+            let mut object = row.object();
+            if let Some(Value::Object(status)) = object.get_mut("status") {
+                status.insert(field.into(), value.into());
+                row.object = to_raw_value(&object).ok();
             }
         }
     }
 
-    /// Empty if it has no rows.
-    pub fn render(&self, options: &Options, with_namespaces: bool) -> String {
-        if self.rows.is_empty() {
-            return String::new();
+    fn render(&self, is_wide: bool, with_namespaces: bool) -> String {
+        let is_shown = |column: &Column| column.priority == 0 || is_wide;
+        let mut header = Vec::new();
+        if with_namespaces {
+            header.push("NAMESPACE".into());
         }
-        let columns = &self.column_definitions;
-        let is_shown =
-            |column: &Column| column.priority == 0 || options.format == Some(Format::Wide);
-        let names = columns
+        let shown = self
+            .column_definitions
             .iter()
-            .filter(|it| is_shown(it))
-            .map(|it| it.name.to_uppercase());
-        let header = with_namespaces
-            .then(|| "NAMESPACE".into())
-            .into_iter()
-            .chain(names)
-            .collect();
-        let body = self.rows.iter().map(|row| {
-            let namespace = row
-                .key()
-                .map(|key| key.namespace.to_string())
-                .unwrap_or_default();
-            let cells = row
-                .cells
-                .iter()
-                .zip(columns)
-                .filter(|(_, column)| is_shown(column));
-            (with_namespaces.then_some(namespace).into_iter())
-                .chain(cells.map(|(cell, _)| text(cell)))
-                .collect()
-        });
-        let rows: Vec<_> = std::iter::once(header).chain(body).collect();
+            .filter(|column| is_shown(column));
+        header.extend(shown.map(|column| column.name.to_uppercase()));
+
+        let mut rows = vec![header];
+        for row in &self.rows {
+            let mut cells = Vec::new();
+            if with_namespaces {
+                cells.push(row.key().unwrap_or_default().namespace.to_string());
+            }
+            for (cell, column) in row.cells.iter().zip(&self.column_definitions) {
+                if is_shown(column) {
+                    cells.push(text(cell));
+                }
+            }
+            rows.push(cells);
+        }
         table_by_row(&rows, "", |number, column, cell| match column {
             "REASON" => self.reason_style(&self.rows[number - 1]),
             _ => plain(column, cell),
@@ -181,8 +241,19 @@ impl Table {
 }
 
 impl Row {
-    fn key(&self) -> Option<&Key> {
-        self.object.as_ref().map(|object| &object.metadata)
+    fn key(&self) -> Option<Key> {
+        #[derive(Deserialize)]
+        struct PartialObject {
+            metadata: Key,
+        }
+        let object: PartialObject = serde_json::from_str(self.object.as_ref()?.get()).ok()?;
+        Some(object.metadata)
+    }
+
+    /// Null if it was not asked for.
+    fn object(&self) -> Value {
+        let json = self.object.as_deref().map_or("null", RawValue::get);
+        serde_json::from_str(json).unwrap_or_default()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod listing;
 mod page;
+mod sort;
 
 use std::{
     borrow::Cow,
@@ -11,9 +12,10 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
+use serde::Serialize;
 
 pub use self::{
-    listing::{Format, Options, Table},
+    listing::{Format, ListOptions},
     page::{Page, headed},
 };
 
@@ -45,12 +47,12 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     text.chars().map(spell).collect()
 }
 
-/// JSON with the same meaning, in which such characters are escaped. An encoder need escape only
-/// those below a space.
-pub fn clean_json(json: &str) -> Cow<'_, str> {
+/// JSON or YAML in which such characters are escaped. Encoders are sure to escape only those below
+/// a space. The meaning is the same, except in a YAML string that has no double quotes.
+pub fn clean_encoded(document: &str) -> Cow<'_, str> {
     let is_left = |c| c > ' ' && steers(c);
-    if !json.contains(is_left) {
-        return json.into();
+    if !document.contains(is_left) {
+        return document.into();
     }
     let spell = |c: char| {
         if is_left(c) {
@@ -59,7 +61,25 @@ pub fn clean_json(json: &str) -> Cow<'_, str> {
             c.into()
         }
     };
-    json.chars().map(spell).collect()
+    document.chars().map(spell).collect()
+}
+
+pub fn json(value: &impl Serialize) -> anyhow::Result<String> {
+    Ok(frame_json(&serde_json::to_string_pretty(value)?))
+}
+
+/// With `watch`, it is one document of a stream.
+pub fn yaml(value: &impl Serialize, watch: bool) -> anyhow::Result<String> {
+    Ok(frame_yaml(&serde_saphyr::to_string(value)?, watch))
+}
+
+fn frame_json(json: &str) -> String {
+    format!("{}\n", clean_encoded(json.trim_end()))
+}
+
+fn frame_yaml(yaml: &str, watch: bool) -> String {
+    let separator = if watch { "---\n" } else { "" };
+    format!("{separator}{}", clean_encoded(yaml))
 }
 
 /// For the commands that print text or JSON.
@@ -72,12 +92,8 @@ pub struct JsonOption {
 
 impl JsonOption {
     /// Absent if text was asked for.
-    pub fn encode(&self, value: &impl serde::Serialize) -> serde_json::Result<Option<String>> {
-        let json = self
-            .format
-            .as_ref()
-            .map(|_| serde_json::to_string_pretty(value));
-        Ok(json.transpose()?.map(|it| format!("{}\n", clean_json(&it))))
+    pub fn encode(&self, value: &impl Serialize) -> anyhow::Result<Option<String>> {
+        self.format.is_some().then(|| json(value)).transpose()
     }
 }
 

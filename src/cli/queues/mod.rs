@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{
     Connection,
-    output::{self, Format, Screen, Table, clean},
+    output::{self, Format, Screen, clean},
 };
 use crate::{
     api::lens::{LocalQueueSummary, Object},
@@ -20,20 +20,19 @@ use crate::{
     model::Key,
 };
 
-/// Shows ClusterQueues. With -n or --local, or without the rights, it shows LocalQueues.
 #[derive(clap::Args)]
 pub struct Args {
     /// One queue to show in full: NAME, or NAMESPACE/NAME for a LocalQueue
     #[arg(conflicts_with = "selector")]
     name: Option<String>,
-    /// Show LocalQueues
+    /// Show LocalQueues, which jobs name, instead of ClusterQueues, which hold the quota
     #[arg(long)]
     local: bool,
     /// Only queues with these labels
     #[arg(short = 'l', long, value_name = "LABELS")]
     selector: Option<String>,
     #[command(flatten)]
-    output: output::Options,
+    output: output::ListOptions,
 }
 
 #[derive(Deserialize)]
@@ -82,9 +81,11 @@ impl Args {
             return Ok(document);
         }
         let with_namespaces = kind == QueueKind::Local(None);
-        let table = Table::fetch(client, &url, with_namespaces).await?;
-        let mut text = table.render(&self.output, with_namespaces);
-        if table.has("Active", "false") {
+        let table = self.output.fetch_table(client, &url, with_namespaces);
+        let table = table.await?;
+        let has_inactive = table.has("Active", "false");
+        let mut text = self.output.render(vec![table], with_namespaces)?;
+        if has_inactive && !self.output.no_headers {
             text += &inactive(client, &url).await?;
         }
         Ok(text)

@@ -64,7 +64,7 @@ fn json(columns: Vec<String>, mut rows: Rows<'_>, mut out: impl Write) -> anyhow
         let key = std::iter::once(column.clone())
             .chain(numbered)
             .find(|key| seen.insert(key.clone()));
-        keys.push(output::clean_json(&serde_json::to_string(&key)?).into_owned());
+        keys.push(output::clean_encoded(&serde_json::to_string(&key)?).into_owned());
     }
     let mut separator = "\n";
     out.write_all(b"[")?;
@@ -77,7 +77,7 @@ fn json(columns: Vec<String>, mut rows: Rows<'_>, mut out: impl Write) -> anyhow
                 other => serde_json::to_string(&text(other)),
             }?;
             let start = if index == 0 { "{" } else { "," };
-            write!(out, "{start}{key}:{}", output::clean_json(&json))?;
+            write!(out, "{start}{key}:{}", output::clean_encoded(&json))?;
         }
         out.write_all(b"}")?;
     }

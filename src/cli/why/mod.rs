@@ -9,13 +9,13 @@ use itertools::Itertools;
 
 pub(super) use self::story::{Neighbours, Story};
 use super::{
-    Connection,
-    output::{self, BOLD, Format, GREEN, Page, RED, Screen, YELLOW, clean, paint},
+    Connection, help,
+    output::{self, BOLD, GREEN, Page, RED, Screen, YELLOW, clean, paint},
 };
 use crate::{
     api::lens::{ClusterQueueSummary, PendingWorkload},
     app::{
-        client::{Client, List, PENDING, Url, if_allowed, if_found},
+        client::{List, PENDING, Url, if_allowed, if_found},
         finder::{Answer, Finder, Progress, Stage, Subject},
         queues::QueueKind,
     },
@@ -29,30 +29,36 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
-    #[command(flatten)]
-    output: output::Options,
+    /// The output format; wide names more of the jobs around it
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    /// Keep the answer up to date, until the job starts
+    #[arg(short, long)]
+    watch: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Wide,
+    Json,
+    Yaml,
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
-    let options = &args.output;
-    let finder = Finder::connect(connection, args.subject, options.watch, output::warning).await?;
+    let finder = Finder::connect(connection, args.subject, args.watch, output::warning).await?;
     let mut was_found = false;
-    output::show(options.watch, async || {
-        let answer = match was_found {
-            true => finder.follow().await?,
-            false => finder.require().await?,
+    output::show(args.watch, async || {
+        let answer = if was_found {
+            finder.follow().await?
+        } else {
+            finder.require().await?
         };
         was_found = true;
-        let text = match options.encode(&answer.to_document()?)? {
-            Some(document) => document,
-            None => {
-                let shown = if options.format == Some(Format::Wide) {
-                    20
-                } else {
-                    5
-                };
-                tell(&finder.client, &answer, shown).await?
-            }
+        let text = match args.output {
+            None => tell(&finder, &answer, 5).await?,
+            Some(Format::Wide) => tell(&finder, &answer, 20).await?,
+            Some(Format::Json) => output::json(&answer.to_document()?)?,
+            Some(Format::Yaml) => output::yaml(&answer.to_document()?, args.watch)?,
         };
         let is_final = matches!(
             answer.progress(),
@@ -64,12 +70,12 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     Ok(ExitCode::SUCCESS)
 }
 
-async fn tell(client: &Client, answer: &Answer, shown: usize) -> anyhow::Result<String> {
+async fn tell(finder: &Finder, answer: &Answer, shown: usize) -> anyhow::Result<String> {
     let (mut page, now) = (Page::new(headline(answer)), answer.now());
     let mut notes = Vec::new();
     match answer.stage() {
         Stage::Pending(workload) => {
-            let neighbours = gather(client, workload, shown).await?;
+            let neighbours = gather(finder, workload, shown).await?;
             Story {
                 status: &workload.status,
                 created: workload.metadata.creation_timestamp,
@@ -85,7 +91,7 @@ async fn tell(client: &Client, answer: &Answer, shown: usize) -> anyhow::Result<
     }
     notes.extend_from_slice(&answer.notes);
     page.notes(&notes);
-    Ok(page.into())
+    Ok(format!("{}\n{}", String::from(page), help::glossary_hint()))
 }
 
 fn headline(answer: &Answer) -> String {
@@ -129,7 +135,7 @@ fn evicted(evictions: &Evictions, said: &str, now: jiff::Timestamp) -> String {
 
 /// Who is just ahead and who holds the quota, as far as the user may see them.
 async fn gather(
-    client: &Client,
+    finder: &Finder,
     workload: &PendingWorkload,
     shown: usize,
 ) -> anyhow::Result<Neighbours> {
@@ -138,6 +144,7 @@ async fn gather(
     else {
         return Ok(Neighbours::default());
     };
+    let client = finder.client().await?;
     let before = async |url: Url, position: usize| {
         let count = shown.min(position);
         let url = url
