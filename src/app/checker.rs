@@ -31,7 +31,7 @@ use crate::{
 /// What we found out about one job.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct CheckReport {
     pub kind: Name,
     pub namespace: Name,
     pub name: Name,
@@ -59,12 +59,12 @@ pub struct Checker<'a> {
     manifests: &'a Manifests,
     /// The installed server, which knows more than a tenant may read.
     server: Option<Client>,
-    reading: Option<Reading>,
+    source: Option<LoadedSource>,
     warn: Warn,
 }
 
 /// The source, as far as the user may read it.
-struct Reading {
+struct LoadedSource {
     view: Arc<View>,
     /// With the runtimes and classes of the manifests.
     registry: Registry,
@@ -85,17 +85,17 @@ impl<'a> Checker<'a> {
             connection,
             manifests,
             server,
-            reading: None,
+            source: None,
             warn,
         })
     }
 
-    pub async fn check(&mut self, job: &Job) -> anyhow::Result<Report> {
-        let mut report = Report {
+    pub async fn check(&mut self, job: &Job) -> anyhow::Result<CheckReport> {
+        let mut report = CheckReport {
             kind: job.kind_name.clone(),
             namespace: job.meta.namespace.clone(),
             name: job.pod_group().map_or(job.meta.name.clone(), Name::unique),
-            ..Report::default()
+            ..CheckReport::default()
         };
         if is_trainers(job) {
             report.kind = "TrainJob".into();
@@ -106,11 +106,11 @@ impl<'a> Checker<'a> {
         Ok(report)
     }
 
-    async fn check_job(&mut self, job: &Job, report: &mut Report) -> anyhow::Result<()> {
+    async fn check_job(&mut self, job: &Job, report: &mut CheckReport) -> anyhow::Result<()> {
         let Manifests { jobs, objects, .. } = self.manifests;
-        let reading = self.read(job, self.server.is_none()).await?;
-        let diagnosis = diagnose(job, jobs, &reading.view.state, &reading.registry);
-        (report.allowed, report.now) = (true, reading.view.now);
+        let source = self.read(job, self.server.is_none()).await?;
+        let diagnosis = diagnose(job, jobs, &source.view.state, &source.registry);
+        (report.allowed, report.now) = (true, source.view.now);
         for skip in &diagnosis.skips {
             report.refuse(&skip.message(job));
             report.preview.extend(skip.advice(job));
@@ -124,7 +124,7 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let (namespace, name) = (&job.meta.namespace, &job.meta.name);
-        if job.is_workload() && reading.view.queues.workload(namespace, name).is_some() {
+        if job.is_workload() && source.view.queues.workload(namespace, name).is_some() {
             report.summary = Some("exists already".into());
             let hint = format!("`queuelens why workload/{name} -n {namespace}` tells of it");
             report.preview.push(hint);
@@ -140,14 +140,16 @@ impl<'a> Checker<'a> {
         };
         // A class in the same file is one that the server does not know.
         let spec = &mut draft.manifest["spec"];
-        let class = reading.registry.priority_classes().find(|(kind, class)| {
+        let class = source.registry.priority_classes().find(|(kind, class)| {
             let named = &spec["priorityClassRef"];
-            let mut own = objects.iter().filter(|it| it.kind() == *kind);
+            let mut own = objects.iter().filter(|object| object.kind() == *kind);
             named["kind"] == kind.name()
                 && named["name"] == *class.meta.name
-                && own.any(|it| it.meta().name == class.meta.name)
+                && own.any(|object| object.meta().name == class.meta.name)
         });
-        if let Some((_, class)) = class.filter(|_| spec["priority"].is_null()) {
+        if let Some((_, class)) = class
+            && spec["priority"].is_null()
+        {
             spec["priority"] = class.value.into();
         }
 
@@ -168,15 +170,17 @@ impl<'a> Checker<'a> {
         let pending = &mut status.pending;
         // The preview has settled whether its class exists.
         let doubts = diagnosis.doubts.iter();
-        let doubts = doubts.filter(|it| !matches!(it, UncheckedStep::Reference(..)));
-        pending.notes.extend(doubts.map(|it| it.message(job)));
+        let doubts = doubts.filter(|doubt| !matches!(doubt, UncheckedStep::Reference(..)));
+        pending.notes.extend(doubts.map(|doubt| doubt.message(job)));
         if draft.replicas > 1 {
             let replicas = Count(draft.replicas, "replica");
             let note = format!("Kueue queues each of its {replicas} by itself; this is the first");
             pending.notes.push(note);
         }
         report.stuck = pending.needs_action;
-        (report.preview).push(format!("{}: {}", pending.reason, pending.message));
+        report
+            .preview
+            .push(format!("{}: {}", pending.reason, pending.message));
         report.summary = Some(status.summary);
         (report.status, report.alternatives) = (Some(status.pending), status.alternatives);
         Ok(())
@@ -210,7 +214,7 @@ impl<'a> Checker<'a> {
         Ok(request.answer(view, Detail::FullWithNames, &|| false))
     }
 
-    async fn check_train_job(&mut self, job: &Job, report: &mut Report) -> anyhow::Result<()> {
+    async fn check_train_job(&mut self, job: &Job, report: &mut CheckReport) -> anyhow::Result<()> {
         let (accepted, by_crd) = crd::accept(job.to_value());
         report.errors.extend(by_crd.errors(Audience::Reader));
         report.warnings.extend(by_crd.warnings);
@@ -221,7 +225,7 @@ impl<'a> Checker<'a> {
         if self.connection.is_cluster() {
             cluster = Some(self.connection.cluster().await?);
         }
-        let (lookup, Reading { view, registry, .. }) =
+        let (lookup, LoadedSource { view, registry, .. }) =
             (Lookup::new(cluster), self.read(job, true).await?);
         let validation = lookup.validate(&accepted, None, registry, &view.coverage);
         let (verdict, registry) = validation.await?;
@@ -243,7 +247,10 @@ impl<'a> Checker<'a> {
             Err(why) => report.preview.push(format!("no queue preview: {why}")),
         }
         // Neither a gate nor another cluster is in its Workload, so the summary would miss them.
-        if report.status.as_ref().is_some_and(|it| it.nodes.is_some())
+        if report
+            .status
+            .as_ref()
+            .is_some_and(|status| status.nodes.is_some())
             && accepted.gated_by().is_none()
             && let Ok(workload) = trainjob::workload(&accepted, &registry, &view.queues)
             && let Some(full) = view.preview_in_full(&workload, Detail::FullWithNames, &|| false)
@@ -254,15 +261,15 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// The last reading, if that will do. A tenant reads one namespace at a time.
-    async fn read(&mut self, job: &Job, needs_workloads: bool) -> anyhow::Result<&Reading> {
+    /// What was last loaded, if that will do. A tenant reads one namespace at a time.
+    async fn read(&mut self, job: &Job, needs_workloads: bool) -> anyhow::Result<&LoadedSource> {
         let namespace = job.meta.namespace.as_str();
-        let last = self.reading.take().filter(|it| {
-            let only = it.view.coverage.only_namespace.as_deref();
-            only.is_none_or(|only| only == namespace) && (it.has_workloads || !needs_workloads)
+        let last = self.source.take().filter(|last| {
+            let only = last.view.coverage.only_namespace.as_deref();
+            only.is_none_or(|only| only == namespace) && (last.has_workloads || !needs_workloads)
         });
         if let Some(last) = last {
-            return Ok(self.reading.insert(last));
+            return Ok(self.source.insert(last));
         }
         let connection = Connection {
             namespace: Some(namespace.into()),
@@ -284,7 +291,7 @@ impl<'a> Checker<'a> {
         for object in &self.manifests.objects {
             registry.apply(&Change::Apply(object.clone()));
         }
-        Ok(self.reading.insert(Reading {
+        Ok(self.source.insert(LoadedSource {
             view,
             registry,
             has_workloads: needs_workloads,
@@ -292,7 +299,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-impl Report {
+impl CheckReport {
     fn refuse(&mut self, cause: &str) {
         (self.stuck, self.summary) = (true, Some("would not be queued".into()));
         let line = format!("Kueue would make no Workload for it: {cause}");

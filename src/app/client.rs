@@ -166,7 +166,7 @@ impl Client {
         let status = serde_json::from_slice::<kube::core::Status>(&body);
         let message = status.map_or_else(
             |_| format!("the server answered {}", head.status),
-            |it| it.message,
+            |status| status.message,
         );
         match head.status {
             StatusCode::NOT_FOUND => bail!(Failure::NotFound(message)),

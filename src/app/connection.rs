@@ -90,7 +90,7 @@ impl Connection {
     }
 
     pub async fn cluster(&self) -> anyhow::Result<Cluster> {
-        let options = transport::Options {
+        let options = transport::ConnectOptions {
             request_timeout: self
                 .kubectl
                 .request_timeout

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// What to read from a cluster, and what is known before reading.
-pub struct Plan {
+pub struct ReadPlan {
     targets: Vec<Target>,
     only_namespace: Option<String>,
     given: Vec<Change>,
@@ -32,7 +32,7 @@ pub struct Plan {
 
 impl Connection {
     /// Everything that explanations use, and some more kinds.
-    pub fn plan(&self, more: &[Kind]) -> Plan {
+    pub fn plan(&self, more: &[Kind]) -> ReadPlan {
         let nodes = if self.no_nodes {
             &[][..]
         } else {
@@ -54,7 +54,7 @@ impl Connection {
             .map(Target::from)
             .chain(settings)
             .collect();
-        Plan {
+        ReadPlan {
             targets,
             only_namespace: None,
             given: Vec::new(),
@@ -72,7 +72,7 @@ impl Connection {
         // JobSets matter only to updates.
         let more = trainjob::Registry::KINDS
             .iter()
-            .filter(|it| **it != Kind::JobSet);
+            .filter(|kind| **kind != Kind::JobSet);
         self.write(&more.copied().collect_vec(), jobs, unread).await
     }
 
@@ -89,7 +89,7 @@ impl Connection {
         let cluster = self.cluster().await?;
         let _spinner = self.spinner();
         let mut plan = self.plan_as_user(&cluster, more).await?;
-        plan.targets.retain(|it| !unread.contains(&it.kind));
+        plan.targets.retain(|target| !unread.contains(&target.kind));
         let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
         let mut writer = Writer::new(self.overrides()?, plan.coverage(), Clock::Running);
         // In the order of kinds, so that workloads are filed once, into queues that exist.
@@ -102,14 +102,18 @@ impl Connection {
     /// `asked_about` are left out, or each would wait behind itself.
     pub(super) fn read_saved(&self, asked_about: &[Job]) -> anyhow::Result<Saved> {
         let mut saved = Saved::read(&self.from)?;
-        let is_unsubmitted = |it: &Manifest| it.meta.uid.is_empty() && it.meta.created.is_none();
-        saved
+        let is_unsubmitted =
+            |manifest: &Manifest| manifest.meta.uid.is_empty() && manifest.meta.created.is_none();
+        saved.manifests.retain(|manifest| {
+            !(is_unsubmitted(manifest) && asked_about.iter().any(|job| job.is_read_as(manifest)))
+        });
+        let manifests = saved
             .manifests
-            .retain(|it| !(is_unsubmitted(it) && asked_about.iter().any(|job| job.is_read_as(it))));
-        let manifests = saved.manifests.iter().filter(|it| is_unsubmitted(it));
+            .iter()
+            .filter(|manifest| is_unsubmitted(manifest));
         let jobs = manifests.map(Job::from);
         let mut jobs = jobs
-            .filter(|it| it.kind.is_some() && !it.is_submitted() && it.controller.is_none())
+            .filter(|job| job.kind.is_some() && !job.is_submitted() && job.controller.is_none())
             .collect_vec();
         // Without queues there is no line to put them in.
         if jobs.is_empty() || saved.objects(Kind::LocalQueue).is_empty() {
@@ -139,8 +143,8 @@ impl Connection {
     fn write_saved(&self, saved: &Saved, unread: &[Kind]) -> anyhow::Result<Writer> {
         let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
         let mut changes = saved.changes();
-        changes.retain(|it| !unread.contains(&it.kind()));
-        changes.retain(|it| !self.no_nodes || !matches!(it.kind(), Kind::Node | Kind::Pod));
+        changes.retain(|change| !unread.contains(&change.kind()));
+        changes.retain(|change| !self.no_nodes || !matches!(change.kind(), Kind::Node | Kind::Pod));
         let mut writer = Writer::new(self.overrides()?, Coverage::default(), clock);
         writer.apply(changes);
         Ok(writer)
@@ -180,7 +184,7 @@ impl Connection {
     pub fn follow_cluster(
         &self,
         cluster: &Cluster,
-        plan: Plan,
+        plan: ReadPlan,
         metrics: &mut Registry,
     ) -> anyhow::Result<Arc<Store>> {
         let mut writer = Writer::new(self.overrides()?, plan.coverage(), Clock::Running);
@@ -194,7 +198,7 @@ impl Connection {
     }
 
     /// Narrows the plan to one namespace for a user who may not list the others.
-    async fn plan_as_user(&self, cluster: &Cluster, more: &[Kind]) -> anyhow::Result<Plan> {
+    async fn plan_as_user(&self, cluster: &Cluster, more: &[Kind]) -> anyhow::Result<ReadPlan> {
         let may_list = async |target: Target| {
             cluster
                 .may_list(&target)
@@ -205,8 +209,9 @@ impl Connection {
         let [workloads, local_queues, cluster_queues] =
             [Kind::Workload, Kind::LocalQueue, Kind::ClusterQueue]
                 .map(|kind| may_list(kind.into()));
-        let rights = tokio::try_join!(workloads, local_queues, cluster_queues)?;
-        if rights == (true, true, true) {
+        let (lists_workloads, lists_local_queues, lists_cluster_queues) =
+            tokio::try_join!(workloads, local_queues, cluster_queues)?;
+        if lists_workloads && lists_local_queues && lists_cluster_queues {
             return Ok(plan);
         }
         let namespace = self
@@ -219,11 +224,11 @@ impl Connection {
         for target in plan.targets.iter_mut().filter(narrows) {
             *target = Target::in_namespace(target.kind, namespace);
         }
-        if !rights.2 {
+        if !lists_cluster_queues {
             let queues = cluster
                 .read(&Target::in_namespace(Kind::LocalQueue, namespace))
                 .await;
-            plan.given = stand_ins(&queues);
+            plan.given = placeholder_cluster_queues(&queues);
             plan.targets
                 .retain(|target| target.kind != Kind::ClusterQueue);
         }
@@ -238,7 +243,7 @@ pub(super) fn store(writer: &Writer) -> Arc<Store> {
     store
 }
 
-impl Plan {
+impl ReadPlan {
     fn coverage(&self) -> Coverage {
         let mut coverage = Coverage::expecting(self.targets.iter().map(|target| target.kind));
         coverage.only_namespace = self.only_namespace.clone();
@@ -247,12 +252,12 @@ impl Plan {
 }
 
 /// Empty ClusterQueues for some LocalQueues to feed, so that at least their own order is known.
-fn stand_ins(local_queues: &[Change]) -> Vec<Change> {
+fn placeholder_cluster_queues(local_queues: &[Change]) -> Vec<Change> {
     let objects = local_queues.iter().flat_map(|change| match change {
         Change::Replace(_, objects) => objects.as_slice(),
         _ => &[],
     });
-    let stand_in = |object: &Object| {
+    let placeholder = |object: &Object| {
         let Object::LocalQueue(queue) = object else {
             return None;
         };
@@ -266,12 +271,12 @@ fn stand_ins(local_queues: &[Change]) -> Vec<Change> {
             ..ClusterQueue::default()
         }));
         activity
-            .is_none_or(|it| it.reason != "ClusterQueueDoesNotExist")
+            .is_none_or(|activity| activity.reason != "ClusterQueueDoesNotExist")
             .then_some(Change::Apply(queue))
     };
     let forbidden = Health::Forbidden("you may not list ClusterQueues".into());
     objects
-        .filter_map(stand_in)
+        .filter_map(placeholder)
         .chain([Change::Health(Kind::ClusterQueue, forbidden)])
         .collect()
 }

@@ -78,10 +78,11 @@ impl Manifests {
             return;
         }
         let Some(kind) = Kind::of(api_version, name) else {
-            let known = Kind::ALL.iter().filter(|it| {
-                it.group() == api_group(api_version) || it.name() == name && api_version.is_empty()
+            let known = Kind::ALL.iter().filter(|kind| {
+                kind.group() == api_group(api_version)
+                    || kind.name() == name && api_version.is_empty()
             });
-            match nearest(name, known, |it| it.name()).first() {
+            match nearest(name, known, |kind| kind.name()).first() {
                 Some(meant) => self.errors.push(format!(
                     "{what} is no known kind of {api_version:?}; did you mean {}?",
                     meant.name()
@@ -111,11 +112,11 @@ fn is_job(object: &Value) -> bool {
     if JobKind::of(api_version, name).is_some() || kind == Some(Kind::Workload) {
         return true;
     }
-    let of_group = KINDS.iter().filter(|it| it.group() == group);
+    let of_group = KINDS.iter().filter(|kind| kind.group() == group);
     kind.is_none()
         && (group == Kind::TrainingRuntime.group()
             || JobKind::named(name).is_some()
-            || !nearest(name, of_group, |it| it.name).is_empty()
+            || !nearest(name, of_group, |kind| kind.name).is_empty()
             || object["metadata"]["labels"].get(QUEUE_NAME).is_some())
 }
 
@@ -124,7 +125,7 @@ fn job_of_cron_job(cron_job: &Value) -> Value {
     let metadata = template["metadata"].as_object().cloned();
     let mut metadata = metadata.unwrap_or_default();
     for field in ["name", "namespace"] {
-        metadata.extend(own.get(field).map(|it| (field.into(), it.clone())));
+        metadata.extend(own.get(field).map(|value| (field.into(), value.clone())));
     }
     json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": template["spec"]})
 }
@@ -143,7 +144,13 @@ fn as_created(object: &mut Value, namespace: Option<&str>) {
         metadata.remove(field);
     }
     match namespace {
-        Some(_) if metadata.get("namespace").is_some_and(|it| it != "") => None,
+        Some(_)
+            if metadata
+                .get("namespace")
+                .is_some_and(|namespace| namespace != "") =>
+        {
+            None
+        }
         Some(namespace) => metadata.insert("namespace".into(), namespace.into()),
         None => metadata.remove("namespace"),
     };

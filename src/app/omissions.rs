@@ -47,7 +47,10 @@ fn warn_of_workloads(saved: &Saved) {
 }
 
 fn warn_of_jobs(saved: &Saved) {
-    let jobs = saved.manifests.iter().filter(|it| expects_workload(it));
+    let jobs = saved
+        .manifests
+        .iter()
+        .filter(|manifest| expects_workload(manifest));
     let jobs = jobs.collect_vec();
     if jobs.is_empty() {
         return;
@@ -65,7 +68,9 @@ fn warn_of_jobs(saved: &Saved) {
 }
 
 fn expects_workload(manifest: &Manifest) -> bool {
-    let is_part = (manifest.controller.as_ref())
+    let is_part = manifest
+        .controller
+        .as_ref()
         .is_some_and(|owner| JobKind::of(&owner.api_version, &owner.kind).is_some());
     let names_queue = manifest.meta.labels.get(QUEUE_NAME).is_some();
     let Some(kind) = JobKind::of(&manifest.api_version, &manifest.kind) else {

@@ -55,8 +55,8 @@ impl Client {
                 Ok(Some(kind.url().join(name)))
             }
             several => {
-                let keys = several.iter().map(|it| &it.metadata);
-                let keys = keys.map(|it| format!("{}/{}", it.namespace, it.name));
+                let keys = several.iter().map(|queue| &queue.metadata);
+                let keys = keys.map(|meta| format!("{}/{}", meta.namespace, meta.name));
                 Err(super::finder::ambiguous(name, "LocalQueues", keys).into())
             }
         }
@@ -68,8 +68,8 @@ impl Client {
             QueueKind::Local(None) => self
                 .named::<Summary>(kind, name)
                 .await
-                .map(|it| !it.is_empty()),
-            _ => self.locate(kind, name).await.map(|it| it.is_some()),
+                .map(|queues| !queues.is_empty()),
+            _ => self.locate(kind, name).await.map(|url| url.is_some()),
         };
         match if_allowed(found)? {
             Some(false) => Err(self.no_such_queue(&[kind], name).await?.into()),
@@ -84,12 +84,15 @@ impl Client {
         let Some(queues) = if_allowed(self.get::<List<LocalQueueSummary>>(&url).await)? else {
             return Ok(());
         };
-        let fed = queues.items.iter().map(|it| &it.status.cluster_queue_name);
+        let fed = queues
+            .items
+            .iter()
+            .map(|queue| &queue.status.cluster_queue_name);
         let fed: std::collections::BTreeSet<_> = fed.collect();
-        if fed.iter().any(|it| *it == name) {
+        if fed.iter().any(|fed| *fed == name) {
             return Ok(());
         }
-        let suggestion = did_you_mean(&nearest(name, fed, |it| it));
+        let suggestion = did_you_mean(&nearest(name, fed, |fed| fed));
         let place = place(self.scope.as_deref());
         let message = format!("no LocalQueue{place} feeds a ClusterQueue {name}{suggestion}");
         Err(Failure::NotFound(message).into())
@@ -112,7 +115,7 @@ impl Client {
                 }
                 _ => format!("{} {name}", kind.name()),
             });
-            let names = list.items.into_iter().map(|it| it.metadata.name);
+            let names = list.items.into_iter().map(|queue| queue.metadata.name);
             existing.extend(names.map(|name| (name.clone(), format!("{} {name}", kind.name()))));
         }
         if read.is_empty() {
@@ -120,8 +123,8 @@ impl Client {
         }
         existing.sort();
         existing.dedup();
-        let near = nearest(name, existing, |it| &it.0);
-        let suggestion = did_you_mean(&Vec::from_iter(near.iter().map(|it| &it.1)));
+        let near = nearest(name, existing, |(name, _)| name);
+        let suggestion = did_you_mean(&Vec::from_iter(near.iter().map(|(_, label)| label)));
         let start = if self.is_saved {
             "the files hold"
         } else {

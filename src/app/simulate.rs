@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[derive(Serialize)]
-pub struct Plan {
+pub struct SimulationReport {
     pub objects: Vec<Applied>,
     /// The jobs for which Kueue would make no Workload, or we cannot tell which.
     pub unqueued: Vec<Unqueued>,
@@ -47,7 +47,7 @@ pub struct Reference {
     pub name: Name,
 }
 
-impl Plan {
+impl SimulationReport {
     pub async fn new(connection: &Connection, manifests: Manifests) -> anyhow::Result<Self> {
         let Manifests { jobs, objects, .. } = manifests;
         let writer = connection.read_before(&jobs, &[]).await?;
@@ -65,7 +65,7 @@ impl Plan {
 
         let state = simulation.state();
         let namespaces = jobs.iter().map(|job| &job.meta.namespace).unique();
-        let entries = namespaces.flat_map(|it| state.queues.namespace(it).workloads.values());
+        let entries = namespaces.flat_map(|name| state.queues.namespace(name).workloads.values());
         let existing = Owners::of(entries.map(|entry| &entry.workload));
         let mut submitter = Submitter::new(&state, &jobs);
         for job in leaders(&jobs) {

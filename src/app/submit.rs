@@ -123,7 +123,7 @@ pub fn diagnose(job: &Job, jobs: &[Job], state: &State, classes: &Registry) -> S
         .insert(Kind::LocalQueue, local_queues.collect());
     for kind in [Kind::PriorityClass, Kind::WorkloadPriorityClass] {
         if coverage.has(kind) {
-            let classes = classes.priority_classes().filter(|it| it.0 == kind);
+            let classes = classes.priority_classes().filter(|(of, _)| *of == kind);
             let names = classes.map(|(_, class)| class.meta.name.clone());
             around.names.insert(kind, names.collect());
         }
@@ -138,10 +138,12 @@ impl Owners {
     pub fn of<'a>(workloads: impl Iterator<Item = &'a Workload>) -> Self {
         let (mut owners, own_kind) = (HashSet::new(), Name::new(Kind::Workload.name()));
         for Workload {
-            meta, owners: its, ..
+            meta,
+            owners: references,
+            ..
         } in workloads
         {
-            let names = its.iter().map(|it| (&it.kind, &it.name));
+            let names = references.iter().map(|owner| (&owner.kind, &owner.name));
             for (kind, name) in names.chain([(&own_kind, &meta.name)]) {
                 owners.insert((meta.namespace.clone(), kind.clone(), name.clone()));
             }
@@ -157,6 +159,6 @@ impl Owners {
         has(&job.kind_name, &job.meta.name)
             || job
                 .pod_group()
-                .is_some_and(|it| has(Kind::Workload.name(), it))
+                .is_some_and(|group| has(Kind::Workload.name(), group))
     }
 }

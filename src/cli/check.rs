@@ -7,11 +7,11 @@ use anyhow::bail;
 use super::{
     Connection, Failure, help,
     output::{self, BOLD, GREEN, JsonOption, Page, RED, YELLOW, clean, paint},
-    why::{Neighbours, Story},
+    why::{PendingPage, QueueContext},
 };
 use crate::{
     app::{
-        checker::{Checker, Report},
+        checker::{CheckReport, Checker},
         manifests::Manifests,
         submit::leaders,
     },
@@ -33,8 +33,11 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     let manifests = Manifests::read(std::slice::from_ref(&args.file), connection).await?;
-    manifests.warnings.iter().for_each(|it| output::warning(it));
-    manifests.errors.iter().for_each(|it| output::error(it));
+    manifests
+        .warnings
+        .iter()
+        .for_each(|text| output::warning(text));
+    manifests.errors.iter().for_each(|text| output::error(text));
     for object in &manifests.objects {
         if !Registry::KINDS.contains(&object.kind()) {
             let (kind, key) = (object.kind().name(), object.meta().key());
@@ -54,14 +57,14 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     }
 
     let text = || {
-        let mut pages = Vec::from_iter(reports.iter().map(tell));
+        let mut pages = Vec::from_iter(reports.iter().map(render));
         if reports.iter().any(|report| report.status.is_some()) {
             pages.push(help::glossary_hint());
         }
         pages.join("\n")
     };
     output::print(&args.output.encode(&reports)?.unwrap_or_else(text))?;
-    let passes = |report: &Report| {
+    let passes = |report: &CheckReport| {
         report.allowed && !(args.strict && (report.stuck || !report.warnings.is_empty()))
     };
     if manifests.errors.is_empty() && reports.iter().all(passes) {
@@ -71,21 +74,21 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     }
 }
 
-fn tell(report: &Report) -> String {
+fn render(report: &CheckReport) -> String {
     let mut page = Page::new(headline(report));
     if let Some(status) = &report.status {
-        let story = Story {
+        let pending = PendingPage {
             status,
             created: None,
-            neighbours: Neighbours::default(),
+            context: QueueContext::default(),
             shown: 0,
             now: report.now,
         };
         // A TrainJob's own lines have given its position and its start.
         if report.kind == "TrainJob" {
-            story.write_sections(&mut page);
+            pending.write_sections(&mut page);
         } else {
-            story.write(&mut page);
+            pending.write(&mut page);
         }
         let header = ["CHANGE", "SIZE", "OUTCOME"];
         page.table("Alternatives", &header, report.alternatives.iter().map(row));
@@ -94,7 +97,7 @@ fn tell(report: &Report) -> String {
     page.into()
 }
 
-fn headline(report: &Report) -> String {
+fn headline(report: &CheckReport) -> String {
     let is_next = |reason| reason == Reason::PendingEvaluation;
     let style = match &report.status {
         _ if !report.allowed || report.stuck => RED,
@@ -102,12 +105,12 @@ fn headline(report: &Report) -> String {
         _ => YELLOW,
     };
     // Only a TrainJob's admission is judged in full.
-    let verdict = match (report.kind == "TrainJob", report.allowed) {
-        (true, false) => "denied",
-        (true, true) if report.stuck => "allowed, but would not start",
-        (true, true) => "allowed",
-        (false, false) => "invalid",
-        (false, true) => report.summary.as_deref().unwrap_or("start unknown"),
+    let verdict = match (report.kind.as_str(), report.allowed) {
+        ("TrainJob", false) => "denied",
+        ("TrainJob", true) if report.stuck => "allowed, but would not start",
+        ("TrainJob", true) => "allowed",
+        (_, false) => "invalid",
+        (_, true) => report.summary.as_deref().unwrap_or("start unknown"),
     };
     let name = paint(BOLD, &format!("{}/{}", report.namespace, report.name));
     let mut text = format!(

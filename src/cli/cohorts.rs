@@ -69,7 +69,7 @@ fn rows(cohort: &CohortSummary, is_wide: bool) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for member in &status.members {
         let kind = format!("{:?}", member.kind);
-        let share = member.share.map_or(NONE.into(), |it| it.to_string());
+        let share = member.share.map_or(NONE.into(), |share| share.to_string());
         let start = [name, &member.name, &kind, &member.weight, &share];
         rows.extend(quota(start, &member.flavors, is_wide));
     }
@@ -91,17 +91,17 @@ fn quota(start: [&str; 5], flavors: &[FlavorQuota], is_wide: bool) -> Vec<Vec<St
     };
     let mut rows = Vec::new();
     for flavor in flavors {
-        let names = flavor.resources.iter().map(|it| &it.name);
+        let names = flavor.resources.iter().map(|quota| &quota.name);
         let main = names.min_by_key(|name| words::prominence(name));
-        for it in &flavor.resources {
-            if is_wide || Some(&it.name) == main || it.borrowed != "0" || it.lent != "0" {
+        for quota in &flavor.resources {
+            if is_wide || Some(&quota.name) == main || quota.borrowed != "0" || quota.lent != "0" {
                 rows.push(row(&[
                     &flavor.name,
-                    &it.name,
-                    &it.nominal,
-                    &it.reserved,
-                    &it.borrowed,
-                    &it.lent,
+                    &quota.name,
+                    &quota.nominal,
+                    &quota.reserved,
+                    &quota.borrowed,
+                    &quota.lent,
                 ]));
             }
         }

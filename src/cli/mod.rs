@@ -172,7 +172,7 @@ fn report(error: &anyhow::Error) -> ExitCode {
     // The reader has seen enough, as with `queuelens list | head`.
     if error
         .downcast_ref::<io::Error>()
-        .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     {
         return ExitCode::SUCCESS;
     }

@@ -92,7 +92,9 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
 }
 
 fn document(plan: &Plan, beyond: usize) -> serde_json::Value {
-    let placed = (plan.assignments.iter())
+    let placed = plan
+        .assignments
+        .iter()
         .map(|to| json!({"pod": to.pod.meta.key().to_string(), "node": to.node}));
     let unplaced = plan.unplaced.iter().map(|(pod, why)| {
         json!({"pod": pod.meta.key().to_string(), "reason": why.reason(), "message": why.to_string()})
@@ -112,9 +114,11 @@ fn tables(plan: &Plan, beyond: usize) -> String {
         let header = header.iter().map(ToString::to_string).collect();
         output::table(&[vec![header], rows].concat(), "", output::plain) + "\n"
     };
-    let placed = (plan.assignments.iter())
+    let placed = plan
+        .assignments
+        .iter()
         .map(|to| vec![to.pod.meta.key().to_string(), to.node.to_string()]);
-    let unplaced = (plan.unplaced.iter()).map(|(pod, why)| {
+    let unplaced = plan.unplaced.iter().map(|(pod, why)| {
         vec![
             pod.meta.key().to_string(),
             why.reason().into(),

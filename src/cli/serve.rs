@@ -62,7 +62,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         let mut config = connection.kubectl.config()?;
         // Within a cluster, compressing a list costs the API server more than sending it.
         config.disable_compression = true;
-        let client = transport::connect(config, transport::Options::default()).await?;
+        let client = transport::connect(config, transport::ConnectOptions::default()).await?;
         let cluster = Cluster::new(client.clone());
         let cluster = cluster.with_watch_timeout(Duration::from_secs(args.watch_timeout));
         let server = Server::bind(args.server, Mode::Cluster(client)).await?;

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     app::{
         manifests::Manifests,
-        simulate::{Plan, Reference},
+        simulate::{Reference, SimulationReport},
     },
     explain::{
         report::{Affected, QueueChange, QueueState, QuotaUsage},
@@ -40,18 +40,26 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     let manifests = Manifests::read(&args.files, connection).await?;
-    manifests.warnings.iter().for_each(|it| output::warning(it));
-    manifests.errors.iter().for_each(|it| output::error(it));
+    manifests
+        .warnings
+        .iter()
+        .for_each(|text| output::warning(text));
+    manifests.errors.iter().for_each(|text| output::error(text));
     let is_sound = manifests.errors.is_empty();
     if is_sound && manifests.jobs.is_empty() && manifests.objects.is_empty() {
         bail!(Failure::NotFound("found no queue or job to apply".into()));
     }
-    let plan = Plan::new(connection, manifests).await?;
-    output::print(&args.output.encode(&plan)?.unwrap_or_else(|| tell(&plan)))?;
+    let report = SimulationReport::new(connection, manifests).await?;
+    output::print(
+        &args
+            .output
+            .encode(&report)?
+            .unwrap_or_else(|| render(&report)),
+    )?;
 
-    let is_harmless = plan.difference.preempted.is_empty()
-        && plan.difference.stranded.is_empty()
-        && plan.unqueued.is_empty();
+    let is_harmless = report.difference.preempted.is_empty()
+        && report.difference.stranded.is_empty()
+        && report.unqueued.is_empty();
     if is_sound && (is_harmless || !args.strict) {
         Ok(ExitCode::SUCCESS)
     } else {
@@ -59,8 +67,8 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     }
 }
 
-fn tell(plan: &Plan) -> String {
-    let difference = &plan.difference;
+fn render(report: &SimulationReport) -> String {
+    let difference = &report.difference;
     let summary = format!(
         "Plan: {} to start, {} to be preempted, {} stranded",
         difference.admitted.len(),
@@ -68,8 +76,12 @@ fn tell(plan: &Plan) -> String {
         difference.stranded.len()
     );
     let mut page = Page::new(paint(BOLD, &summary));
-    let objects = plan.objects.iter().filter(|it| it.action != Action::Keep);
-    let rows = objects.map(|it| vec![format!("{:?}", it.action), name_of(&it.object)]);
+    let objects = report
+        .objects
+        .iter()
+        .filter(|applied| applied.action != Action::Keep);
+    let rows =
+        objects.map(|applied| vec![format!("{:?}", applied.action), name_of(&applied.object)]);
     section(
         &mut page,
         "Changes",
@@ -80,34 +92,40 @@ fn tell(plan: &Plan) -> String {
 
     let mut workloads = |title, style, more: &[&str], rows: Vec<(&Affected, Vec<String>)>| {
         let header = [&["WORKLOAD", "CLUSTERQUEUE", "SIZE"], more].concat();
-        let rows = rows.into_iter().map(|(it, more)| {
+        let rows = rows.into_iter().map(|(workload, more)| {
             let own = [
-                format!("{}/{}", it.namespace, it.name),
-                it.cluster_queue_name.as_deref().unwrap_or("").into(),
-                it.size.clone().unwrap_or_default(),
+                format!("{}/{}", workload.namespace, workload.name),
+                workload.cluster_queue_name.as_deref().unwrap_or("").into(),
+                workload.size.clone().unwrap_or_default(),
             ];
             own.into_iter().chain(more).collect()
         });
         section(&mut page, title, style, &header, rows);
     };
-    let admitted = difference.admitted.iter().map(|it| {
-        let mut flavors = it.flavors.iter().join(",");
-        if let Some(counts) = &it.pod_counts {
+    let admitted = difference.admitted.iter().map(|admitted| {
+        let mut flavors = admitted.flavors.iter().join(",");
+        if let Some(counts) = &admitted.pod_counts {
             flavors += &format!(", with only {}", Count(counts.iter().sum::<u32>(), "pod"));
         }
-        (&it.workload, vec![flavors])
+        (&admitted.workload, vec![flavors])
     });
     workloads("Would start", GREEN, &["FLAVOR"], admitted.collect());
-    let preempted = difference.preempted.iter().map(|it| {
-        let then = if it.restarts { "restarts" } else { "waits" };
-        let by = it.by.clone().unwrap_or_default();
-        (&it.workload, vec![it.reason.clone(), by, then.into()])
+    let preempted = difference.preempted.iter().map(|victim| {
+        let then = if victim.restarts { "restarts" } else { "waits" };
+        let by = victim.by.clone().unwrap_or_default();
+        (
+            &victim.workload,
+            vec![victim.reason.clone(), by, then.into()],
+        )
     });
     let header = ["REASON", "FOR", "THEN"];
     workloads("Would be preempted", RED, &header, preempted.collect());
-    let stranded = difference.stranded.iter().map(|it| {
-        let message = it.message.clone().unwrap_or_default();
-        (&it.workload, vec![it.reason.to_string(), message])
+    let stranded = difference.stranded.iter().map(|stranded| {
+        let message = stranded.message.clone().unwrap_or_default();
+        (
+            &stranded.workload,
+            vec![stranded.reason.to_string(), message],
+        )
     });
     let header = ["REASON", "MESSAGE"];
     workloads("Could never start", RED, &header, stranded.collect());
@@ -115,15 +133,15 @@ fn tell(plan: &Plan) -> String {
         ("Would no longer start at once", YELLOW, &difference.delayed),
         ("No longer stranded, and waiting", GREEN, &difference.freed),
     ] {
-        let rows = list.iter().map(|it| (it, Vec::new()));
+        let rows = list.iter().map(|workload| (workload, Vec::new()));
         workloads(title, style, &[], rows.collect());
     }
-    let rows = plan.unqueued.iter();
-    let rows = rows.map(|it| vec![name_of(&it.job), it.message.clone()]);
+    let rows = report.unqueued.iter();
+    let rows = rows.map(|unqueued| vec![name_of(&unqueued.job), unqueued.message.clone()]);
     section(&mut page, "Would not be queued", RED, &["JOB", "WHY"], rows);
 
     let changed = difference.queues.iter();
-    let changed = changed.filter(|it| it.before.as_ref() != Some(&it.after));
+    let changed = changed.filter(|queue| queue.before.as_ref() != Some(&queue.after));
     let header = [
         "CLUSTERQUEUE",
         "RUNNING",
@@ -133,7 +151,10 @@ fn tell(plan: &Plan) -> String {
     ];
     page.table("Queues that change", &header, changed.flat_map(queue_rows));
     let mut notes = difference.notes.clone();
-    let kept = plan.objects.iter().filter(|it| it.action == Action::Keep);
+    let kept = report
+        .objects
+        .iter()
+        .filter(|applied| applied.action == Action::Keep);
     if let count @ 1.. = kept.count() {
         notes.push(format!("left as they are: {}", Count(count, "object")));
     }
@@ -178,30 +199,30 @@ fn queue_rows(queue: &QueueChange) -> Vec<Vec<String>> {
     let cell = |of: fn(&QueueState) -> String| arrow(before.map(of), Some(of(after)));
     let mut first = Some(vec![
         queue.name.to_string(),
-        cell(|it| it.reserving_workloads.to_string()),
-        cell(|it| it.pending_workloads.to_string()),
+        cell(|state| state.reserving_workloads.to_string()),
+        cell(|state| state.pending_workloads.to_string()),
         cell(wait),
     ]);
     let all = || {
         after
             .usage
             .iter()
-            .chain(before.into_iter().flat_map(|it| &it.usage))
+            .chain(before.into_iter().flat_map(|state| &state.usage))
     };
     let main = all()
-        .map(|it| &it.resource)
-        .min_by_key(|it| words::prominence(it));
+        .map(|usage| &usage.resource)
+        .min_by_key(|resource| words::prominence(resource));
     let mut rows = Vec::new();
-    for (flavor, resource) in all().map(|it| (&it.flavor, &it.resource)).unique() {
+    for (flavor, resource) in all().map(|usage| (&usage.flavor, &usage.resource)).unique() {
         let [old, new] = [before, Some(after)].map(|state| {
             let mut usage = state?.usage.iter();
-            usage.find(|it| it.flavor == *flavor && it.resource == *resource)
+            usage.find(|usage| usage.flavor == *flavor && usage.resource == *resource)
         });
         let is_resized = old
             .zip(new)
             .is_some_and(|(old, new)| old.nominal != new.nominal);
         if Some(resource) == main || is_resized {
-            let figures = |it: &QuotaUsage| format!("{}/{}", it.reserved, it.nominal);
+            let figures = |usage: &QuotaUsage| format!("{}/{}", usage.reserved, usage.nominal);
             let figures = arrow(old.map(figures), new.map(figures));
             let mut row = first.take().unwrap_or_else(|| vec![String::new(); 4]);
             row.push(format!("{flavor} {resource}: {figures}"));
@@ -222,7 +243,7 @@ fn wait(queue: &QueueState) -> String {
 }
 
 fn arrow<T: Display + PartialEq>(before: Option<T>, after: Option<T>) -> String {
-    let text = |it: &Option<T>| it.as_ref().map_or("-".into(), T::to_string);
+    let text = |value: &Option<T>| value.as_ref().map_or("-".into(), T::to_string);
     if before == after {
         text(&after)
     } else {

@@ -59,7 +59,8 @@ const EXAMPLE: &str = "Example:
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     if let Some(query) = &args.query {
         let database = Database::for_query(query).map_err(|error| {
-            let is_unknown = matches!(&error, sql::Error::Sqlite(it) if it.starts_with("no such"));
+            let is_unknown =
+                matches!(&error, sql::Error::Sqlite(message) if message.starts_with("no such"));
             let hint = if is_unknown {
                 "; see queuelens sql --schema"
             } else {
@@ -149,7 +150,7 @@ fn require(state: &State, kind: Kind) -> anyhow::Result<()> {
             .readiness
             .warnings
             .iter()
-            .for_each(|it| output::warning(it));
+            .for_each(|warning| output::warning(warning));
     } else {
         plan::require(state, kind)?;
     }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{Connection, Failure, output};
 use crate::{
     apiserver::positive_duration,
-    app::finder::{Answer, Finder, Progress, Subject},
+    app::finder::{Answer, Finder, JobName, Progress},
 };
 
 /// What is applied together with a job, such as its queue, may come a moment after it.
@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: Subject,
+    subject: JobName,
     /// Give up after this long, such as 90s or 2h [default: never]
     #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     timeout: Option<Duration>,
@@ -55,19 +55,19 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
 
 /// Keeps the latest answer in `last`, until there is no use in waiting for another.
 async fn follow(
-    subject: Subject,
+    subject: JobName,
     connection: &Connection,
     last: &mut Option<Answer>,
 ) -> anyhow::Result<()> {
     let finder = Finder::connect(connection, subject, true, output::warning).await?;
     let mut asked_at = Instant::now();
     let mut progress = last.insert(finder.require().await?).progress();
-    let mut hopeful_at = Instant::now();
+    let mut last_waiting_at = Instant::now();
     loop {
         match progress {
             _ if connection.is_saved() => return Ok(()),
-            Progress::Waiting => hopeful_at = Instant::now(),
-            Progress::NeedsAction if hopeful_at.elapsed() < GRACE => {}
+            Progress::Waiting => last_waiting_at = Instant::now(),
+            Progress::NeedsAction if last_waiting_at.elapsed() < GRACE => {}
             _ => return Ok(()),
         }
         sleep(output::pause_after(asked_at.elapsed())).await;
@@ -78,7 +78,7 @@ async fn follow(
             // It rides out a restart of the server.
             Err(error) => {
                 output::warning(&format!("{error:#}"));
-                (asked_at, hopeful_at) = (Instant::now(), Instant::now());
+                (asked_at, last_waiting_at) = (Instant::now(), Instant::now());
             }
         }
     }

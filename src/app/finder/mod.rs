@@ -18,10 +18,10 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 pub(super) use self::served::Row;
-use self::subject::Reading;
+use self::subject::JobQuery;
 pub use self::{
     answer::{Answer, FinishedWorkload, Progress, Stage},
-    subject::Subject,
+    subject::JobName,
 };
 use super::{
     Connection, Failure,
@@ -41,8 +41,8 @@ pub struct Finder {
     connection: Connection,
     /// The namespace of a name that gives none.
     scope: Option<String>,
-    subject: Subject,
-    readings: Vec<Reading>,
+    subject: JobName,
+    queries: Vec<JobQuery>,
     live: bool,
     warn: Warn,
 }
@@ -51,14 +51,14 @@ impl Finder {
     /// With `live`, each search sees the source as it is by then.
     pub async fn connect(
         connection: &Connection,
-        subject: Subject,
+        subject: JobName,
         live: bool,
         warn: Warn,
     ) -> anyhow::Result<Self> {
-        let mut readings = subject.readings()?;
+        let mut queries = subject.queries()?;
         let scope = connection.scope().await?;
-        for reading in &mut readings {
-            reading.namespace = reading.namespace.take().or(scope.clone());
+        for query in &mut queries {
+            query.namespace = query.namespace.take().or(scope.clone());
         }
         let finder = Self {
             client: OnceCell::new_with(Client::installed(connection, warn).await?),
@@ -67,11 +67,11 @@ impl Finder {
             connection: connection.clone(),
             scope,
             subject,
-            readings,
+            queries,
             live,
             warn,
         };
-        if !finder.client.initialized() && !finder.should_start_in_namespace().await? {
+        if live || !finder.client.initialized() && !finder.should_start_in_namespace().await? {
             finder.client().await?;
         }
         Ok(finder)
@@ -100,15 +100,13 @@ impl Finder {
 
     /// Where the job most likely is.
     fn namespace(&self) -> Option<&str> {
-        self.readings.first()?.namespace.as_deref()
+        self.queries.first()?.namespace.as_deref()
     }
 
     /// A job that has finished, has no Workload or does not exist needs only its own namespace.
     /// Looking there first is worth it where that adds at most a tenth to reading everything.
     async fn should_start_in_namespace(&self) -> anyhow::Result<bool> {
-        let (Records::Cluster(cluster), Some(namespace), false) =
-            (&self.records, self.namespace(), self.live)
-        else {
+        let (Records::Cluster(cluster), Some(namespace)) = (&self.records, self.namespace()) else {
             return Ok(false);
         };
         let Some(all @ MANY_WORKLOADS..) = count_workloads(cluster, None).await? else {
@@ -142,8 +140,8 @@ impl Finder {
     async fn find(&self) -> anyhow::Result<Option<Answer>> {
         self.workloads.lock().clear();
         let mut refusal = None;
-        for (rank, reading) in self.readings.iter().enumerate() {
-            match self.find_as(reading).await {
+        for (rank, query) in self.queries.iter().enumerate() {
+            match self.find_as(query).await {
                 Ok(Some(answer)) => return Ok(Some(answer)),
                 Ok(None) => {}
                 // A refusal of what the user hardly meant would only mislead.
@@ -158,10 +156,10 @@ impl Finder {
         refusal.map_or(Ok(None), Err)
     }
 
-    async fn find_as(&self, reading: &Reading) -> anyhow::Result<Option<Answer>> {
-        let answer = match self.ask(reading).await? {
+    async fn find_as(&self, query: &JobQuery) -> anyhow::Result<Option<Answer>> {
+        let answer = match self.query_api(query).await? {
             Some(answer) => Some(answer),
-            None => self.look_up(reading).await?,
+            None => self.look_up(query).await?,
         };
         let Some(mut answer) = answer else {
             return Ok(None);
@@ -191,9 +189,9 @@ impl Finder {
         let Some(job) = self.owner(&answer.metadata().namespace, &owner).await? else {
             return Ok(());
         };
-        answer.consult(&job);
-        if answer.awaits_pods() {
-            answer.quote(&self.warnings(&job).await?);
+        answer.apply_job_status(&job);
+        if answer.is_waiting_for_pods() {
+            answer.add_events(&self.warnings(&job).await?);
         }
         Ok(())
     }

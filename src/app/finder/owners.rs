@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::bail;
 use itertools::Itertools;
 
-use super::{Answer, Finder, ambiguous, subject::Reading};
+use super::{Answer, Finder, ambiguous, subject::JobQuery};
 use crate::{
     explain::{report::OwnerReference, words::Count},
     jobs::{Job, SkipDiagnosis},
@@ -16,20 +16,23 @@ use crate::{
 const MAX_OWNERS: usize = 10;
 
 impl Finder {
-    pub(super) async fn look_up(&self, reading: &Reading) -> anyhow::Result<Option<Answer>> {
-        let jobs = self.jobs(reading).await?.unwrap_or_default();
-        require_one_namespace(reading, jobs.iter().map(|job| &job.meta))?;
+    pub(super) async fn look_up(&self, query: &JobQuery) -> anyhow::Result<Option<Answer>> {
+        let jobs = self.jobs(query).await?.unwrap_or_default();
+        require_one_namespace(query, jobs.iter().map(|job| &job.meta))?;
         if let Some(job) = jobs.into_iter().next() {
             return self.of_job(job).await.map(Some);
         }
-        let workloads = self.workloads(reading.namespace.as_deref()).await?;
-        let named = workloads.iter().flatten().filter(|it| reading.names(it));
-        require_one_namespace(reading, named.clone().map(|it| &it.meta))?;
+        let workloads = self.workloads(query.namespace.as_deref()).await?;
+        let named = workloads
+            .iter()
+            .flatten()
+            .filter(|workload| query.matches(workload));
+        require_one_namespace(query, named.clone().map(|workload| &workload.meta))?;
         if let Some(workload) = latest(named) {
             return self.of_workload(workload).await.map(Some);
         }
-        if reading.kind.takes("Pod")
-            && let Some(pod) = self.member_of_group(reading).await?
+        if query.kind.matches("Pod")
+            && let Some(pod) = self.member_of_group(query).await?
         {
             return self.of_job(pod).await.map(Some);
         }
@@ -41,8 +44,8 @@ impl Finder {
         if let Some(finished) = Answer::of_finished_workload(workload, now) {
             return Ok(finished);
         }
-        let reading = Reading::of(&workload.meta.namespace, "Workload", &workload.meta.name);
-        let served = self.ask(&reading).await?;
+        let query = JobQuery::of(&workload.meta.namespace, "Workload", &workload.meta.name);
+        let served = self.query_api(&query).await?;
         Ok(served.unwrap_or_else(|| Answer::of_unserved_workload(workload, now)))
     }
 
@@ -61,17 +64,20 @@ impl Finder {
             return self.of_workload(workload).await;
         }
 
-        let mut lineage = vec![job];
-        while let Some(child) = lineage.last()
+        let mut ancestors = vec![job];
+        while let Some(child) = ancestors.last()
             && let Some(owner) = child.controller.clone()
             && !child.is_managed_pod()
-            && lineage.len() <= MAX_OWNERS
+            && ancestors.len() <= MAX_OWNERS
         {
-            let reading = Reading::of(&namespace, &owner.kind, &owner.name);
-            let mut answer = self.ask(&reading).await?;
-            let owned = all().filter(|it| it.owners.iter().any(|it| it.uid == owner.uid));
-            if let (None, Some(workload)) = (&answer, latest(owned.filter(|it| reading.names(it))))
-            {
+            let query = JobQuery::of(&namespace, &owner.kind, &owner.name);
+            let mut answer = self.query_api(&query).await?;
+            let owned =
+                all().filter(|workload| workload.owners.iter().any(|other| other.uid == owner.uid));
+            if let (None, Some(workload)) = (
+                &answer,
+                latest(owned.filter(|workload| query.matches(workload))),
+            ) {
                 answer = Some(self.of_workload(workload).await?);
             }
             if let Some(mut answer) = answer {
@@ -80,19 +86,19 @@ impl Finder {
                 return Ok(answer);
             }
             match self.owner(&namespace, &owner).await? {
-                Some(parent) => lineage.push(parent),
+                Some(parent) => ancestors.push(parent),
                 None => break,
             }
         }
 
         // Kueue queues the topmost job that names a queue.
         let known = |job: &Job| job.kind.is_some();
-        let top = (lineage
-            .iter()
-            .rposition(|job| known(job) && job.queue().is_some()))
-        .or(lineage.iter().rposition(known))
-        .unwrap_or_default();
-        let job = lineage.swap_remove(top);
+        let names_queue = |job: &Job| known(job) && job.queue().is_some();
+        let top = ancestors.iter().rposition(names_queue);
+        let top = top
+            .or(ancestors.iter().rposition(known))
+            .unwrap_or_default();
+        let job = ancestors.swap_remove(top);
         let note = (top > 0).then(|| format!("{asked} is a part of {job}"));
         let mut answer = self.without_workload(job, workloads).await?;
         answer.notes.extend(note);
@@ -112,9 +118,10 @@ impl Finder {
         // Each pod of a Deployment has a Workload of its own. One that waits tells the most.
         let managed = pods.iter().flatten().filter(|pod| pod.is_managed_pod());
         let managed = managed.sorted_by_key(|pod| !pod.is_held()).collect_vec();
-        if let (true, Some(pod)) = (job.is("Deployment"), managed.first())
-            && let reading = Reading::of(&pod.meta.namespace, "Pod", &pod.meta.name)
-            && let Some(mut answer) = self.ask(&reading).await?
+        if job.is("Deployment")
+            && let Some(pod) = managed.first()
+            && let query = JobQuery::of(&pod.meta.namespace, "Pod", &pod.meta.name)
+            && let Some(mut answer) = self.query_api(&query).await?
         {
             let held = managed.iter().filter(|pod| pod.is_held()).count();
             answer.notes.push(format!(
@@ -128,7 +135,7 @@ impl Finder {
         let warnings = self.warnings(&job).await?;
         let has_read_workloads = around.workloads.is_some() || self.connection.is_cluster();
         let mut answer = Answer::of_skipped_job(&job, &diagnosis, has_read_workloads, now);
-        answer.quote(&warnings);
+        answer.add_events(&warnings);
         Ok(answer)
     }
 }
@@ -137,18 +144,23 @@ impl Finder {
 fn latest<'a>(workloads: impl Iterator<Item = &'a Arc<Workload>>) -> Option<&'a Arc<Workload>> {
     workloads.max_by_key(|workload| {
         let finished = workload.status().finished.as_ref();
-        (finished.is_none(), finished.and_then(|it| it.at))
+        (
+            finished.is_none(),
+            finished.and_then(|finished| finished.at),
+        )
     })
 }
 
 fn require_one_namespace<'a>(
-    reading: &Reading,
+    query: &JobQuery,
     found: impl Iterator<Item = &'a Meta>,
 ) -> anyhow::Result<()> {
     let namespaces = found.map(|meta| &meta.namespace).unique().collect_vec();
     if namespaces.len() > 1 {
-        let choices = namespaces.iter().map(|it| format!("{it}/{}", reading.name));
-        bail!(ambiguous(&reading.name, "jobs", choices));
+        let choices = namespaces
+            .iter()
+            .map(|namespace| format!("{namespace}/{}", query.name));
+        bail!(ambiguous(&query.name, "jobs", choices));
     }
     Ok(())
 }

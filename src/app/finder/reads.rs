@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use futures::future::try_join_all;
 
-use super::{Finder, subject::Reading};
+use super::{Finder, subject::JobQuery};
 use crate::{
     jobs::{GROUP_NAME, Job, JobContext, JobKind, KINDS, Warning},
     model::{Change, Config, Key, Kind, Object, Owner, Requirement, Selector, Workload},
@@ -16,14 +16,14 @@ use crate::{
 type Known<T> = anyhow::Result<Option<T>>;
 
 impl Finder {
-    /// The jobs that a reading names, each before those that it may have made.
-    pub(super) async fn jobs(&self, reading: &Reading) -> Known<Vec<Job>> {
+    /// The jobs that a query names, each before those that it may have made.
+    pub(super) async fn jobs(&self, query: &JobQuery) -> Known<Vec<Job>> {
         let search = Search {
-            namespace: reading.namespace.as_deref(),
-            name: Some(&reading.name),
+            namespace: query.namespace.as_deref(),
+            name: Some(&query.name),
             ..Search::default()
         };
-        let kinds = KINDS.iter().filter(|kind| reading.kind.takes(kind.name));
+        let kinds = KINDS.iter().filter(|kind| query.kind.matches(kind.name));
         let reads = kinds.map(async |kind| {
             let (api_version, kind) = (kind.api_version, kind.name);
             let found = self
@@ -41,17 +41,25 @@ impl Finder {
             found.is_none() && (reads.len() == 1 || *kind == "Job")
         };
         let is_unknown = reads.iter().any(is_unknown);
-        let mut jobs: Vec<_> = reads.into_iter().filter_map(|it| it.1).flatten().collect();
+        let mut jobs: Vec<_> = reads
+            .into_iter()
+            .filter_map(|(_, found)| found)
+            .flatten()
+            .collect();
         if let Records::Saved(saved) = &self.records {
-            let others = (saved.manifests.iter())
-                .filter(|it| JobKind::of(&it.api_version, &it.kind).is_none())
-                .filter(|it| {
-                    it.kind != "Event" && reading.kind.takes(&it.kind) && search.takes(it)
+            let others = saved
+                .manifests
+                .iter()
+                .filter(|manifest| JobKind::of(&manifest.api_version, &manifest.kind).is_none())
+                .filter(|manifest| {
+                    manifest.kind != "Event"
+                        && query.kind.matches(&manifest.kind)
+                        && search.takes(manifest)
                 });
             // A bare name is more likely a finished job's than, say, an Ingress's.
             let others = others.map(Job::from);
             jobs.extend(
-                others.filter(|it| !reading.kind.takes_workloads() || it.queue().is_some()),
+                others.filter(|job| !query.kind.matches_workloads() || job.queue().is_some()),
             );
         }
         Ok((!jobs.is_empty() || !is_unknown).then_some(jobs))
@@ -72,7 +80,10 @@ impl Finder {
             ..Search::default()
         };
         let jobs = self.read(search).await?;
-        Ok(jobs.into_iter().flatten().find(|it| it.is_meant_by(owner)))
+        Ok(jobs
+            .into_iter()
+            .flatten()
+            .find(|job| job.is_meant_by(owner)))
     }
 
     /// Those of a pod's group, or of a Deployment.
@@ -84,7 +95,7 @@ impl Finder {
                 .meta
                 .labels
                 .get(GROUP_NAME)
-                .is_some_and(|it| it == group);
+                .is_some_and(|label| label == group);
             let selector = is_label.then(|| group_selector(group));
             let mut pods = self.select_pods(namespace, selector.as_ref()).await?;
             if let Some(pods) = &mut pods {
@@ -100,10 +111,10 @@ impl Finder {
         }
     }
 
-    /// A pod of the group that a reading names.
-    pub(super) async fn member_of_group(&self, reading: &Reading) -> Known<Job> {
+    /// A pod of the group that a query names.
+    pub(super) async fn member_of_group(&self, query: &JobQuery) -> Known<Job> {
         let is_label = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-        let name = &reading.name;
+        let name = &query.name;
         if name.len() > 63
             || !name.chars().all(is_label)
             || name.trim_matches(['-', '_', '.']) != name
@@ -111,7 +122,7 @@ impl Finder {
             return Ok(None);
         }
         let selector = group_selector(name);
-        let pods = self.select_pods(reading.namespace.as_deref(), Some(&selector));
+        let pods = self.select_pods(query.namespace.as_deref(), Some(&selector));
         Ok(pods.await?.into_iter().flatten().next())
     }
 
@@ -179,7 +190,7 @@ impl Finder {
         let namespace = self.records.object(Kind::Namespace, &key).await?;
         let mut around = JobContext {
             config: self.config().await?,
-            namespace_labels: namespace.map(|it| it.meta().labels.clone()),
+            namespace_labels: namespace.map(|namespace| namespace.meta().labels.clone()),
             workloads,
             pods,
             ..JobContext::default()
@@ -187,7 +198,7 @@ impl Finder {
         let kinds = job.references().into_iter().map(|(kind, _)| kind);
         for kind in kinds.chain([Kind::LocalQueue]) {
             if let Some(objects) = self.objects(kind, Some(&job.meta.namespace)).await? {
-                let names = objects.iter().map(|it| it.meta().name.clone());
+                let names = objects.iter().map(|object| object.meta().name.clone());
                 around.names.insert(kind, names.collect());
             }
         }
@@ -199,11 +210,14 @@ impl Finder {
         let mut is_known = overrides.config.is_some();
         let mut manager = Manager::new(overrides);
         // Files are taken whatever their namespace, as they are for the queues' order.
-        let namespace = (self.connection.is_cluster()).then_some(&*self.connection.kueue_namespace);
+        let namespace = self
+            .connection
+            .is_cluster()
+            .then_some(&*self.connection.kueue_namespace);
         for kind in Manager::SETTINGS_KINDS {
             let objects = self.objects(kind, namespace).await?.unwrap_or_default();
             let has_config =
-                |it: &Object| matches!(it, Object::ConfigMap(it) if it.config.is_some());
+                |object: &Object| matches!(object, Object::ConfigMap(map) if map.config.is_some());
             is_known |= objects.iter().any(has_config);
             manager.apply(Change::Replace(kind, objects), self.records.now());
         }

@@ -23,7 +23,7 @@ const WORKLOAD_WORDS: [&str; 10] = [
 
 /// What the user typed.
 #[derive(Clone, clap::Args)]
-pub struct Subject {
+pub struct JobName {
     /// A job, one of its pods or its Workload: NAME, KIND/NAME or NAMESPACE/NAME
     #[arg(id = "subject", value_name = "NAME")]
     first: String,
@@ -32,24 +32,24 @@ pub struct Subject {
     second: Option<String>,
 }
 
-/// One way to understand a [`Subject`].
+/// One way to understand a [`JobName`].
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Reading {
+pub(super) struct JobQuery {
     /// Absent for all.
     pub namespace: Option<String>,
-    pub kind: Wanted,
+    pub kind: KindFilter,
     pub name: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Wanted {
+pub(super) enum KindFilter {
     Any,
     Workload,
     /// In lower case. It need not be one that we know.
     Kind(String),
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for JobName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.second {
             Some(name) => write!(f, "{}/{name}", self.first),
@@ -58,12 +58,12 @@ impl fmt::Display for Subject {
     }
 }
 
-impl Subject {
-    /// The likeliest first. A reading without a namespace is for the caller's default.
-    pub(super) fn readings(&self) -> Result<Vec<Reading>, Failure> {
+impl JobName {
+    /// The likeliest first. A query without a namespace is for the caller's default.
+    pub(super) fn queries(&self) -> Result<Vec<JobQuery>, Failure> {
         let text = self.to_string();
         let parts: Vec<_> = text.split('/').collect();
-        let reading = |namespace: Option<&str>, kind, name: &str| Reading {
+        let query = |namespace: Option<&str>, kind, name: &str| JobQuery {
             namespace: namespace.map(str::to_owned),
             kind,
             name: name.into(),
@@ -74,24 +74,24 @@ impl Subject {
             return Err(invalid());
         }
         Ok(match parts[..] {
-            [name] => vec![reading(None, Wanted::Any, name)],
+            [name] => vec![query(None, KindFilter::Any, name)],
             [prefix, name] => {
-                let kind = Wanted::of(prefix);
-                let is_known = kind == Wanted::Workload || kind.job_kind().is_some();
-                let mut readings = vec![reading(None, kind, name)];
+                let kind = KindFilter::of(prefix);
+                let is_known = kind == KindFilter::Workload || kind.job_kind().is_some();
+                let mut queries = vec![query(None, kind, name)];
                 if self.second.is_none() && !prefix.contains('.') {
-                    let in_namespace = reading(Some(prefix), Wanted::Any, name);
-                    readings.insert(usize::from(is_known), in_namespace);
+                    let in_namespace = query(Some(prefix), KindFilter::Any, name);
+                    queries.insert(usize::from(is_known), in_namespace);
                 }
-                readings
+                queries
             }
-            [namespace, kind, name] => vec![reading(Some(namespace), Wanted::of(kind), name)],
+            [namespace, kind, name] => vec![query(Some(namespace), KindFilter::of(kind), name)],
             _ => return Err(invalid()),
         })
     }
 }
 
-impl Wanted {
+impl KindFilter {
     /// From a kind, or a resource such as `jobs.batch`.
     pub fn of(word: &str) -> Self {
         let word = word.split('.').next().unwrap_or(word).to_lowercase();
@@ -108,11 +108,11 @@ impl Wanted {
         }
     }
 
-    pub fn takes_workloads(&self) -> bool {
+    pub fn matches_workloads(&self) -> bool {
         matches!(self, Self::Any | Self::Workload)
     }
 
-    pub fn takes(&self, kind: &str) -> bool {
+    pub fn matches(&self, kind: &str) -> bool {
         match self {
             Self::Any => true,
             Self::Workload => false,
@@ -124,19 +124,19 @@ impl Wanted {
     }
 }
 
-impl Reading {
+impl JobQuery {
     pub fn of(namespace: &str, kind: &str, name: &str) -> Self {
         Self {
             namespace: Some(namespace.into()),
-            kind: Wanted::of(kind),
+            kind: KindFilter::of(kind),
             name: name.into(),
         }
     }
 
     /// Whether it names a Workload, or one of its owners.
-    pub fn names(&self, workload: &Workload) -> bool {
-        let is_it = |owner: &Owner| owner.name == *self.name && self.kind.takes(&owner.kind);
-        self.kind.takes_workloads() && workload.meta.name == *self.name
+    pub fn matches(&self, workload: &Workload) -> bool {
+        let is_it = |owner: &Owner| owner.name == *self.name && self.kind.matches(&owner.kind);
+        self.kind.matches_workloads() && workload.meta.name == *self.name
             || workload.owners.iter().any(is_it)
     }
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{
     Finder,
     served::Row,
-    subject::{Reading, Wanted},
+    subject::{JobQuery, KindFilter},
 };
 use crate::{
     app::{
@@ -32,48 +32,43 @@ struct Candidate {
 impl Finder {
     pub(super) async fn not_found(&self) -> anyhow::Result<Failure> {
         omissions::warn_of_records(&self.connection, &self.records);
-        let (subject, Some(reading)) = (&self.subject, self.readings.first()) else {
+        let (subject, Some(query)) = (&self.subject, self.queries.first()) else {
             return Ok(Failure::NotFound(format!("found no {}", self.subject)));
         };
-        let mut candidates = self.elsewhere(reading).await?;
-        for reading in &self.readings {
-            candidates.extend(self.candidates(reading).await?);
+        let mut candidates = self.elsewhere(query).await?;
+        for query in &self.queries {
+            candidates.extend(self.candidates(query).await?);
         }
-        let near = nearest(&reading.name, candidates.into_iter().unique(), |it| {
-            &it.name
+        let near = nearest(&query.name, candidates.into_iter().unique(), |candidate| {
+            &candidate.name
         });
-        let near = near.iter().map(|it| {
-            let name = format!("{}/{}", it.kind.to_lowercase(), it.name);
+        let near = near.iter().map(|candidate| {
+            let name = format!("{}/{}", candidate.kind.to_lowercase(), candidate.name);
             match &self.scope {
-                Some(scope) if it.namespace == **scope => name,
-                _ => format!("{name} -n {}", it.namespace),
+                Some(scope) if candidate.namespace == **scope => name,
+                _ => format!("{name} -n {}", candidate.namespace),
             }
         });
         let suggestion = did_you_mean(&near.collect_vec());
 
-        let namespace = reading.namespace.as_deref();
-        let is_named =
-            namespace.is_some_and(|it| subject.to_string().starts_with(&format!("{it}/")));
+        let namespace = query.namespace.as_deref();
+        let is_named = namespace
+            .is_some_and(|namespace| subject.to_string().starts_with(&format!("{namespace}/")));
         let place = if is_named {
             String::new()
         } else {
             place(namespace)
         };
-        let unread = [
-            (
-                self.jobs(reading).await?.is_none(),
-                "jobs",
-                "has no Workload yet",
-            ),
-            (
-                self.workloads(namespace).await?.is_none(),
-                "Workloads",
-                "has finished",
-            ),
-        ];
-        let unread = unread.iter().filter(|it| it.0).collect_vec();
-        let (kinds, stages) = (unread.iter().map(|it| it.1), unread.iter().map(|it| it.2));
-        let (kinds, stages) = (kinds.format(" or "), stages.format(" or "));
+        let (mut unread, mut stages) = (Vec::new(), Vec::new());
+        if self.jobs(query).await?.is_none() {
+            unread.push("jobs");
+            stages.push("has no Workload yet");
+        }
+        if self.workloads(namespace).await?.is_none() {
+            unread.push("Workloads");
+            stages.push("has finished");
+        }
+        let (kinds, stages) = (unread.join(" or "), stages.join(" or "));
         Ok(Failure::NotFound(if self.connection.is_saved() {
             format!("the files hold no {subject}{place}, nor a Workload for it{suggestion}")
         } else if unread.is_empty() || self.connection.demo {
@@ -87,29 +82,34 @@ impl Finder {
     }
 
     /// The same name in other namespaces, for those who may see them.
-    async fn elsewhere(&self, reading: &Reading) -> anyhow::Result<Vec<Candidate>> {
+    async fn elsewhere(&self, query: &JobQuery) -> anyhow::Result<Vec<Candidate>> {
         let mut found = Vec::new();
         for field in ["status.owner.name", "metadata.name"] {
-            let url = |plural| Url::new(None, plural).field(field, Some(&reading.name));
+            let url = |plural| Url::new(None, plural).field(field, Some(&query.name));
             found.extend(self.rows(url).await?);
         }
         Ok(found)
     }
 
-    async fn candidates(&self, reading: &Reading) -> anyhow::Result<Vec<Candidate>> {
-        let namespace = reading.namespace.as_deref();
+    async fn candidates(&self, query: &JobQuery) -> anyhow::Result<Vec<Candidate>> {
+        let namespace = query.namespace.as_deref();
         let mut found = Vec::new();
         match self.workloads(namespace).await? {
             Some(workloads) => {
                 for workload in workloads {
-                    let owners = workload.owners.iter().map(|it| (&it.kind, &it.name));
+                    let owners = workload
+                        .owners
+                        .iter()
+                        .map(|owner| (&owner.kind, &owner.name));
                     found.extend(names(&workload.meta.namespace, &workload.meta.name, owners));
                 }
             }
             None => found = self.rows(|plural| Url::new(namespace, plural)).await?,
         }
-        let kind = reading.kind.job_kind().or(JobKind::named("job"));
-        if let (Some(kind), false) = (kind, reading.kind == Wanted::Workload) {
+        let kind = query.kind.job_kind().or(JobKind::named("job"));
+        if let Some(kind) = kind
+            && query.kind != KindFilter::Workload
+        {
             let search = Search {
                 api_version: kind.api_version,
                 kind: kind.name,
@@ -136,7 +136,11 @@ impl Finder {
             let url = url(plural).with("limit", Some(MAX_ROWS));
             let list = if_found(if_allowed(client.get::<List<Row>>(&url).await))?;
             for row in list.flatten().into_iter().flat_map(|list| list.items) {
-                let owner = row.status.owner.iter().map(|it| (&it.kind, &it.name));
+                let owner = row
+                    .status
+                    .owner
+                    .iter()
+                    .map(|owner| (&owner.kind, &owner.name));
                 found.extend(names(&row.metadata.namespace, &row.metadata.name, owner));
             }
         }

@@ -31,7 +31,7 @@ const MAX_PAGES: usize = 100;
 const TIMEOUT: Duration = Duration::from_secs(65);
 
 /// A queue's rows, or nothing if the server does not know it.
-pub type Answer = Option<Vec<PendingWorkload>>;
+pub type PendingRows = Option<Vec<PendingWorkload>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Queue {
@@ -39,7 +39,7 @@ pub enum Queue {
     Local(Key),
 }
 
-pub struct Server {
+pub struct VisibilityServer {
     client: kube::Client,
     version: String,
     /// Who answers, for people.
@@ -49,14 +49,18 @@ pub struct Server {
 impl Queue {
     /// Every queue, or one namespace's.
     pub fn all(state: &Snapshot, namespace: Option<&str>) -> Vec<Self> {
-        let cluster = (state.cluster_queues.keys())
-            .filter(|_| namespace.is_none())
-            .map(|name| Self::Cluster(name.clone()));
-        let local = (state.namespaces.iter())
+        let mut queues = Vec::new();
+        if namespace.is_none() {
+            queues.extend(state.cluster_queues.keys().cloned().map(Self::Cluster));
+        }
+        let local = state
+            .namespaces
+            .iter()
             .filter(|(name, _)| namespace.is_none_or(|only| *name == only))
             .flat_map(|(_, namespace)| namespace.local_queues.values())
             .map(|queue| Self::Local(queue.meta.key()));
-        cluster.chain(local).collect()
+        queues.extend(local);
+        queues
     }
 
     /// The ClusterQueue that a LocalQueue feeds.
@@ -65,9 +69,9 @@ impl Queue {
     }
 
     /// The parent, if nothing in it moved between two states.
-    pub fn still_parent(&self, before: &Snapshot, after: &Snapshot) -> Option<Self> {
+    pub fn unchanged_parent(&self, before: &Snapshot, after: &Snapshot) -> Option<Self> {
         let name = self.parent_name(before)?;
-        let [early, late] = [before, after].map(|it| it.cluster_queue(name).line.revision());
+        let [early, late] = [before, after].map(|state| state.cluster_queue(name).line.revision());
         (early == late).then(|| Self::Cluster(name.clone()))
     }
 
@@ -101,7 +105,7 @@ impl fmt::Display for Queue {
     }
 }
 
-impl Server {
+impl VisibilityServer {
     /// Whoever serves the group through the cluster's API server, in the preferred version.
     pub async fn in_cluster(client: &kube::Client) -> anyhow::Result<Self> {
         let group: Option<APIGroup> = get(client, &format!("/apis/{GROUP}"))
@@ -116,8 +120,13 @@ impl Server {
         let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{GROUP}");
         let registration = get::<APIService>(client, &path).await.ok().flatten();
         let service = registration
-            .and_then(|it| it.spec?.service)
-            .and_then(|it| Some(format!(" (Service {}/{})", it.namespace?, it.name?)));
+            .and_then(|registration| registration.spec?.service)
+            .and_then(|service| {
+                Some(format!(
+                    " (Service {}/{})",
+                    service.namespace?, service.name?
+                ))
+            });
         Ok(Self {
             client: client.clone(),
             name: format!("{GROUP}/{version}{}", service.unwrap_or_default()),
@@ -135,7 +144,7 @@ impl Server {
         }
     }
 
-    pub async fn ask(&self, queue: &Queue) -> anyhow::Result<Answer> {
+    pub async fn ask(&self, queue: &Queue) -> anyhow::Result<PendingRows> {
         let path = format!("/apis/{GROUP}/{}/{}", self.version, queue.path());
         let mut rows = Vec::new();
         for _ in 0..MAX_PAGES {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::answer::{Answer, Queue};
+use super::answer::{PendingRows, Queue};
 use crate::{api::visibility::PendingWorkload, model::Key};
 
 /// What differs. It names no position, so it is recognized again after the queue has moved.
@@ -70,8 +70,8 @@ impl<'a> Rows<'a> {
 impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
     pub fn new(
         queue: &'a Queue,
-        [before, after]: &'a [Answer; 2],
-        theirs: &'a Answer,
+        [before, after]: &'a [PendingRows; 2],
+        theirs: &'a PendingRows,
         parent: Option<&'a [PendingWorkload]>,
         is_steady: F,
     ) -> Self {
@@ -107,13 +107,16 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
             return BTreeMap::new();
         }
         if self.before.exists != self.theirs.exists {
-            let sentence = match self.theirs.exists {
-                true => "they serve this queue, and we answer 404",
-                false => "we serve this queue, and they answer 404",
+            let sentence = if self.theirs.exists {
+                "they serve this queue, and we answer 404"
+            } else {
+                "we serve this queue, and they answer 404"
             };
             return [(Difference::Existence, sentence.into())].into();
         }
-        let shared = (self.theirs.keys())
+        let shared = self
+            .theirs
+            .keys()
             .filter(|key| self.is_judged(key) && self.before.rank(key).is_some());
         let known_pairs = known.filter_map(|difference| match difference {
             Difference::Order(first, second) => Some((first.clone(), second.clone())),
@@ -248,7 +251,7 @@ mod tests {
     use super::*;
 
     /// One LocalQueue's workloads, each named by a letter.
-    fn answer(names: &str) -> Answer {
+    fn answer(names: &str) -> PendingRows {
         let row = |(rank, name): (usize, char)| {
             let row = json!({
                 "metadata": {"namespace": "a", "name": name},
@@ -263,7 +266,11 @@ mod tests {
     }
 
     /// The workload `x` is never steady.
-    fn differences(ours: [Answer; 2], theirs: Answer, known: &[Difference]) -> Vec<String> {
+    fn differences(
+        ours: [PendingRows; 2],
+        theirs: PendingRows,
+        known: &[Difference],
+    ) -> Vec<String> {
         let queue = Queue::Cluster("gpus".into());
         let sample = Sample::new(&queue, &ours, &theirs, None, |key| key.name != "x");
         sample.differences(known.iter()).into_values().collect()
@@ -313,7 +320,7 @@ mod tests {
         let known = [Difference::Order(key("c"), key("a"))];
         let found = differences([answer("abc"), answer("abc")], answer("cba"), &known);
         let sentence = "a/c and a/a: they put them at positions 0 and 2, and we at 2 and 0";
-        assert!(found.iter().any(|it| it == sentence), "{found:?}");
+        assert!(found.iter().any(|text| text == sentence), "{found:?}");
     }
 
     #[test]

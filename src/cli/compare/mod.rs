@@ -20,7 +20,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use self::{
-    answer::{Answer, Queue, Server},
+    answer::{PendingRows, Queue, VisibilityServer},
     difference::{Difference, Sample},
 };
 use super::{
@@ -51,9 +51,9 @@ pub struct Args {
 }
 
 /// Each queue's differences, with the number of rounds in a row that showed them.
-type Suspects = BTreeMap<Queue, BTreeMap<Difference, Sighting>>;
+type OpenDifferences = BTreeMap<Queue, BTreeMap<Difference, Observation>>;
 
-struct Sighting {
+struct Observation {
     rounds: u16,
     sentence: String,
 }
@@ -61,7 +61,7 @@ struct Sighting {
 /// What the rounds so far have found.
 #[derive(Default)]
 struct Findings {
-    suspects: Suspects,
+    open: OpenDifferences,
     judged: BTreeSet<Key>,
     changing: BTreeSet<Key>,
 }
@@ -71,7 +71,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         let message = "compare asks a cluster's visibility API, so it takes no --from or --demo";
         bail!(Failure::Usage(message.into()));
     }
-    let theirs = Server::in_cluster(connection.cluster().await?.client()).await?;
+    let theirs = VisibilityServer::in_cluster(connection.cluster().await?.client()).await?;
     let store = follow(connection).await?;
     let mut queues = Queue::all(&store.state().queues, connection.named_namespace());
     let asked = queues.len();
@@ -84,14 +84,14 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             .add_round(&store, &theirs, &queues, args.grace)
             .await?;
         queues = found.queues_to_ask_again(&store.state().queues, &queues);
-        let mut sightings = found.suspects.values().flat_map(BTreeMap::values);
-        if queues.is_empty() || sightings.any(|it| it.rounds == args.rounds) {
+        let mut observations = found.open.values().flat_map(BTreeMap::values);
+        if queues.is_empty() || observations.any(|observation| observation.rounds == args.rounds) {
             break;
         }
     }
     drop(spinner);
-    found.suspects.retain(|_, differences| {
-        differences.retain(|_, sighting| sighting.rounds == args.rounds);
+    found.open.retain(|_, differences| {
+        differences.retain(|_, observation| observation.rounds == args.rounds);
         !differences.is_empty()
     });
 
@@ -100,7 +100,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         output::warning(warning);
     }
     output::print(&found.report(&theirs, asked, &state.queues))?;
-    Ok(ExitCode::from(u8::from(!found.suspects.is_empty())))
+    Ok(ExitCode::from(u8::from(!found.open.is_empty())))
 }
 
 async fn follow(connection: &Connection) -> anyhow::Result<Arc<Store>> {
@@ -122,7 +122,7 @@ impl Findings {
     async fn add_round(
         &mut self,
         store: &Store,
-        theirs: &Server,
+        theirs: &VisibilityServer,
         queues: &[Queue],
         grace: Duration,
     ) -> anyhow::Result<()> {
@@ -135,14 +135,17 @@ impl Findings {
 
         let is_steady = |key: &Key| {
             let [earlier, later] =
-                [&before, &after].map(|it| it.queues.workload(&key.namespace, &key.name));
+                [&before, &after].map(|state| state.queues.workload(&key.namespace, &key.name));
             earlier == later && !earlier.is_some_and(|entry| may_be_hidden(entry, now))
         };
-        let (early, late) = (Server::ours(&before), Server::ours(&after));
-        let mut earlier = std::mem::take(&mut self.suspects);
+        let (early, late) = (
+            VisibilityServer::ours(&before),
+            VisibilityServer::ours(&after),
+        );
+        let mut earlier = std::mem::take(&mut self.open);
         for (queue, answer) in &answers {
             let ours = [early.ask(queue).await?, late.ask(queue).await?];
-            let parent = queue.still_parent(&before.queues, &after.queues);
+            let parent = queue.unchanged_parent(&before.queues, &after.queues);
             let parent = parent.and_then(|parent| answers.get(&parent)?.as_deref());
             let mut sample = Sample::new(queue, &ours, answer, parent, is_steady);
             sample.has_open_ties = !after.queues.config.follows(Rule::UidTieBreak);
@@ -151,14 +154,17 @@ impl Findings {
 
             let known = earlier.remove(queue).unwrap_or_default();
             let differences = sample.differences(known.keys()).into_iter();
-            let sightings: BTreeMap<_, _> = differences
+            let observations: BTreeMap<_, _> = differences
                 .map(|(difference, sentence)| {
-                    let rounds = known.get(&difference).map_or(0, |it| it.rounds) + 1;
-                    (difference, Sighting { rounds, sentence })
+                    let rounds = known
+                        .get(&difference)
+                        .map_or(0, |observation| observation.rounds)
+                        + 1;
+                    (difference, Observation { rounds, sentence })
                 })
                 .collect();
-            if !sightings.is_empty() {
-                self.suspects.insert(queue.clone(), sightings);
+            if !observations.is_empty() {
+                self.open.insert(queue.clone(), observations);
             }
         }
         Ok(())
@@ -166,18 +172,18 @@ impl Findings {
 
     /// Those with a difference, and their ClusterQueues, which tell what their positions must be.
     fn queues_to_ask_again(&self, state: &Snapshot, asked: &[Queue]) -> Vec<Queue> {
-        let parents = self.suspects.keys().filter_map(|it| it.parent(state));
-        let wanted: BTreeSet<_> = parents.chain(self.suspects.keys().cloned()).collect();
+        let parents = self.open.keys().filter_map(|queue| queue.parent(state));
+        let wanted: BTreeSet<_> = parents.chain(self.open.keys().cloned()).collect();
         let again = asked.iter().filter(|queue| wanted.contains(queue));
         again.cloned().collect()
     }
 
-    fn report(&self, theirs: &Server, queues: usize, state: &Snapshot) -> String {
+    fn report(&self, theirs: &VisibilityServer, queues: usize, state: &Snapshot) -> String {
         let mut text = String::new();
-        for (queue, differences) in &self.suspects {
+        for (queue, differences) in &self.open {
             let _ = writeln!(text, "{}", paint(BOLD, &queue.to_string()));
-            for sighting in differences.values().take(SHOWN_PER_QUEUE) {
-                let _ = writeln!(text, "  {}", clean(&sighting.sentence));
+            for observation in differences.values().take(SHOWN_PER_QUEUE) {
+                let _ = writeln!(text, "  {}", clean(&observation.sentence));
             }
             if differences.len() > SHOWN_PER_QUEUE {
                 let _ = writeln!(text, "  and {} more", differences.len() - SHOWN_PER_QUEUE);
@@ -190,7 +196,7 @@ impl Findings {
             }
             text.push('\n');
         }
-        let verdict = match self.suspects.values().map(BTreeMap::len).sum::<usize>() {
+        let verdict = match self.open.values().map(BTreeMap::len).sum::<usize>() {
             0 => paint(GREEN, "No differences"),
             count => paint(RED, &Count(count, "difference").to_string()),
         };
@@ -215,7 +221,10 @@ fn may_be_hidden(entry: &Entry, now: Timestamp) -> bool {
     entry.lane().is_some() && requeue_at.is_some_and(|at| at > now)
 }
 
-async fn ask_all(server: &Server, queues: &[Queue]) -> anyhow::Result<BTreeMap<Queue, Answer>> {
+async fn ask_all(
+    server: &VisibilityServer,
+    queues: &[Queue],
+) -> anyhow::Result<BTreeMap<Queue, PendingRows>> {
     let ask = async |queue: &Queue| Ok((queue.clone(), server.ask(queue).await?));
     let answers = stream::iter(queues).map(ask).buffered(REQUESTS_AT_ONCE);
     answers.try_collect().await

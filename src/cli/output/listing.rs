@@ -232,7 +232,7 @@ impl Table {
     fn index(&self, column: &str) -> Option<usize> {
         self.column_definitions
             .iter()
-            .position(|it| it.name == column)
+            .position(|definition| definition.name == column)
     }
 
     fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a Value> {

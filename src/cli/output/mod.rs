@@ -28,17 +28,17 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
 
 /// Whether a character could steer a terminal, or reorder a line.
-fn steers(c: char) -> bool {
+fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text with whatever could steer a terminal, or reorder a line, spelled out.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    if !text.contains(steers) {
+    if !text.contains(is_terminal_control) {
         return text.into();
     }
     let spell = |c: char| {
-        if steers(c) {
+        if is_terminal_control(c) {
             c.escape_default().to_string()
         } else {
             c.into()
@@ -50,7 +50,7 @@ pub fn clean(text: &str) -> Cow<'_, str> {
 /// JSON or YAML in which such characters are escaped. Encoders are sure to escape only those below
 /// a space. The meaning is the same, except in a YAML string that has no double quotes.
 pub fn clean_encoded(document: &str) -> Cow<'_, str> {
-    let is_left = |c| c > ' ' && steers(c);
+    let is_left = |c| c > ' ' && is_terminal_control(c);
     if !document.contains(is_left) {
         return document.into();
     }

@@ -44,7 +44,7 @@ struct Activity {
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     let mut connection = connection.clone();
     let (mut name, mut is_local) = (args.name.as_deref(), args.local);
-    if let Some((namespace, local)) = name.and_then(|it| it.split_once('/')) {
+    if let Some((namespace, local)) = name.and_then(|name| name.split_once('/')) {
         (connection.namespace, connection.all_namespaces) = (Some(namespace.into()), false);
         (name, is_local) = (Some(local), true);
     }
@@ -139,7 +139,9 @@ async fn inactive(client: &Client, url: &Url) -> anyhow::Result<String> {
         metadata, status, ..
     } in client.get::<List<Object<Activity>>>(url).await?.items
     {
-        if let (false, Some(why)) = (status.active, status.message) {
+        if !status.active
+            && let Some(why) = status.message
+        {
             let key = Key {
                 namespace: metadata.namespace,
                 name: metadata.name,

@@ -23,7 +23,7 @@ pub fn cluster_queue(queue: &ClusterQueueSummary, shown: usize) -> String {
         &format!("ClusterQueue {}", queue.metadata.name),
         &status.backlog,
     );
-    let share = (status.share).map(|share| {
+    let share = status.share.map(|share| {
         format!(
             "{share}, at weight {}; the lowest goes first",
             status.weight
@@ -70,9 +70,10 @@ pub fn local_queue(
 }
 
 fn headline(title: &str, backlog: &Backlog) -> Page {
-    let state = match backlog.active {
-        true => paint(GREEN.bold(), "Active"),
-        false => paint(RED.bold(), "Inactive"),
+    let state = if backlog.active {
+        paint(GREEN.bold(), "Active")
+    } else {
+        paint(RED.bold(), "Inactive")
     };
     let why = backlog
         .message
@@ -105,17 +106,17 @@ fn facts(backlog: &Backlog, now: Timestamp) -> [(&'static str, Option<String>); 
 
 fn quota(page: &mut Page, title: &str, flavors: &[FlavorQuota]) {
     let rows = flavors.iter().flat_map(|flavor| {
-        flavor.resources.iter().map(|it| {
+        flavor.resources.iter().map(|quota| {
             let amounts = [
-                &it.nominal,
-                &it.reserved,
-                &it.borrowed,
-                &it.lent,
-                &it.idle,
-                &it.available,
-                &it.ceiling,
+                &quota.nominal,
+                &quota.reserved,
+                &quota.borrowed,
+                &quota.lent,
+                &quota.idle,
+                &quota.available,
+                &quota.ceiling,
             ];
-            let names = [&flavor.name, &it.name].map(ToString::to_string);
+            let names = [&flavor.name, &quota.name].map(ToString::to_string);
             names.into_iter().chain(amounts.map(Clone::clone)).collect()
         })
     });
@@ -132,8 +133,10 @@ fn finish(mut page: Page, backlog: &Backlog, shown: usize, now: Timestamp) -> St
         .sorted_by_key(|(_, count)| Reverse(**count));
     let reasons = reasons.map(|(reason, count)| vec![reason.clone(), count.to_string()]);
     page.table("Waiting", &["REASON", "WORKLOADS"], reasons);
-    let holders = (backlog.holders.iter())
-        .sorted_by_key(|it| it.idle.is_none())
+    let holders = backlog
+        .holders
+        .iter()
+        .sorted_by_key(|holder| holder.idle.is_none())
         .take(shown)
         .map(|holder| {
             vec![

@@ -10,7 +10,11 @@ use crate::{
 };
 
 fn entries(explainer: &Explainer) -> impl Iterator<Item = &Arc<Entry>> {
-    (explainer.queues.namespaces.values()).flat_map(|it| it.workloads.values())
+    explainer
+        .queues
+        .namespaces
+        .values()
+        .flat_map(|namespace| namespace.workloads.values())
 }
 
 pub fn pending_workloads(explainer: &Explainer) -> Vec<PendingRow<'_>> {
@@ -36,7 +40,7 @@ pub fn running_workloads(explainer: &Explainer) -> Vec<RunningRow<'_>> {
             workload: &entry.workload,
             cluster_queue: status.cluster_queue_name,
             borrowing: status.borrowing,
-            evictions: status.evictions.map_or(0, |it| it.count),
+            evictions: status.evictions.map_or(0, |evictions| evictions.count),
         })
     });
     running.collect()
@@ -48,23 +52,23 @@ pub fn quota(explainer: &Explainer) -> Vec<QuotaRow> {
     for queue in queues.filter_map(|state| state.object.as_ref()) {
         let status = explainer.cluster_queue_status(queue, false);
         for flavor in status.flavors {
-            rows.extend(flavor.resources.iter().map(|it| {
+            rows.extend(flavor.resources.iter().map(|quota| {
                 let amount = |text: &str| {
                     text.parse()
-                        .map_or(0, |quantity: Quantity| quantity.amount_of(&it.name))
+                        .map_or(0, |quantity: Quantity| quantity.amount_of(&quota.name))
                 };
                 QuotaRow {
                     cluster_queue: queue.meta.name.clone(),
                     cohort: status.cohort_name.clone(),
                     flavor: flavor.name.clone(),
-                    resource: it.name.clone(),
-                    nominal: amount(&it.nominal),
-                    used: amount(&it.reserved),
-                    borrowed: amount(&it.borrowed),
-                    lent: amount(&it.lent),
-                    idle: amount(&it.idle),
-                    available: amount(&it.available),
-                    ceiling: amount(&it.ceiling),
+                    resource: quota.name.clone(),
+                    nominal: amount(&quota.nominal),
+                    used: amount(&quota.reserved),
+                    borrowed: amount(&quota.borrowed),
+                    lent: amount(&quota.lent),
+                    idle: amount(&quota.idle),
+                    available: amount(&quota.available),
+                    ceiling: amount(&quota.ceiling),
                 }
             }));
         }

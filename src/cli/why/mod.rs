@@ -1,13 +1,13 @@
 //! `queuelens why`
 
+mod pending;
 mod started;
-mod story;
 
 use std::process::ExitCode;
 
 use itertools::Itertools;
 
-pub(super) use self::story::{Neighbours, Story};
+pub(super) use self::pending::{PendingPage, QueueContext};
 use super::{
     Connection, help,
     output::{self, BOLD, GREEN, Page, RED, Screen, YELLOW, clean, paint},
@@ -16,7 +16,7 @@ use crate::{
     api::lens::{ClusterQueueSummary, PendingWorkload},
     app::{
         client::{List, PENDING, Url, if_allowed, if_found},
-        finder::{Answer, Finder, Progress, Stage, Subject},
+        finder::{Answer, Finder, JobName, Progress, Stage},
         queues::QueueKind,
     },
     explain::{
@@ -28,7 +28,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: Subject,
+    subject: JobName,
     /// The output format; wide names more of the jobs around it
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
@@ -55,8 +55,8 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         };
         was_found = true;
         let text = match args.output {
-            None => tell(&finder, &answer, 5).await?,
-            Some(Format::Wide) => tell(&finder, &answer, 20).await?,
+            None => render(&finder, &answer, 5).await?,
+            Some(Format::Wide) => render(&finder, &answer, 20).await?,
             Some(Format::Json) => output::json(&answer.to_document()?)?,
             Some(Format::Yaml) => output::yaml(&answer.to_document()?, args.watch)?,
         };
@@ -70,16 +70,16 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     Ok(ExitCode::SUCCESS)
 }
 
-async fn tell(finder: &Finder, answer: &Answer, shown: usize) -> anyhow::Result<String> {
+async fn render(finder: &Finder, answer: &Answer, shown: usize) -> anyhow::Result<String> {
     let (mut page, now) = (Page::new(headline(answer)), answer.now());
     let mut notes = Vec::new();
     match answer.stage() {
         Stage::Pending(workload) => {
-            let neighbours = gather(finder, workload, shown).await?;
-            Story {
+            let context = fetch_context(finder, workload, shown).await?;
+            PendingPage {
                 status: &workload.status,
                 created: workload.metadata.creation_timestamp,
-                neighbours,
+                context,
                 shown,
                 now,
             }
@@ -99,9 +99,9 @@ fn headline(answer: &Answer) -> String {
     let name = paint(BOLD, &format!("{}/{}", metadata.namespace, metadata.name));
     let owner = answer.owner().map(|owner| format!(" ({owner})"));
     let style = match answer.stage() {
-        Stage::Pending(it) if it.status.needs_action => RED,
-        Stage::Pending(it) if it.status.reason != Reason::PendingEvaluation => YELLOW,
-        Stage::Finished(it) if it.status.reason != "Succeeded" => RED,
+        Stage::Pending(workload) if workload.status.needs_action => RED,
+        Stage::Pending(workload) if workload.status.reason != Reason::PendingEvaluation => YELLOW,
+        Stage::Finished(workload) if workload.status.reason != "Succeeded" => RED,
         _ => GREEN,
     };
     format!(
@@ -134,15 +134,15 @@ fn evicted(evictions: &Evictions, said: &str, now: jiff::Timestamp) -> String {
 }
 
 /// Who is just ahead and who holds the quota, as far as the user may see them.
-async fn gather(
+async fn fetch_context(
     finder: &Finder,
     workload: &PendingWorkload,
     shown: usize,
-) -> anyhow::Result<Neighbours> {
+) -> anyhow::Result<QueueContext> {
     let status = &workload.status;
     let (Some(queue), Some(local)) = (&status.cluster_queue_name, status.position_in_local_queue)
     else {
-        return Ok(Neighbours::default());
+        return Ok(QueueContext::default());
     };
     let client = finder.client().await?;
     let before = async |url: Url, position: usize| {
@@ -165,12 +165,15 @@ async fn gather(
     )?;
     let lane = Url::new(Some(&workload.metadata.namespace), PENDING)
         .field("status.localQueueName", Some(&status.local_queue_name));
-    Ok(Neighbours {
+    Ok(QueueContext {
         sees_all: everyone.is_some(),
         ahead: match everyone {
             Some(everyone) => everyone,
             None => before(lane, local).await?.unwrap_or_default(),
         },
-        backlog: (summary.flatten().map(|it| it.status.backlog)).unwrap_or_default(),
+        backlog: summary
+            .flatten()
+            .map(|summary| summary.status.backlog)
+            .unwrap_or_default(),
     })
 }

@@ -24,7 +24,10 @@ pub fn running(page: &mut Page, workload: &RunningWorkload, now: Timestamp) {
             "Queue",
             queues(&status.local_queue_name, Some(&status.cluster_queue_name)),
         ),
-        ("Holds", amounts(&status.requests).map(|it| it + &flavors)),
+        (
+            "Holds",
+            amounts(&status.requests).map(|amounts| amounts + &flavors),
+        ),
         ("Priority", Some(status.priority.to_string())),
         ("Admitted", moment(status.since, now)),
         ("Pods", (!status.pods_checked).then(|| unchecked.into())),
@@ -33,14 +36,16 @@ pub fn running(page: &mut Page, workload: &RunningWorkload, now: Timestamp) {
             status
                 .evictions
                 .as_ref()
-                .map(|it| evicted(it, &status.message, now)),
+                .map(|evictions| evicted(evictions, &status.message, now)),
         ),
     ]);
-    let preemptors = status.preemptible_by.iter().map(|it| {
-        let priority = it.min_priority.map(|least| format!("{least} or more"));
+    let preemptors = status.preemptible_by.iter().map(|preemptor| {
+        let priority = preemptor
+            .min_priority
+            .map(|least| format!("{least} or more"));
         let priority = priority.unwrap_or("any".into());
-        let queue = it.cluster_queue_name.as_deref().unwrap_or("another");
-        vec![queue.into(), priority, it.reason.to_string()]
+        let queue = preemptor.cluster_queue_name.as_deref().unwrap_or("another");
+        vec![queue.into(), priority, preemptor.reason.to_string()]
     });
     page.table(
         "May be preempted by",
@@ -51,7 +56,9 @@ pub fn running(page: &mut Page, workload: &RunningWorkload, now: Timestamp) {
 
 pub fn finished(page: &mut Page, workload: &FinishedWorkload, now: Timestamp) {
     let status = &workload.status;
-    let ran = (status.admitted_at.zip(status.finished_at))
+    let ran = status
+        .admitted_at
+        .zip(status.finished_at)
         .map(|(start, end)| words::span(end.duration_since(start)));
     page.facts([
         (
@@ -67,7 +74,7 @@ pub fn finished(page: &mut Page, workload: &FinishedWorkload, now: Timestamp) {
             status
                 .evictions
                 .as_ref()
-                .map(|it| evicted(it, &status.message, now)),
+                .map(|evictions| evicted(evictions, &status.message, now)),
         ),
     ]);
 }

@@ -31,7 +31,7 @@ tokio::task_local! {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Options {
+pub struct ConnectOptions {
     /// The limit on each request with its retries. Of a watch it covers only the start.
     pub request_timeout: Option<Duration>,
     /// Keeps a credential plugin from prompting and from writing to the terminal.
@@ -41,10 +41,10 @@ pub struct Options {
 /// The user's own limit. Unlike an attempt that times out, it is no sign that a server is down.
 #[derive(Debug, thiserror::Error)]
 #[error("the API server did not answer in time, given --request-timeout")]
-struct OutOfTime;
+struct RequestTimedOut;
 
 /// Runs the credential plugin, if there is one, but sends nothing yet.
-pub async fn connect(mut config: Config, options: Options) -> Result<Client, Error> {
+pub async fn connect(mut config: Config, options: ConnectOptions) -> Result<Client, Error> {
     config.headers.push(user_agent());
     let namespace = config.default_namespace.clone();
     let sessions = Sessions::start(config, options.quiet).await?;
@@ -53,7 +53,7 @@ pub async fn connect(mut config: Config, options: Options) -> Result<Client, Err
         async move {
             let reply = send(&sessions, request, options.request_timeout.is_some());
             let limit = options.request_timeout.unwrap_or(Duration::MAX);
-            timeout(limit, reply).await.map_err(|_| OutOfTime)?
+            timeout(limit, reply).await.map_err(|_| RequestTimedOut)?
         }
     });
     Ok(Client::new(service, namespace))

@@ -27,14 +27,16 @@ impl Answer {
         }
     }
 
-    pub(crate) fn awaits_pods(&self) -> bool {
-        matches!(&self.stage, Stage::Pending(it) if it.status.reason == Reason::WaitingForPods)
+    pub(crate) fn is_waiting_for_pods(&self) -> bool {
+        matches!(&self.stage, Stage::Pending(workload) if workload.status.reason == Reason::WaitingForPods)
     }
 
     /// Present at the stages at which the job may know more than its Workload.
     pub(crate) fn owner_to_read(&self) -> Option<Owner> {
         let may_know_more = match &self.stage {
-            Stage::Pending(it) => self.awaits_pods() || it.status.reason == Reason::OnHold,
+            Stage::Pending(workload) => {
+                self.is_waiting_for_pods() || workload.status.reason == Reason::OnHold
+            }
             Stage::Running(_) => true,
             Stage::Finished(_) => false,
         };
@@ -50,10 +52,10 @@ impl Answer {
     }
 
     /// Lets the job's own status correct what its Workload suggests.
-    pub(crate) fn consult(&mut self, job: &Job) {
+    pub(crate) fn apply_job_status(&mut self, job: &Job) {
         let now = self.now();
-        let holds_quota = self.awaits_pods() || matches!(self.stage, Stage::Running(_));
-        if let (true, Some(mut finished)) = (holds_quota, Self::of_finished_job(job, now)) {
+        let holds_quota = self.is_waiting_for_pods() || matches!(self.stage, Stage::Running(_));
+        if holds_quota && let Some(mut finished) = Self::of_finished_job(job, now) {
             let workload = self.metadata().name.clone();
             finished.notes = std::mem::take(&mut self.notes);
             finished
@@ -94,15 +96,15 @@ impl Answer {
         self.served = None;
     }
 
-    pub(crate) fn quote(&mut self, warnings: &[Warning]) {
+    pub(crate) fn add_events(&mut self, warnings: &[Warning]) {
         let now = self.now();
         self.notes
-            .extend(warnings.iter().take(MAX_WARNINGS).map(|it| {
+            .extend(warnings.iter().take(MAX_WARNINGS).map(|warning| {
                 format!(
                     "an Event{} warned: {}: {}",
-                    ago(it.at, now),
-                    it.reason,
-                    it.message
+                    ago(warning.at, now),
+                    warning.reason,
+                    warning.message
                 )
             }));
     }

@@ -81,59 +81,66 @@ impl Answer {
 
     pub fn metadata(&self) -> &Metadata {
         match &self.stage {
-            Stage::Pending(it) => &it.metadata,
-            Stage::Running(it) => &it.metadata,
-            Stage::Finished(it) => &it.metadata,
+            Stage::Pending(workload) => &workload.metadata,
+            Stage::Running(workload) => &workload.metadata,
+            Stage::Finished(workload) => &workload.metadata,
         }
     }
 
     pub fn owner(&self) -> Option<&OwnerReference> {
         match &self.stage {
-            Stage::Pending(it) => it.status.owner.as_ref(),
-            Stage::Running(it) => it.status.owner.as_ref(),
-            Stage::Finished(it) => it.status.owner.as_ref(),
+            Stage::Pending(workload) => workload.status.owner.as_ref(),
+            Stage::Running(workload) => workload.status.owner.as_ref(),
+            Stage::Finished(workload) => workload.status.owner.as_ref(),
         }
     }
 
     /// The time that it is for.
     pub fn now(&self) -> Timestamp {
         let observed_at = match &self.stage {
-            Stage::Pending(it) => it.observed_at,
-            Stage::Running(it) => it.observed_at,
-            Stage::Finished(it) => it.observed_at,
+            Stage::Pending(workload) => workload.observed_at,
+            Stage::Running(workload) => workload.observed_at,
+            Stage::Finished(workload) => workload.observed_at,
         };
         observed_at.unwrap_or_else(Timestamp::now)
     }
 
     /// Its stage in one word, which may be a newer server's.
     pub fn reason(&self) -> String {
-        let served = (self.served.as_ref()).and_then(|it| it["status"]["reason"].as_str());
+        let served = self
+            .served
+            .as_ref()
+            .and_then(|document| document["status"]["reason"].as_str());
         match &self.stage {
-            Stage::Pending(it) => served.map_or_else(|| it.status.reason.to_string(), Into::into),
-            Stage::Running(it) if it.status.pods_checked => "Running".into(),
+            Stage::Pending(workload) => {
+                served.map_or_else(|| workload.status.reason.to_string(), Into::into)
+            }
+            Stage::Running(workload) if workload.status.pods_checked => "Running".into(),
             Stage::Running(_) => "Admitted".into(),
-            Stage::Finished(it) => it.status.reason.to_string(),
+            Stage::Finished(workload) => workload.status.reason.to_string(),
         }
     }
 
     pub fn message(&self) -> &str {
         match &self.stage {
-            Stage::Pending(it) => &it.status.message,
-            Stage::Running(it) => &it.status.message,
-            Stage::Finished(it) => &it.status.message,
+            Stage::Pending(workload) => &workload.status.message,
+            Stage::Running(workload) => &workload.status.message,
+            Stage::Finished(workload) => &workload.status.message,
         }
     }
 
     pub fn progress(&self) -> Progress {
         self.progress.unwrap_or(match &self.stage {
-            Stage::Pending(it) if it.status.needs_action => Progress::NeedsAction,
+            Stage::Pending(workload) if workload.status.needs_action => Progress::NeedsAction,
             Stage::Pending(_) => Progress::Waiting,
             Stage::Running(_) => Progress::Started,
-            Stage::Finished(it) => match (&*it.status.reason, it.status.admitted_at) {
-                ("OwnerNotFound", _) => Progress::Deleted,
-                ("Succeeded", _) | ("Failed", Some(_)) => Progress::Started,
-                _ => Progress::EndedUnstarted,
-            },
+            Stage::Finished(workload) => {
+                match (&*workload.status.reason, workload.status.admitted_at) {
+                    ("OwnerNotFound", _) => Progress::Deleted,
+                    ("Succeeded", _) | ("Failed", Some(_)) => Progress::Started,
+                    _ => Progress::EndedUnstarted,
+                }
+            }
         })
     }
 

@@ -62,7 +62,7 @@ impl Answer {
         let status = FinishedStatus {
             owner: workload.owner().map(OwnerReference::from),
             local_queue_name: workload.queue.clone(),
-            cluster_queue_name: held.map(|it| it.cluster_queue.clone()),
+            cluster_queue_name: held.map(|held| held.cluster_queue.clone()),
             message: ended(
                 &finished.reason,
                 finished.at,
@@ -70,7 +70,7 @@ impl Answer {
                 now,
             ),
             reason: finished.reason.clone(),
-            requests: Requests(held.map(|it| it.total()).unwrap_or_default()),
+            requests: Requests(held.map(|held| held.total()).unwrap_or_default()),
             admitted_at: workload.admitted_at(),
             finished_at: finished.at,
             evictions: status.evictions.as_deref().map(Evictions::from),
@@ -146,7 +146,7 @@ impl Answer {
             }
         };
         status.notes = causes
-            .map(|it| format!("also, {it}"))
+            .map(|cause| format!("also, {cause}"))
             .chain(doubts)
             .collect();
         let progress = if job.is_being_deleted() {

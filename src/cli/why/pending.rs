@@ -18,17 +18,17 @@ use crate::{
     model::Amount,
 };
 
-pub struct Story<'a> {
+pub struct PendingPage<'a> {
     pub status: &'a PendingWorkloadStatus,
     pub created: Option<Timestamp>,
-    pub neighbours: Neighbours,
+    pub context: QueueContext,
     /// How many holders to name.
     pub shown: usize,
     pub now: Timestamp,
 }
 
 #[derive(Default)]
-pub struct Neighbours {
+pub struct QueueContext {
     /// The workloads just ahead: in the ClusterQueue if `sees_all`, else in the LocalQueue.
     pub ahead: Vec<PendingWorkload>,
     pub sees_all: bool,
@@ -36,14 +36,14 @@ pub struct Neighbours {
     pub backlog: Backlog,
 }
 
-impl Story<'_> {
+impl PendingPage<'_> {
     pub fn write(&self, page: &mut Page) {
         page.facts(self.facts());
         self.write_sections(page);
     }
 
     pub fn write_sections(&self, page: &mut Page) {
-        let (status, neighbours) = (self.status, &self.neighbours);
+        let (status, context) = (self.status, &self.context);
         page.bullets("In its way", &status.details, Style::new());
         let quota_style = |column: &str, cell: &str| match (column, cell) {
             ("FITS", "now") => GREEN,
@@ -60,13 +60,13 @@ impl Story<'_> {
             page.styled_table("Nodes", &nodes.table(), plain);
         }
         page.styled_table("Preempts (stops, to make room)", &self.victims(), plain);
-        let title = if neighbours.sees_all {
+        let title = if context.sees_all {
             "Just ahead"
         } else {
             "Just ahead in its LocalQueue"
         };
         page.styled_table(title, &self.just_ahead(), plain);
-        let holders = Count(neighbours.backlog.reserving_workloads, "workload");
+        let holders = Count(context.backlog.reserving_workloads, "workload");
         let title = format!("Holding the quota ({holders})");
         page.styled_table(&title, &self.largest_holders(), plain);
         page.bullets("What would help", &status.advice, Style::new());
@@ -94,7 +94,7 @@ impl Story<'_> {
             .position_in_cluster_queue
             .filter(|count| *count > 0)
             .zip(status.ahead.as_ref())
-            .map(|(count, it)| match amounts(it) {
+            .map(|(count, requests)| match amounts(requests) {
                 Some(amounts) => format!("{} asking for {amounts}", Count(count, "workload")),
                 None => Count(count, "workload").to_string(),
             });
@@ -111,14 +111,14 @@ impl Story<'_> {
                 status
                     .evictions
                     .as_ref()
-                    .map(|it| evicted(it, &status.message, self.now)),
+                    .map(|evictions| evicted(evictions, &status.message, self.now)),
             ),
             (
                 "Kueue",
                 status
                     .prediction
                     .as_ref()
-                    .map(|it| predicted(it, is_disputed)),
+                    .map(|prediction| predicted(prediction, is_disputed)),
             ),
             ("Starts", self.start()),
             (
@@ -173,7 +173,7 @@ impl Story<'_> {
         let age = self.now.duration_since(self.created?);
         let ran = status
             .ran_seconds
-            .map(|it| SignedDuration::from_secs(it.into()));
+            .map(|seconds| SignedDuration::from_secs(seconds.into()));
         match (ran, &status.evictions) {
             (None, None) => Some(words::span(age)),
             (Some(ran), _) => Some(format!(
@@ -248,14 +248,22 @@ impl Story<'_> {
     }
 
     fn victims(&self) -> Vec<Vec<String>> {
-        let victims = self.status.prediction.iter().flat_map(|it| &it.victims);
-        let rows =
-            victims.map(|it| vec![format!("{}/{}", it.namespace, it.name), it.reason.clone()]);
+        let victims = self
+            .status
+            .prediction
+            .iter()
+            .flat_map(|prediction| &prediction.victims);
+        let rows = victims.map(|victim| {
+            vec![
+                format!("{}/{}", victim.namespace, victim.name),
+                victim.reason.clone(),
+            ]
+        });
         headed(&["WORKLOAD", "REASON"], rows)
     }
 
     fn just_ahead(&self) -> Vec<Vec<String>> {
-        let rows = self.neighbours.ahead.iter().map(
+        let rows = self.context.ahead.iter().map(
             |PendingWorkload {
                  metadata, status, ..
              }| {
@@ -285,7 +293,7 @@ impl Story<'_> {
         let size =
             |holder: &&Holder| std::cmp::Reverse(main.and_then(|name| holder.requests.0.get(name)));
         let rows = self
-            .neighbours
+            .context
             .backlog
             .holders
             .iter()
