@@ -87,7 +87,13 @@ fn with_names(mut command: clap::Command, connection: &Connection, word: &str) -
     let names = |kind: NameKind| {
         let (connection, word) = (connection.clone(), word.to_owned());
         let look_up = move || {
-            let names = timeout(LOOKUP_TIMEOUT, kind.list(&connection, &word));
+            // Reading files cannot be interrupted, so a limit would only discard their names.
+            let limit = if connection.is_cluster() {
+                LOOKUP_TIMEOUT
+            } else {
+                Duration::MAX
+            };
+            let names = timeout(limit, kind.list(&connection, &word));
             match block_in_place(|| Handle::current().block_on(names)) {
                 Ok(Ok(names)) => names.into_iter().map(CompletionCandidate::new).collect(),
                 // An error would be printed in the middle of the command line.

@@ -1,12 +1,10 @@
 //! The commands, through an installed server and without one.
 
-use std::os::unix::fs::symlink;
-
 use serde_json::Value;
 
 use crate::fixtures::{Queue, assert_contains, column, installed, requests_by, uninstalled};
 use crate::support::objects::*;
-use crate::support::{Cluster, Output, Process, Scratch, User, eventually, eventually_eq, run};
+use crate::support::{Cluster, Output, Process, User, eventually, eventually_eq};
 
 /// `first` and `job-train` wait behind a job of another namespace.
 fn scene<'a>(cluster: &'a Cluster, name: &'a str) -> Queue<'a> {

@@ -253,7 +253,11 @@ fn a_trainjob_gets_the_defaults_of_kueues_version() {
         1,
         "{present}"
     );
-    assert_eq!(next.matches("1st in LocalQueue default").count(), 2, "{next}");
+    assert_eq!(
+        next.matches("1st in LocalQueue default").count(),
+        2,
+        "{next}"
+    );
     assert_eq!(next.matches("asks for nvidia.com/gpu").count(), 2, "{next}");
 }
 

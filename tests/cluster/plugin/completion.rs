@@ -40,7 +40,7 @@ fn commands_flags_and_their_values_complete() {
         ("why --token=wrong ", &[]),
         ("why --from - ", &[]),
     ] {
-        assert_eq!(complete(admin, line), offered, "{line}");
+        eventually_eq(line, offered, || complete(admin, line));
     }
 }
 
@@ -64,10 +64,11 @@ fn a_tenant_completes_their_own_jobs_and_queues_with_or_without_the_server() {
             ("queues -n plugin-tab ", &["main"]),
             ("why -n default ", &[]),
         ] {
-            assert_eq!(complete(&tenant, line), offered, "{line}");
+            eventually_eq(line, offered, || complete(&tenant, line));
         }
-        let queues = complete(&cluster.admin, "list -c plugin-ta");
-        assert_eq!(queues, ["plugin-tab"]);
+        eventually_eq("the queue", ["plugin-tab"], || {
+            complete(&cluster.admin, "list -c plugin-ta")
+        });
 
         let requests = requests_by(cluster, "plugin-tab");
         assert!(!requests.is_empty());
