@@ -16,7 +16,7 @@ use crate::{
     api::{self, lens::API_VERSION},
     apiserver::Caller,
     model::Kind,
-    source::{Cluster, ClusterError, Records, Target, transport::with_attempt_timeout},
+    source::{ClusterClient, ClusterError, ListScope, Records, transport::with_attempt_timeout},
 };
 
 pub const PENDING: &str = "pendingworkloads";
@@ -235,14 +235,14 @@ pub async fn server_version(connection: &Connection) -> anyhow::Result<Option<St
 
 /// Absent if the user may not list them.
 pub(super) async fn count_workloads(
-    cluster: &Cluster,
+    cluster: &ClusterClient,
     namespace: Option<&str>,
 ) -> anyhow::Result<Option<usize>> {
-    let target = Target {
+    let scope = ListScope {
         kind: Kind::Workload,
         namespace: namespace.map(Into::into),
     };
-    let count = cluster.count(&target).await;
+    let count = cluster.count(&scope).await;
     count.context("cannot read from the cluster")
 }
 

@@ -9,7 +9,7 @@ use super::{Failure, Spinner, kubeconfig};
 use crate::{
     model::{Gates, Version},
     queue::Overrides,
-    source::{Cluster, Records, transport},
+    source::{ClusterClient, Records, transport},
 };
 
 #[derive(Clone, clap::Args)]
@@ -89,7 +89,7 @@ impl Connection {
         !self.from.is_empty()
     }
 
-    pub async fn cluster(&self) -> anyhow::Result<Cluster> {
+    pub async fn cluster(&self) -> anyhow::Result<ClusterClient> {
         let options = transport::ConnectOptions {
             request_timeout: self
                 .kubectl
@@ -99,7 +99,7 @@ impl Connection {
         };
         let connect =
             async || anyhow::Ok(transport::connect(self.kubectl.config()?, options).await?);
-        Ok(Cluster::new(
+        Ok(ClusterClient::new(
             self.client.get_or_try_init(connect).await?.clone(),
         ))
     }

@@ -18,14 +18,14 @@ use crate::{
     jobs::Job,
     model::{Change, ClusterQueue, Coverage, Health, Kind, Manifest, Meta, Object},
     queue::Manager,
-    source::{Cluster, Saved, Target},
+    source::{ClusterClient, ListScope, Saved},
     store::{Clock, State, Store, Writer, forecaster},
     trainjob,
 };
 
 /// What to read from a cluster, and what is known before reading.
 pub struct ReadPlan {
-    targets: Vec<Target>,
+    scopes: Vec<ListScope>,
     only_namespace: Option<String>,
     given: Vec<Change>,
 }
@@ -46,16 +46,16 @@ impl Connection {
             more,
         ]
         .concat();
-        let settings =
-            Manager::SETTINGS_KINDS.map(|kind| Target::in_namespace(kind, &self.kueue_namespace));
-        let targets = everywhere
+        let settings = Manager::SETTINGS_KINDS
+            .map(|kind| ListScope::in_namespace(kind, &self.kueue_namespace));
+        let scopes = everywhere
             .into_iter()
             .unique()
-            .map(Target::from)
+            .map(ListScope::from)
             .chain(settings)
             .collect();
         ReadPlan {
-            targets,
+            scopes,
             only_namespace: None,
             given: Vec::new(),
         }
@@ -89,8 +89,8 @@ impl Connection {
         let cluster = self.cluster().await?;
         let _spinner = self.spinner();
         let mut plan = self.plan_as_user(&cluster, more).await?;
-        plan.targets.retain(|target| !unread.contains(&target.kind));
-        let reads = join_all(plan.targets.iter().map(|target| cluster.read(target))).await;
+        plan.scopes.retain(|scope| !unread.contains(&scope.kind));
+        let reads = join_all(plan.scopes.iter().map(|scope| cluster.read(scope))).await;
         let mut writer = Writer::new(self.overrides()?, plan.coverage(), Clock::Running);
         // In the order of kinds, so that workloads are filed once, into queues that exist.
         let changes = plan.given.into_iter().chain(reads.into_iter().flatten());
@@ -183,25 +183,29 @@ impl Connection {
     /// Returns at once. The store is not ready until the first sync is complete.
     pub fn follow_cluster(
         &self,
-        cluster: &Cluster,
+        cluster: &ClusterClient,
         plan: ReadPlan,
         metrics: &mut Registry,
     ) -> anyhow::Result<Arc<Store>> {
         let mut writer = Writer::new(self.overrides()?, plan.coverage(), Clock::Running);
         writer.apply(plan.given);
         let (store, changes) = writer.start()?;
-        for target in plan.targets {
-            tokio::spawn(cluster.clone().follow(target, changes.clone()));
+        for scope in plan.scopes {
+            tokio::spawn(cluster.clone().follow(scope, changes.clone()));
         }
         forecaster::start(&store, metrics)?;
         Ok(store)
     }
 
     /// Narrows the plan to one namespace for a user who may not list the others.
-    async fn plan_as_user(&self, cluster: &Cluster, more: &[Kind]) -> anyhow::Result<ReadPlan> {
-        let may_list = async |target: Target| {
+    async fn plan_as_user(
+        &self,
+        cluster: &ClusterClient,
+        more: &[Kind],
+    ) -> anyhow::Result<ReadPlan> {
+        let may_list = async |scope: ListScope| {
             cluster
-                .may_list(&target)
+                .may_list(&scope)
                 .await
                 .context("cannot read from the cluster")
         };
@@ -220,17 +224,16 @@ impl Connection {
             .unwrap_or(cluster.client().default_namespace());
         plan.only_namespace = Some(namespace.to_owned());
         // One namespace's pods would make the nodes look empty, so pods stay cluster-wide.
-        let narrows = |target: &&mut Target| target.namespace.is_none() && target.kind != Kind::Pod;
-        for target in plan.targets.iter_mut().filter(narrows) {
-            *target = Target::in_namespace(target.kind, namespace);
+        let narrows = |scope: &&mut ListScope| scope.namespace.is_none() && scope.kind != Kind::Pod;
+        for scope in plan.scopes.iter_mut().filter(narrows) {
+            *scope = ListScope::in_namespace(scope.kind, namespace);
         }
         if !lists_cluster_queues {
             let queues = cluster
-                .read(&Target::in_namespace(Kind::LocalQueue, namespace))
+                .read(&ListScope::in_namespace(Kind::LocalQueue, namespace))
                 .await;
             plan.given = placeholder_cluster_queues(&queues);
-            plan.targets
-                .retain(|target| target.kind != Kind::ClusterQueue);
+            plan.scopes.retain(|scope| scope.kind != Kind::ClusterQueue);
         }
         Ok(plan)
     }
@@ -245,7 +248,7 @@ pub(super) fn store(writer: &Writer) -> Arc<Store> {
 
 impl ReadPlan {
     fn coverage(&self) -> Coverage {
-        let mut coverage = Coverage::expecting(self.targets.iter().map(|target| target.kind));
+        let mut coverage = Coverage::expecting(self.scopes.iter().map(|scope| scope.kind));
         coverage.only_namespace = self.only_namespace.clone();
         coverage
     }

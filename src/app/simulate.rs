@@ -13,7 +13,7 @@ use super::{
 use crate::{
     explain::report::Difference,
     model::{Meta, Name, Object},
-    store::{Action, Simulation, State},
+    store::{ApplyAction, Simulation, State},
 };
 
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ pub struct SimulationReport {
 
 #[derive(Serialize)]
 pub struct Applied {
-    pub action: Action,
+    pub action: ApplyAction,
     #[serde(flatten)]
     pub object: Reference,
 }
@@ -71,7 +71,7 @@ impl SimulationReport {
         for job in leaders(&jobs) {
             let object = Reference::new(&job.kind_name, &job.meta);
             if existing.has(job) {
-                let action = Action::Keep;
+                let action = ApplyAction::Keep;
                 applied.push(Applied { action, object });
                 continue;
             }
@@ -80,7 +80,7 @@ impl SimulationReport {
                     for workload in workloads {
                         simulation.apply(workload);
                     }
-                    let action = Action::Create;
+                    let action = ApplyAction::Create;
                     applied.push(Applied { action, object });
                 }
                 Err(why) => unqueued.push(Unqueued {

@@ -12,7 +12,7 @@ use crate::{
     explain::words::Count,
     model::{Coverage, Health, Kind},
     placement::{DEFAULT_BATCH_SIZE, DEFAULT_SCHEDULER, Mirror, Plan},
-    source::Target,
+    source::ListScope,
     store::{Clock, State, Store, Writer},
 };
 
@@ -157,7 +157,7 @@ pub async fn read(connection: &Connection, kinds: &[Kind]) -> anyhow::Result<Arc
     if !kinds.is_empty() {
         let cluster = &connection.cluster().await?;
         let _spinner = connection.spinner();
-        let read = async |&kind| cluster.read(&Target::from(kind)).await;
+        let read = async |&kind| cluster.read(&ListScope::from(kind)).await;
         writer.apply(join_all(kinds.iter().map(read)).await.into_iter().flatten());
     }
     Ok(Store::new(writer.state()))

@@ -12,7 +12,7 @@ use crate::{
     apiserver::{self, Api, Mode, Server},
     dashboard,
     model::Key,
-    source::{Cluster, transport},
+    source::{ClusterClient, transport},
     store::{HistoryConfigMap, Store},
     trainjob::{self, crd::is_dns_subdomain},
 };
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(
         long,
         value_name = "SECONDS",
-        default_value_t = Cluster::DEFAULT_WATCH_TIMEOUT.as_secs(),
+        default_value_t = ClusterClient::DEFAULT_WATCH_TIMEOUT.as_secs(),
         value_parser = clap::value_parser!(u64).range(2..=290),
     )]
     watch_timeout: u64,
@@ -63,7 +63,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         // Within a cluster, compressing a list costs the API server more than sending it.
         config.disable_compression = true;
         let client = transport::connect(config, transport::ConnectOptions::default()).await?;
-        let cluster = Cluster::new(client.clone());
+        let cluster = ClusterClient::new(client.clone());
         let cluster = cluster.with_watch_timeout(Duration::from_secs(args.watch_timeout));
         let server = Server::bind(args.server, Mode::Cluster(client)).await?;
         let plan = connection.plan(trainjob::Registry::KINDS);

@@ -20,7 +20,7 @@ use crate::{
         report::{Affected, QueueChange, QueueState, QuotaUsage},
         words::{self, Count},
     },
-    store::Action,
+    store::ApplyAction,
 };
 
 /// How many rows of a table are printed.
@@ -79,7 +79,7 @@ fn render(report: &SimulationReport) -> String {
     let objects = report
         .objects
         .iter()
-        .filter(|applied| applied.action != Action::Keep);
+        .filter(|applied| applied.action != ApplyAction::Keep);
     let rows =
         objects.map(|applied| vec![format!("{:?}", applied.action), name_of(&applied.object)]);
     section(
@@ -154,7 +154,7 @@ fn render(report: &SimulationReport) -> String {
     let kept = report
         .objects
         .iter()
-        .filter(|applied| applied.action == Action::Keep);
+        .filter(|applied| applied.action == ApplyAction::Keep);
     if let count @ 1.. = kept.count() {
         notes.push(format!("left as they are: {}", Count(count, "object")));
     }

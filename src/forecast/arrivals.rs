@@ -94,7 +94,7 @@ impl Arrivals {
 
     /// Makes the past from `age` ago happen again, after the present stretch.
     fn seek(&self, replay: &mut Replay, age: Seconds) {
-        replay.next = self.ages.partition_point(|it| *it > age);
+        replay.next = self.ages.partition_point(|older| *older > age);
         replay.end += i64::from(age);
     }
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{
     History, Missing, Outlook, Start,
     nodes::Unplaceable,
-    scenario::{Scenario, Sources},
+    scenario::{Inputs, Scenario},
     simulation::RUNS,
 };
 use crate::{
@@ -81,12 +81,12 @@ impl Forecasts {
             return forecasts;
         }
         let joining = backing_off(cluster);
-        let sources = Sources {
+        let inputs = Inputs {
             cluster,
             history,
             joining: &joining,
         };
-        let trees = (0..cluster.hierarchy.trees().len()).map(|tree| (tree, sources.pending(tree)));
+        let trees = (0..cluster.hierarchy.trees().len()).map(|tree| (tree, inputs.pending(tree)));
         let busy: Vec<_> = trees.filter(|(_, pending)| *pending > 0).collect();
         let all_pending = busy.iter().map(|(_, pending)| pending).sum();
         let all_queues = busy
@@ -95,7 +95,7 @@ impl Forecasts {
             .sum();
         for (tree, pending) in busy {
             let budget = Budget::share(pending, all_pending, all_queues);
-            for (name, outlook) in Scenario::new(sources, tree, budget).outlooks(budget) {
+            for (name, outlook) in Scenario::new(inputs, tree, budget).outlooks(budget) {
                 let before = previous.outlook(&name);
                 let same = before.filter(|before| ***before == outlook).cloned();
                 let outlook = same.unwrap_or_else(|| Arc::new(outlook));
@@ -129,13 +129,16 @@ impl Forecasts {
         let name = &entry.lane()?.cluster_queue;
         let (tree, _) = cluster.hierarchy.place(name)?;
         let queues = cluster.tree(tree).queues();
-        let states = queues.map(|it| cluster.queues.cluster_queue(cluster.tree(tree).name(it)));
-        let size: usize = states.map(|it| 1 + it.line.len() + it.holders.len()).sum();
+        let states =
+            queues.map(|queue| cluster.queues.cluster_queue(cluster.tree(tree).name(queue)));
+        let size: usize = states
+            .map(|state| 1 + state.line.len() + state.holders.len())
+            .sum();
         if size > MAX_WORKLOADS_FOR_A_PREVIEW {
             return None;
         }
         let joining = HashMap::from_iter([(name.clone(), vec![Arc::clone(entry)])]);
-        let sources = Sources {
+        let inputs = Inputs {
             cluster,
             history: &self.history,
             joining: &joining,
@@ -144,7 +147,7 @@ impl Forecasts {
             work: WORK_FOR_A_PREVIEW,
             ..Budget::share(1, 1, cluster.tree(tree).queues().len())
         };
-        let mut outlooks = Scenario::new(sources, tree, budget)
+        let mut outlooks = Scenario::new(inputs, tree, budget)
             .outlooks(budget)
             .into_iter();
         let (_, outlook) = outlooks.find(|(queue, _)| queue == name)?;
@@ -160,7 +163,7 @@ fn backing_off(cluster: &Cluster) -> HashMap<Name, Vec<Arc<Entry>>> {
     for entry in queues
         .namespaces
         .values()
-        .flat_map(|it| it.unqueued.values())
+        .flat_map(|namespace| namespace.unqueued.values())
     {
         if entry.workload.status().requeue_at.is_some()
             && queues.exclusion(entry) == Some(Exclusion::AwaitsRequeue)

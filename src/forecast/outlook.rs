@@ -5,18 +5,18 @@ use foldhash::HashMap;
 use super::{
     NEVER, Seconds,
     forecasts::Budget,
-    scenario::{Cut, Queue, Scenario},
-    simulation::{Outcome, RUNS},
+    scenario::{Cutoff, QueueScenario, Scenario},
+    simulation::{RUNS, RunResult},
 };
 use crate::{admission::Cluster, model::Name, queue::Entry};
 
-/// Runtimes drift, whatever the history says: this share of a wait is added to its doubt.
-const DRIFT: f32 = 0.15;
+/// Runtimes drift, whatever the history says: this share of a wait is added to its standard error.
+const RUNTIME_DRIFT: f32 = 0.15;
 /// The runs replay only the arrivals that were seen, so their spread is widened by this.
-const UNSEEN: f32 = 1.15;
+const SPREAD_FACTOR: f32 = 1.15;
 /// The standard deviations below which nine tenths of a normal distribution lie.
-const NINE_IN_TEN: f32 = 1.28;
-/// Fewer finished workloads than this leave a mean runtime in doubt by a fifth or more.
+const Z_SCORE_P90: f32 = 1.28;
+/// Fewer finished workloads than this give a mean runtime a standard error of a fifth or more.
 const THIN_EVIDENCE: usize = 20;
 /// A run that was cut short is extended at its pace so far, if that rests on this many starts.
 const MIN_STARTS_FOR_A_PACE: usize = 8;
@@ -63,11 +63,11 @@ struct Wait {
 pub struct Outlook {
     as_of: i64,
     /// The front of the line and those that will join it, sorted by serial.
-    named: Vec<(u32, Wait)>,
+    by_serial: Vec<(u32, Wait)>,
     /// The whole line: by similarity of demand, or all as one in a StrictFIFO queue.
     by_position: HashMap<u64, WaitByPosition>,
     is_strict: bool,
-    cut: Option<(usize, Cut)>,
+    cutoff: Option<(usize, Cutoff)>,
     /// Why some jobs start in too few runs.
     unknown: Missing,
     pub basis: Basis,
@@ -95,20 +95,22 @@ impl Scenario {
             first = self.run(0, usize::MAX, work);
         }
         let others = (1..deep_runs).map(|run| self.run(run, usize::MAX, work));
-        let mut outcomes: Vec<_> = std::iter::once(first).chain(others).collect();
-        outcomes.iter_mut().for_each(|outcome| self.extend(outcome));
-        let is_cut = outcomes.iter().any(|it| it.cut_at.is_some());
+        let mut results: Vec<_> = std::iter::once(first).chain(others).collect();
+        results
+            .iter_mut()
+            .for_each(|result| self.extrapolate(result));
+        let is_cut = results.iter().any(|run| run.cut_at.is_some());
         // Each run begins by looking at every queue and holder, which its budget must outweigh.
         let shallow = budget.work / 2 / runs as u64;
         if shallow > 256 * self.queues.len() as u64 {
-            outcomes.extend((deep_runs..runs).map(|run| self.run(run, budget.front, shallow)));
+            results.extend((deep_runs..runs).map(|run| self.run(run, budget.front, shallow)));
         }
 
         let tree = self.scheduler.ledger().tree();
         let outlooks = tree.queues().zip(&self.queues).map(|(node, queue)| {
-            let starts: Vec<_> = outcomes
+            let starts: Vec<_> = results
                 .iter()
-                .map(|it| &it.starts[node.index()][..])
+                .map(|run| &run.starts[node.index()][..])
                 .collect();
             let mut outlook = Outlook::empty(&self, queue, tree.is_strict(node), is_cut);
             let mut times = Vec::new();
@@ -127,29 +129,31 @@ impl Scenario {
                 let wait = over(runs).or_else(|| over(deep_runs));
                 outlook.add(queue, job, wait.unwrap_or(Wait::UNKNOWN), budget.front);
             }
-            outlook.named.sort_unstable_by_key(|(serial, _)| *serial);
+            outlook
+                .by_serial
+                .sort_unstable_by_key(|(serial, _)| *serial);
             (tree.name(node).clone(), outlook)
         });
         outlooks.collect()
     }
 
     /// Fills in the starts that a run had no budget for, at the pace that it had reached.
-    fn extend(&self, outcome: &mut Outcome) {
-        let Some(end) = outcome.cut_at.filter(|end| *end > 0) else {
+    fn extrapolate(&self, result: &mut RunResult) {
+        let Some(end) = result.cut_at.filter(|end| *end > 0) else {
             return;
         };
-        let all = outcome.later_starts();
-        let busy = outcome
+        let all = result.later_starts();
+        let busy = result
             .starts
             .iter()
-            .filter(|it| it.contains(&NEVER))
+            .filter(|starts| starts.contains(&NEVER))
             .count();
         if all < MIN_STARTS_FOR_A_PACE {
             return;
         }
         // A queue with few starts of its own leans on the mean of its cohort.
         let mean = all as f64 / busy.max(1) as f64;
-        for (queue, starts) in self.queues.iter().zip(&mut outcome.starts) {
+        for (queue, starts) in self.queues.iter().zip(&mut result.starts) {
             let own = later_starts(starts) as f64;
             let weight = (own / MIN_STARTS_FOR_A_PACE as f64).min(1.0);
             let pace = f64::from(end)
@@ -173,12 +177,14 @@ impl Scenario {
             return None;
         }
         let median = starts[(count - 1) / 2].midpoint(starts[count / 2]);
-        let Some(runtimes) = self.runtimes.as_ref().filter(|_| starts[0] != p90) else {
-            return Some(Wait { median, p90 });
+        let runtimes = match &self.runtimes {
+            Some(runtimes) if starts[0] != p90 => runtimes,
+            _ => return Some(Wait { median, p90 }),
         };
         // Every run draws from the same curves, so none of them shows how wrong those may be.
-        let doubt = NINE_IN_TEN * runtimes.doubt.hypot(DRIFT) * median as f32;
-        let widened = median.saturating_add(doubt.hypot(UNSEEN * (p90 - median) as f32) as Seconds);
+        let margin = Z_SCORE_P90 * runtimes.relative_error.hypot(RUNTIME_DRIFT) * median as f32;
+        let widened =
+            median.saturating_add(margin.hypot(SPREAD_FACTOR * (p90 - median) as f32) as Seconds);
         // Runs agree on a time only where a limit sets it.
         let is_limit = count > 1 && starts[count - 2] == starts[count - 1];
         let exact = |time: Seconds| (is_limit && time == starts[count - 1]).then_some(time);
@@ -197,15 +203,15 @@ impl Scenario {
         Seconds::try_from(rounded).unwrap_or(NEVER)
     }
 
-    fn basis(&self, queue: &Queue, is_extrapolated: bool) -> Basis {
+    fn basis(&self, queue: &QueueScenario, is_extrapolated: bool) -> Basis {
         let round = |count: usize| match count {
             ..20 => count,
             _ => count - count % 10_usize.pow(count.ilog10()),
         };
         let runtimes = self.runtimes.as_ref();
         Basis {
-            finished: runtimes.map(|it| round(it.finished)),
-            is_thin: runtimes.is_some_and(|it| it.finished < THIN_EVIDENCE),
+            finished: runtimes.map(|runtimes| round(runtimes.finished)),
+            is_thin: runtimes.is_some_and(|runtimes| runtimes.finished < THIN_EVIDENCE),
             has_cohort: self.queues.len() > 1,
             has_arrivals: !queue.samples.is_empty(),
             is_extrapolated,
@@ -214,15 +220,18 @@ impl Scenario {
     }
 }
 
-impl Outcome {
+impl RunResult {
     fn later_starts(&self) -> usize {
-        self.starts.iter().map(|it| later_starts(it)).sum()
+        self.starts.iter().map(|starts| later_starts(starts)).sum()
     }
 }
 
 /// How many start, but not at once.
 fn later_starts(starts: &[Seconds]) -> usize {
-    starts.iter().filter(|it| (1..NEVER).contains(*it)).count()
+    starts
+        .iter()
+        .filter(|start| (1..NEVER).contains(*start))
+        .count()
 }
 
 impl Wait {
@@ -233,13 +242,13 @@ impl Wait {
 }
 
 impl Outlook {
-    fn empty(scenario: &Scenario, queue: &Queue, is_strict: bool, is_cut: bool) -> Self {
+    fn empty(scenario: &Scenario, queue: &QueueScenario, is_strict: bool, is_cut: bool) -> Self {
         Self {
             as_of: scenario.as_of,
-            named: Vec::new(),
+            by_serial: Vec::new(),
             by_position: HashMap::default(),
             is_strict,
-            cut: queue.cut,
+            cutoff: queue.cutoff,
             unknown: match scenario.runtimes {
                 None => Missing::Evidence,
                 Some(_) => Missing::TooFarBack,
@@ -248,14 +257,15 @@ impl Outlook {
         }
     }
 
-    fn add(&mut self, queue: &Queue, index: usize, wait: Wait, front: usize) {
+    fn add(&mut self, queue: &QueueScenario, index: usize, wait: Wait, front: usize) {
         let job = &queue.pending[index];
-        if matches!(self.cut, Some((end, Cut::Blocked)) if (end..queue.in_line).contains(&index)) {
+        if matches!(self.cutoff, Some((end, Cutoff::Blocked)) if (end..queue.in_line).contains(&index))
+        {
             return;
         }
         let is_ordinary = index < queue.in_line && job.ready == 0;
         if index < front || !is_ordinary {
-            self.named.push((job.serial, wait));
+            self.by_serial.push((job.serial, wait));
         }
         if is_ordinary {
             let key = self.key(|| job.similarity);
@@ -276,7 +286,7 @@ impl Outlook {
         let similarity = || {
             let place = entry
                 .lane()
-                .and_then(|it| cluster.hierarchy.place(&it.cluster_queue));
+                .and_then(|lane| cluster.hierarchy.place(&lane.cluster_queue));
             place.map_or(0, |(tree, _)| cluster.tree(tree).similarity(&entry.demand))
         };
         let own = self.of_workload(entry.serial);
@@ -285,15 +295,20 @@ impl Outlook {
 
     /// The forecast that was made for this very workload, if one was.
     pub fn of_workload(&self, serial: u32) -> Option<Result<Start, Missing>> {
-        let found = self.named.binary_search_by_key(&serial, |it| it.0).ok()?;
-        Some(self.after(self.named[found].1))
+        let found = self
+            .by_serial
+            .binary_search_by_key(&serial, |(serial, _)| *serial)
+            .ok()?;
+        Some(self.after(self.by_serial[found].1))
     }
 
     /// The forecast for whoever has this demand at this position.
     fn at(&self, position: usize, similarity: impl FnOnce() -> u64) -> Result<Start, Missing> {
-        match self.cut {
-            Some((end, Cut::Blocked)) if position > end => return Err(Missing::BlockedForGood),
-            Some((end, Cut::TooManyClasses)) if position >= end => return Err(Missing::TooFarBack),
+        match self.cutoff {
+            Some((end, Cutoff::Blocked)) if position > end => return Err(Missing::BlockedForGood),
+            Some((end, Cutoff::TooManyClasses)) if position >= end => {
+                return Err(Missing::TooFarBack);
+            }
             _ => {}
         }
         let by_position = self.by_position.get(&self.key(similarity));
@@ -306,11 +321,13 @@ impl Outlook {
     }
 
     fn after(&self, wait: Wait) -> Result<Start, Missing> {
-        let start = Start {
+        if wait.p90 == NEVER {
+            return Err(self.unknown);
+        }
+        Ok(Start {
             median: self.as_of + i64::from(wait.median),
             p90: self.as_of + i64::from(wait.p90),
-        };
-        (wait.p90 != NEVER).then_some(start).ok_or(self.unknown)
+        })
     }
 }
 
@@ -318,10 +335,10 @@ impl WaitByPosition {
     fn add(&mut self, position: u32, wait: Wait) {
         // A step is at least this share of its position long, which bounds their number.
         const MIN_STEP: u32 = 64;
-        let is_news = |(from, before): &(u32, Wait)| {
+        let starts_step = |(from, before): &(u32, Wait)| {
             *before != wait && (position - from > from / MIN_STEP || wait == Wait::UNKNOWN)
         };
-        if self.steps.last().is_none_or(is_news) {
+        if self.steps.last().is_none_or(starts_step) {
             self.steps.push((position, wait));
         }
         self.last = position;

@@ -3,7 +3,7 @@
 //! A curve is a life table: in each band of age, the share of the jobs that reached it and ended
 //! in it. A running or cancelled job counts only for the bands that it has outlived, which keeps
 //! long jobs from being underestimated. Each group's curve leans on that of the wider group, as far
-//! as its own jobs leave room for doubt.
+//! as it has few jobs of its own.
 
 use foldhash::HashMap;
 
@@ -32,7 +32,8 @@ impl Family {
         // Counts of pods are left out, since they fall as pods finish.
         let pods = workload.shape.pod_sets.iter().map(|set| &set.spec);
         let containers = pods.clone().flat_map(|pod| &pod.containers);
-        let devices = (containers.flat_map(|it| it.resources.limits.iter()))
+        let devices = containers
+            .flat_map(|container| container.resources.limits.iter())
             .filter(|(name, _)| name.contains('/'))
             .map(|(name, quantity)| quantity.amount_of(name).checked_ilog2());
         let team = digest((&workload.meta.namespace, &workload.queue));
@@ -64,30 +65,30 @@ pub(super) struct CurveId(u32);
 
 /// The curves of one cohort's jobs.
 pub(super) struct Runtimes {
-    /// The first is everyone's. Each is a cumulative hazard, at the start of each band.
+    /// The first is that of all jobs. Each is a cumulative hazard, at the start of each band.
     curves: Vec<[f32; BANDS + 1]>,
     by_group: HashMap<u64, CurveId>,
     pub finished: usize,
     /// The standard error of the mean runtime, as a share of it.
-    pub doubt: f32,
+    pub relative_error: f32,
 }
 
 impl Runtimes {
     /// Absent without enough evidence.
     pub fn learn(observations: &[Observation]) -> Option<Self> {
-        let everyone = Table::of(observations.iter().map(|it| (it, 1.0)));
-        if everyone.finished < MIN_FINISHED {
+        let pooled = LifeTable::of(observations.iter().map(|job| (job, 1.0)));
+        if pooled.finished < MIN_FINISHED {
             return None;
         }
-        let root = everyone.hazards_alone();
+        let root = pooled.hazards_alone();
         let mut runtimes = Self {
             curves: vec![cumulative(&root)],
             by_group: HashMap::default(),
-            finished: everyone.finished,
-            doubt: doubt(observations),
+            finished: pooled.finished,
+            relative_error: relative_error(observations),
         };
         let mut sorted: Vec<_> = observations.iter().collect();
-        sorted.sort_by_key(|it| it.family);
+        sorted.sort_by_key(|job| job.family);
         runtimes.divide(&sorted, 0, &root);
         Some(runtimes)
     }
@@ -104,7 +105,10 @@ impl Runtimes {
         let (band, within) = locate(age);
         let so_far = curve[band] + within * (curve[band + 1] - curve[band]);
         let target = so_far - (1.0 - quantile).ln();
-        let band = curve.partition_point(|it| *it < target).clamp(1, BANDS) - 1;
+        let band = curve
+            .partition_point(|hazard| *hazard < target)
+            .clamp(1, BANDS)
+            - 1;
         let within = (target - curve[band]) / (curve[band + 1] - curve[band]).max(f32::EPSILON);
         let doublings = (band as f32 + within) / BANDS_PER_DOUBLING;
         let runtime = (doublings.exp2() - 1.0) * FIRST_DOUBLING;
@@ -120,13 +124,14 @@ impl Runtimes {
             let weighted = members
                 .chunk_by(|a, b| a.family == b.family)
                 .flat_map(|alike| {
-                    let weight = match is_narrowest {
-                        true => 1.0,
-                        false => (alike.len() as f32).sqrt().recip(),
+                    let weight = if is_narrowest {
+                        1.0
+                    } else {
+                        (alike.len() as f32).sqrt().recip()
                     };
-                    alike.iter().map(move |it| (*it, weight))
+                    alike.iter().map(move |job| (*job, weight))
                 });
-            let hazards = Table::of(weighted).hazards_within(wider);
+            let hazards = LifeTable::of(weighted).hazards_within(wider);
             let id = CurveId(self.curves.len() as u32);
             self.by_group.insert(members[0].family.0[level], id);
             self.curves.push(cumulative(&hazards));
@@ -140,13 +145,13 @@ impl Runtimes {
 /// For each band, the chance that a job which reaches it ends in it.
 type Hazards = [f32; BANDS];
 
-struct Table {
+struct LifeTable {
     at_risk: [f32; BANDS],
     ended: [f32; BANDS],
     finished: usize,
 }
 
-impl Table {
+impl LifeTable {
     fn of<'a>(observations: impl Iterator<Item = (&'a Observation, f32)>) -> Self {
         let (mut joining, mut ended, mut finished) = ([0.0; BANDS + 1], [0.0; BANDS], 0);
         for (observation, weight) in observations {
@@ -203,9 +208,9 @@ fn locate(age: u32) -> (usize, f32) {
     (band, at - band as f32)
 }
 
-fn doubt(observations: &[Observation]) -> f32 {
-    let ended = observations.iter().filter(|it| it.has_ended);
-    let runtimes = ended.map(|it| f64::from(it.to.max(1)));
+fn relative_error(observations: &[Observation]) -> f32 {
+    let ended = observations.iter().filter(|job| job.has_ended);
+    let runtimes = ended.map(|job| f64::from(job.to.max(1)));
     let count = runtimes.clone().count() as f64;
     let mean = runtimes.clone().sum::<f64>() / count;
     let squares: f64 = runtimes.map(|runtime| (runtime - mean).powi(2)).sum();

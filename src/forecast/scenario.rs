@@ -24,7 +24,7 @@ const MAX_SAMPLES: usize = 256;
 
 /// What scenarios are made from.
 #[derive(Clone, Copy)]
-pub(super) struct Sources<'a> {
+pub(super) struct Inputs<'a> {
     pub cluster: &'a Cluster,
     pub history: &'a History,
     /// By ClusterQueue, those not in its line yet: they wait out a backoff, or are previewed.
@@ -39,18 +39,18 @@ pub(super) struct Scenario {
     pub scheduler: Scheduler,
     pub runtimes: Option<Runtimes>,
     /// By the scheduler's id for each workload.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<RuntimeModel>,
     /// By node.
-    pub queues: Vec<Queue>,
+    pub queues: Vec<QueueScenario>,
     /// The workloads that exist but are submitted later, and when.
-    pub latecomers: Vec<(Seconds, Submission)>,
+    pub delayed: Vec<(Seconds, Submission)>,
     pub ignores_preemption: bool,
 }
 
 /// What decides how long a workload holds its quota.
 #[derive(Clone, Copy)]
-pub(super) struct Job {
-    /// Its own, so that its runtime in each run does not depend on who else is there.
+pub(super) struct RuntimeModel {
+    /// A seed for each workload (common random numbers), so that others do not change its draws.
     pub seed: u32,
     pub curve: Option<CurveId>,
     /// What was left of its time limit when its present run began.
@@ -69,18 +69,18 @@ pub(super) struct Submission {
 }
 
 #[derive(Default)]
-pub(super) struct Queue {
+pub(super) struct QueueScenario {
     /// Those in line, in order, and then those that will join it.
-    pub pending: Vec<Pending>,
+    pub pending: Vec<QueuedWorkload>,
     pub in_line: usize,
     /// Where the line stops moving or being followed, if it does.
-    pub cut: Option<(usize, Cut)>,
+    pub cutoff: Option<(usize, Cutoff)>,
     pub arrivals: Arrivals,
     /// What arrives, in the order in which the like of it came.
     pub samples: Vec<Submission>,
 }
 
-pub(super) struct Pending {
+pub(super) struct QueuedWorkload {
     pub serial: u32,
     pub class: ClassId,
     pub similarity: u64,
@@ -89,7 +89,7 @@ pub(super) struct Pending {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cut {
+pub(super) enum Cutoff {
     /// A StrictFIFO queue never gets past this workload.
     Blocked,
     TooManyClasses,
@@ -97,12 +97,12 @@ pub(super) enum Cut {
 
 /// A workload that came lately.
 #[derive(Clone, Copy)]
-enum Past<'a> {
+enum PastArrival<'a> {
     Present(&'a Arc<Entry>),
     Ended(&'a Record),
 }
 
-impl<'a> Sources<'a> {
+impl<'a> Inputs<'a> {
     pub fn pending(self, tree: usize) -> usize {
         let pending = |(_, name, state): (_, &Name, &ClusterQueueState)| {
             state.line.len() + self.joining.get(name).map_or(0, Vec::len)
@@ -130,7 +130,7 @@ impl<'a> Sources<'a> {
             let admitted = state
                 .holders
                 .values()
-                .filter_map(|it| it.workload.admitted_at());
+                .filter_map(|holder| holder.workload.admitted_at());
             let last = self
                 .history
                 .logs(name)
@@ -183,18 +183,22 @@ impl<'a> Sources<'a> {
     }
 
     /// A queue's recent arrivals with their ages, oldest first.
-    fn past(self, name: &Name, as_of: i64) -> Vec<(Seconds, Past<'a>)> {
+    fn past(self, name: &Name, as_of: i64) -> Vec<(Seconds, PastArrival<'a>)> {
         let state = self.cluster.queues.cluster_queue(name);
         let logs = || self.history.logs(name).map(|(_, log)| log);
         let since = logs()
             .filter_map(|log| log.complete_since())
             .fold(as_of - LOOK_BACK, i64::max);
         let present = state.line.entries(0).chain(state.holders.values());
-        let present = present
-            .filter_map(|it| Some((it.workload.meta.created?.as_second(), Past::Present(it))));
+        let present = present.filter_map(|entry| {
+            Some((
+                entry.workload.meta.created?.as_second(),
+                PastArrival::Present(entry),
+            ))
+        });
         let ended = logs()
             .flat_map(|log| log.records())
-            .map(|record| (record.created(), Past::Ended(record)));
+            .map(|record| (record.created(), PastArrival::Ended(record)));
         present
             .chain(ended)
             .filter(|(created, _)| (since..=as_of).contains(created))
@@ -204,13 +208,13 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Job {
+impl RuntimeModel {
     fn new(workload: &Workload, runtimes: Option<&Runtimes>, index: Option<usize>) -> Self {
         let limit = workload.shape.max_execution_seconds;
         let used = workload.status().past_execution_seconds;
         Self {
             seed: digest((&workload.meta.namespace, &workload.meta.name)) as u32,
-            curve: runtimes.map(|it| it.curve_of(Family::of(workload))),
+            curve: runtimes.map(|runtimes| runtimes.curve_of(Family::of(workload))),
             limit: limit.map_or(NEVER, |limit| limit.saturating_sub(used)),
             age: 0,
             index: index.map(|index| index as u32),
@@ -219,27 +223,30 @@ impl Job {
 }
 
 impl Scenario {
-    pub fn new(sources: Sources<'_>, index: usize, budget: Budget) -> Self {
-        let (cluster, as_of) = (sources.cluster, sources.as_of(index));
+    pub fn new(inputs: Inputs<'_>, index: usize, budget: Budget) -> Self {
+        let (cluster, as_of) = (inputs.cluster, inputs.as_of(index));
         let tree = cluster.tree(index);
-        let runtimes = Runtimes::learn(&sources.observations(index, as_of));
+        let runtimes = Runtimes::learn(&inputs.observations(index, as_of));
         let holders = cluster.admitted(index).iter().map(|(_, holder)| {
             let workload = &holder.workload.entry.workload;
-            Job {
+            RuntimeModel {
                 age: workload
                     .admitted_at()
                     .map_or(0, |at| between(at.as_second(), as_of)),
-                ..Job::new(workload, runtimes.as_ref(), None)
+                ..RuntimeModel::new(workload, runtimes.as_ref(), None)
             }
         });
         let mut jobs = holders.collect_vec();
-        let mut queues = tree.queues().map(|_| Queue::default()).collect_vec();
-        let (mut latecomers, mut similarities) = (Vec::new(), HashMap::default());
+        let mut queues = tree
+            .queues()
+            .map(|_| QueueScenario::default())
+            .collect_vec();
+        let (mut delayed, mut similarities) = (Vec::new(), HashMap::default());
 
         let mut scheduler = Scheduler::load(cluster, index, budget.precision, |loaded| {
             let (entry, class) = (&loaded.workload.entry, loaded.class);
             let pending = &mut queues[loaded.queue.index()].pending;
-            jobs.push(Job::new(
+            jobs.push(RuntimeModel::new(
                 &entry.workload,
                 runtimes.as_ref(),
                 Some(pending.len()),
@@ -248,7 +255,7 @@ impl Scenario {
             if !loaded.is_submitted {
                 ready = ready_at(cluster, index, loaded.queue, entry, as_of);
                 let (queue, workload) = (loaded.queue, loaded.workload.clone());
-                latecomers.push((
+                delayed.push((
                     ready,
                     Submission {
                         queue,
@@ -258,7 +265,7 @@ impl Scenario {
                 ));
             }
             let similarity = similarities.entry((loaded.queue, class.index()));
-            pending.push(Pending {
+            pending.push(QueuedWorkload {
                 serial: entry.serial,
                 class,
                 similarity: *similarity.or_insert_with(|| tree.similarity(&entry.demand)),
@@ -273,38 +280,38 @@ impl Scenario {
             runtimes,
             jobs,
             queues,
-            latecomers,
+            delayed,
             ignores_preemption: false,
         };
-        for (queue, name, state) in sources.queues(index) {
-            scenario.mark_hopeless(queue, state.line.len());
-            for entry in sources.joining.get(name).into_iter().flatten() {
+        for (queue, name, state) in inputs.queues(index) {
+            scenario.mark_inadmissible(queue, state.line.len());
+            for entry in inputs.joining.get(name).into_iter().flatten() {
                 scenario.join(queue, entry, ready_at(cluster, index, queue, entry, as_of));
             }
             // Without runtimes an arrival would hold its quota for ever, so then there are none.
             if scenario.runtimes.is_some() {
-                scenario.expect_arrivals(cluster, queue, &sources.past(name, as_of), budget);
+                scenario.expect_arrivals(cluster, queue, &inputs.past(name, as_of), budget);
             }
         }
-        scenario.latecomers.retain(|(ready, _)| *ready != NEVER);
+        scenario.delayed.retain(|(ready, _)| *ready != NEVER);
         scenario
     }
 
     /// Finds the workloads of a line that can never start, so that no run waits for them.
-    fn mark_hopeless(&mut self, node: NodeId, length: usize) {
+    fn mark_inadmissible(&mut self, node: NodeId, length: usize) {
         let is_strict = self.scheduler.ledger().tree().is_strict(node);
         let queue = &mut self.queues[node.index()];
         queue.in_line = queue.pending.len();
         if queue.in_line < length {
-            queue.cut = Some((queue.in_line, Cut::TooManyClasses));
+            queue.cutoff = Some((queue.in_line, Cutoff::TooManyClasses));
         }
         let mut is_blocked = false;
         for (position, pending) in queue.pending.iter_mut().enumerate() {
-            let is_hopeless = !self.scheduler.can_ever_start(node, pending.class);
-            if is_hopeless && is_strict && !is_blocked && pending.ready != NEVER {
-                (is_blocked, queue.cut) = (true, Some((position, Cut::Blocked)));
+            let is_inadmissible = !self.scheduler.can_ever_start(node, pending.class);
+            if is_inadmissible && is_strict && !is_blocked && pending.ready != NEVER {
+                (is_blocked, queue.cutoff) = (true, Some((position, Cutoff::Blocked)));
             }
-            if is_hopeless || is_blocked {
+            if is_inadmissible || is_blocked {
                 pending.ready = NEVER;
             }
         }
@@ -318,13 +325,13 @@ impl Scenario {
         if !self.scheduler.can_ever_start(node, submission.class) {
             ready = NEVER;
         }
-        self.queues[node.index()].pending.push(Pending {
+        self.queues[node.index()].pending.push(QueuedWorkload {
             serial: entry.serial,
             class: submission.class,
             similarity: 0,
             ready,
         });
-        self.latecomers.push((ready, submission));
+        self.delayed.push((ready, submission));
     }
 
     fn submission(
@@ -334,8 +341,11 @@ impl Scenario {
         index: Option<usize>,
     ) -> Option<Submission> {
         let workload = self.scheduler.info(queue, entry);
-        self.jobs
-            .push(Job::new(&entry.workload, self.runtimes.as_ref(), index));
+        self.jobs.push(RuntimeModel::new(
+            &entry.workload,
+            self.runtimes.as_ref(),
+            index,
+        ));
         let class = self.scheduler.classify(queue, &workload)?;
         Some(Submission {
             queue,
@@ -348,7 +358,7 @@ impl Scenario {
         &mut self,
         cluster: &Cluster,
         node: NodeId,
-        past: &[(Seconds, Past<'_>)],
+        past: &[(Seconds, PastArrival<'_>)],
         budget: Budget,
     ) {
         let arrivals = Arrivals::new(past.iter().map(|(age, _)| *age).collect());
@@ -358,7 +368,7 @@ impl Scenario {
             .min(budget.precision.exact.pow(2) / 4);
         let samples = (0..count).filter_map(|sample| {
             let (_, past) = past[(2 * sample + 1) * past.len() / (2 * count)];
-            let (workload, family) = past.again()?;
+            let (workload, family) = past.resubmitted()?;
             let entry = cluster.queues.preview(workload);
             let queue = cluster
                 .queues
@@ -371,8 +381,10 @@ impl Scenario {
                 return None;
             }
             let sample = self.submission(node, &entry, None)?;
-            self.jobs[sample.workload.id as usize].curve =
-                self.runtimes.as_ref().map(|it| it.curve_of(family));
+            self.jobs[sample.workload.id as usize].curve = self
+                .runtimes
+                .as_ref()
+                .map(|runtimes| runtimes.curve_of(family));
             self.scheduler
                 .can_ever_start(node, sample.class)
                 .then_some(sample)
@@ -385,9 +397,9 @@ impl Scenario {
     }
 }
 
-impl Past<'_> {
+impl PastArrival<'_> {
     /// A new workload like it, unless it was too large to remember.
-    fn again(self) -> Option<(Workload, Family)> {
+    fn resubmitted(self) -> Option<(Workload, Family)> {
         let (like, family) = match self {
             Self::Ended(record) => (&record.template.workload, record.template.family),
             Self::Present(entry) => (&entry.workload, Family::of(&entry.workload)),

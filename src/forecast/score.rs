@@ -28,7 +28,10 @@ impl Scorecard {
         let now = cluster.now.as_second();
         for (name, state) in &cluster.queues.cluster_queues {
             for holder in state.holders.values() {
-                let started = holder.workload.held_quota().and_then(|it| it.reserved_at);
+                let started = holder
+                    .workload
+                    .held_quota()
+                    .and_then(|held| held.reserved_at);
                 if let Some((p90, started)) = self.promised.get(&holder.serial).zip(started) {
                     score.starts += 1;
                     score.hits += u64::from(started.as_second() <= i64::from(*p90));

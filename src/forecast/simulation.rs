@@ -8,7 +8,7 @@ use super::{
     NEVER, Seconds,
     arrivals::Replay,
     between,
-    scenario::{Job, Scenario},
+    scenario::{RuntimeModel, Scenario},
 };
 use crate::{
     admission::{self, AdmittedId, AdmittedState, Scheduler, WorkloadInfo},
@@ -27,7 +27,7 @@ const GRACE: i64 = 30;
 const MAX_ROUNDS_OF_EVICTIONS: usize = 8;
 
 /// How one run went.
-pub(super) struct Outcome {
+pub(super) struct RunResult {
     /// For each queue, when each workload that was followed starts.
     pub starts: Vec<Vec<Seconds>>,
     /// When the run was given up, if its budget ran out.
@@ -36,25 +36,25 @@ pub(super) struct Outcome {
 
 /// Quota is released before anyone joins a line at the same moment.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
+enum RunEvent {
     Finish(AdmittedId),
     /// A workload that had been evicted before the simulation began has stopped.
     Stop(AdmittedId),
-    Latecomer(usize),
+    Delayed(usize),
     Arrival {
         queue: usize,
         sample: usize,
     },
 }
 
-struct Simulation<'a> {
+struct Run<'a> {
     scenario: &'a Scenario,
     run: usize,
     now: Seconds,
-    events: BinaryHeap<Reverse<(Seconds, Event)>>,
+    events: BinaryHeap<Reverse<(Seconds, RunEvent)>>,
     replays: Vec<Replay>,
     /// The workloads that arrive in this run, whose ids follow the scenario's.
-    arrived: Vec<Job>,
+    arrived: Vec<RuntimeModel>,
     /// By id, how much of its time limit each victim has used up.
     preempted: HashMap<u32, Seconds>,
     starts: Vec<Vec<Seconds>>,
@@ -64,21 +64,21 @@ struct Simulation<'a> {
 
 impl Scenario {
     /// Goes on until the first `depth` workloads of each queue have started, or never will.
-    pub fn run(&self, run: usize, depth: usize, budget: u64) -> Outcome {
+    pub fn run(&self, run: usize, depth: usize, budget: u64) -> RunResult {
         let mut scheduler = self.scheduler.clone();
         scheduler.budget = budget;
-        let mut simulation = Simulation::new(self, run, depth);
-        let batch = self.batch_size(simulation.awaited, budget);
+        let mut state = Run::new(self, run, depth);
+        let batch = self.batch_size(state.awaited, budget);
         // A wake-up may be due already.
-        simulation.take_events(&mut scheduler, 0);
-        simulation.schedule(&mut scheduler, true);
-        while simulation.awaited > 0 && scheduler.budget > 0 && !simulation.events.is_empty() {
-            let has_released = simulation.take_events(&mut scheduler, batch);
-            simulation.schedule(&mut scheduler, has_released);
+        state.take_events(&mut scheduler, 0);
+        state.schedule(&mut scheduler, true);
+        while state.awaited > 0 && scheduler.budget > 0 && !state.events.is_empty() {
+            let has_released = state.take_events(&mut scheduler, batch);
+            state.schedule(&mut scheduler, has_released);
         }
-        Outcome {
-            cut_at: (scheduler.budget == 0).then_some(simulation.now),
-            starts: simulation.starts,
+        RunResult {
+            cut_at: (scheduler.budget == 0).then_some(state.now),
+            starts: state.starts,
         }
     }
 
@@ -89,7 +89,7 @@ impl Scenario {
         let queues = self
             .queues
             .iter()
-            .filter(|it| !it.pending.is_empty())
+            .filter(|queue| !queue.pending.is_empty())
             .count();
         let work = awaited.saturating_mul(queues * COST_FOR_EACH_QUEUE) as u64;
         let holders = self.scheduler.admitted().iter().len();
@@ -97,18 +97,18 @@ impl Scenario {
     }
 }
 
-impl<'a> Simulation<'a> {
+impl<'a> Run<'a> {
     fn new(scenario: &'a Scenario, run: usize, depth: usize) -> Self {
         let followed = scenario
             .queues
             .iter()
-            .map(|it| &it.pending[..it.pending.len().min(depth)]);
+            .map(|queue| &queue.pending[..queue.pending.len().min(depth)]);
         let tree = scenario.scheduler.ledger().tree();
         let replays = tree.queues().zip(&scenario.queues).map(|(node, queue)| {
             let draw = |what| stratified_sample(digest((tree.name(node), what)) as u32, run);
             queue.arrivals.replay(draw(0), draw(1))
         });
-        let mut simulation = Self {
+        let mut state = Self {
             scenario,
             run,
             now: 0,
@@ -116,28 +116,37 @@ impl<'a> Simulation<'a> {
             replays: replays.collect(),
             arrived: Vec::new(),
             preempted: HashMap::default(),
-            starts: followed.clone().map(|it| vec![NEVER; it.len()]).collect(),
-            awaited: followed.flatten().filter(|it| it.ready != NEVER).count(),
+            starts: followed
+                .clone()
+                .map(|pending| vec![NEVER; pending.len()])
+                .collect(),
+            awaited: followed
+                .flatten()
+                .filter(|pending| pending.ready != NEVER)
+                .count(),
         };
         for (id, holder) in scenario.scheduler.admitted().iter() {
             let job = scenario.jobs[holder.workload.id as usize];
             if holder.state == AdmittedState::Evicted {
-                simulation.at(stops_at(&holder.workload, scenario.as_of), Event::Stop(id));
+                state.at(
+                    stops_at(&holder.workload, scenario.as_of),
+                    RunEvent::Stop(id),
+                );
             } else {
-                let runtime = simulation.runtime(job, 0);
+                let runtime = state.runtime(job, 0);
                 if runtime != NEVER {
-                    simulation.at(runtime.saturating_sub(job.age), Event::Finish(id));
+                    state.at(runtime.saturating_sub(job.age), RunEvent::Finish(id));
                 }
             }
         }
-        for (index, (ready, _)) in scenario.latecomers.iter().enumerate() {
-            simulation.at(*ready, Event::Latecomer(index));
+        for (index, (ready, _)) in scenario.delayed.iter().enumerate() {
+            state.at(*ready, RunEvent::Delayed(index));
         }
-        (0..scenario.queues.len()).for_each(|queue| simulation.expect_arrival(queue));
-        simulation
+        (0..scenario.queues.len()).for_each(|queue| state.expect_arrival(queue));
+        state
     }
 
-    fn at(&mut self, time: Seconds, event: Event) {
+    fn at(&mut self, time: Seconds, event: RunEvent) {
         if time != NEVER {
             self.events.push(Reverse((time, event)));
         }
@@ -151,8 +160,8 @@ impl<'a> Simulation<'a> {
             && (taken < count || time <= self.now)
         {
             self.events.pop();
-            let is_void = matches!(event, Event::Finish(id) if scheduler.admitted()[id].state != AdmittedState::Running);
-            if is_void {
+            let is_outdated = matches!(event, RunEvent::Finish(id) if scheduler.admitted()[id].state != AdmittedState::Running);
+            if is_outdated {
                 continue;
             }
             // As many of a batch come early as come late.
@@ -160,7 +169,7 @@ impl<'a> Simulation<'a> {
                 self.now = self.now.max(time);
             }
             taken += 1;
-            has_released |= matches!(event, Event::Finish(_) | Event::Stop(_));
+            has_released |= matches!(event, RunEvent::Finish(_) | RunEvent::Stop(_));
             self.apply(scheduler, event, time);
         }
         scheduler.budget = scheduler
@@ -170,15 +179,15 @@ impl<'a> Simulation<'a> {
         has_released
     }
 
-    fn apply(&mut self, scheduler: &mut Scheduler, event: Event, time: Seconds) {
+    fn apply(&mut self, scheduler: &mut Scheduler, event: RunEvent, time: Seconds) {
         match event {
-            Event::Finish(id) => drop(scheduler.release(id)),
-            Event::Stop(id) => scheduler.requeue_victim(id),
-            Event::Latecomer(index) => {
-                let (_, it) = &self.scenario.latecomers[index];
-                scheduler.submit(it.queue, it.class, it.workload.clone());
+            RunEvent::Finish(id) => drop(scheduler.release(id)),
+            RunEvent::Stop(id) => scheduler.requeue_victim(id),
+            RunEvent::Delayed(index) => {
+                let (_, delayed) = &self.scenario.delayed[index];
+                scheduler.submit(delayed.queue, delayed.class, delayed.workload.clone());
             }
-            Event::Arrival { queue, sample } => {
+            RunEvent::Arrival { queue, sample } => {
                 let sample = &self.scenario.queues[queue].samples[sample];
                 let mut job = self.scenario.jobs[sample.workload.id as usize];
                 let mut workload = sample.workload.clone();
@@ -245,12 +254,12 @@ impl<'a> Simulation<'a> {
         // A victim starts again from the beginning.
         let used = self.preempted.get(&workload.id).copied().unwrap_or(0);
         let runtime = self.runtime(job, used);
-        self.at(self.now.saturating_add(runtime), Event::Finish(*id));
+        self.at(self.now.saturating_add(runtime), RunEvent::Finish(*id));
     }
 
     /// The whole of a job's run, which is longer than its age unless its limit says otherwise.
     /// With neither a curve nor a limit, nothing says that it will ever end.
-    fn runtime(&self, job: Job, used: Seconds) -> Seconds {
+    fn runtime(&self, job: RuntimeModel, used: Seconds) -> Seconds {
         let limit = if job.limit == NEVER {
             NEVER
         } else {
@@ -271,7 +280,7 @@ impl<'a> Simulation<'a> {
             let sample = (past * samples / queue.arrivals.len() + offset) % samples;
             self.at(
                 time,
-                Event::Arrival {
+                RunEvent::Arrival {
                     queue: index,
                     sample,
                 },
@@ -284,7 +293,7 @@ impl<'a> Simulation<'a> {
 fn stops_at(workload: &WorkloadInfo, as_of: i64) -> Seconds {
     let evicted = workload.entry.workload.status().evicted.as_ref();
     let due = evicted
-        .and_then(|it| it.at)
+        .and_then(|event| event.at)
         .map_or(as_of, |at| at.as_second())
         + GRACE;
     between(as_of, due).max(between(due, as_of))
@@ -294,9 +303,9 @@ fn stops_at(workload: &WorkloadInfo, as_of: i64) -> Seconds {
 /// that few runs do the work of many.
 fn stratified_sample(seed: u32, run: usize) -> f32 {
     const FRACTION_BITS: u32 = 16;
-    let [offset, stride, twist, _] = seed.to_le_bytes().map(usize::from);
+    let [offset, stride, mask, _] = seed.to_le_bytes().map(usize::from);
     // A permutation of the runs, since the stride is odd and their number a power of two.
-    let slice = ((run ^ twist) * (stride | 1) + offset) % RUNS;
+    let slice = ((run ^ mask) * (stride | 1) + offset) % RUNS;
     let within = digest((seed, run)) % (1 << FRACTION_BITS);
     (slice as f32 + within as f32 / (1 << FRACTION_BITS) as f32) / RUNS as f32
 }

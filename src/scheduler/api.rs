@@ -21,14 +21,14 @@ use crate::{
         pod::{Pod, Unscheduled},
     },
     placement::Binding,
-    source::{Cluster, ClusterError},
+    source::{ClusterClient, ClusterError},
 };
 
 /// The API server refuses a longer note.
 const MAX_NOTE_BYTES: usize = 1024;
 
 pub struct ApiWriter {
-    cluster: Cluster,
+    cluster: ClusterClient,
     scheduler: String,
     identity: String,
     leads_until: watch::Receiver<Instant>,
@@ -52,7 +52,7 @@ pub enum Notice {
 }
 
 impl ApiWriter {
-    pub fn new(cluster: Cluster, settings: &SchedulerOptions, lease: &Lease) -> Self {
+    pub fn new(cluster: ClusterClient, settings: &SchedulerOptions, lease: &Lease) -> Self {
         Self {
             cluster,
             scheduler: settings.name.clone(),

@@ -26,7 +26,7 @@ use self::{
 use crate::{
     model::{Change, Health, Kind},
     placement::{Binding, Mirror},
-    source::{Cluster, ClusterError},
+    source::{ClusterClient, ClusterError},
 };
 
 /// Requests in flight. More would only wait in the API server.
@@ -54,7 +54,7 @@ pub enum Error {
 
 /// Waits for the Lease, then schedules until `shutdown` or until the Lease is lost.
 pub async fn run(
-    cluster: Cluster,
+    cluster: ClusterClient,
     settings: SchedulerOptions,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), Error> {
@@ -95,7 +95,7 @@ struct PodScheduler {
 }
 
 impl PodScheduler {
-    fn new(cluster: &Cluster, settings: &SchedulerOptions, lease: &Lease) -> Self {
+    fn new(cluster: &ClusterClient, settings: &SchedulerOptions, lease: &Lease) -> Self {
         let (sender, changes) = mpsc::channel(1024);
         let follow = |kind: Kind| cluster.clone().follow(kind.into(), sender.clone());
         Self {

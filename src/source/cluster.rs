@@ -27,7 +27,7 @@ pub(super) const PAGE_SIZE: u32 = 500;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
 
 #[derive(Clone)]
-pub struct Cluster {
+pub struct ClusterClient {
     client: Client,
     /// How long each watch request runs. A connection silent for longer than this has stalled.
     pub(super) watch_timeout: Duration,
@@ -38,7 +38,7 @@ pub struct Cluster {
 
 /// The objects to read: one kind, everywhere or in one namespace.
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct ListScope {
     pub kind: Kind,
     pub namespace: Option<String>,
 }
@@ -78,7 +78,7 @@ impl From<kube::core::request::Error> for ClusterError {
     }
 }
 
-impl From<Kind> for Target {
+impl From<Kind> for ListScope {
     fn from(kind: Kind) -> Self {
         Self {
             kind,
@@ -87,7 +87,7 @@ impl From<Kind> for Target {
     }
 }
 
-impl Target {
+impl ListScope {
     pub fn in_namespace(kind: Kind, namespace: &str) -> Self {
         Self {
             kind,
@@ -126,7 +126,7 @@ pub(super) struct Listing {
     pub resource_version: String,
 }
 
-impl Cluster {
+impl ClusterClient {
     pub const DEFAULT_WATCH_TIMEOUT: Duration = Duration::from_secs(30);
 
     /// The client must come from [`transport::connect`], which enforces the time limits.
@@ -149,29 +149,29 @@ impl Cluster {
         &self.client
     }
 
-    /// Reads a target once. The changes end with its [`Health`], so this cannot fail.
-    pub async fn read(&self, target: &Target) -> Vec<Change> {
-        let listing = async { self.list(&self.locate(target).await?, target).await };
+    /// Reads a scope once. The changes end with its [`Health`], so this cannot fail.
+    pub async fn read(&self, scope: &ListScope) -> Vec<Change> {
+        let listing = async { self.list(&self.locate(scope).await?, scope).await };
         match listing.await {
             Ok(listing) => listing.changes,
-            Err(error) => vec![Change::Health(target.kind, target.health(&error))],
+            Err(error) => vec![Change::Health(scope.kind, scope.health(&error))],
         }
     }
 
-    /// Whether we may list a target. A kind that the cluster lacks is not forbidden.
-    pub async fn may_list(&self, target: &Target) -> Result<bool, ClusterError> {
-        Ok(self.count(target).await?.is_some())
+    /// Whether we may list a scope. A kind that the cluster lacks is not forbidden.
+    pub async fn may_list(&self, scope: &ListScope) -> Result<bool, ClusterError> {
+        Ok(self.count(scope).await?.is_some())
     }
 
-    /// How many objects a target has, for the cost of reading one. Absent if we may not list them.
-    pub async fn count(&self, target: &Target) -> Result<Option<usize>, ClusterError> {
+    /// How many objects a scope has, for the cost of reading one. Absent if we may not list them.
+    pub async fn count(&self, scope: &ListScope) -> Result<Option<usize>, ClusterError> {
         let first = async {
-            self.page(&self.locate(target).await?, &ListParams::default().limit(1))
+            self.page(&self.locate(scope).await?, &ListParams::default().limit(1))
                 .await
         };
         match first.await {
             Ok(text) => {
-                let page: Page<'_> = serde_json::from_str(&text)?;
+                let page: ListPage<'_> = serde_json::from_str(&text)?;
                 let listed = page.items.map_or(0, |items| items.len());
                 Ok(Some(listed + page.metadata.remaining_item_count))
             }
@@ -181,24 +181,24 @@ impl Cluster {
         }
     }
 
-    /// Asks whether we may follow a target. Unlike an attempt, this leaves no 403 in the audit log.
-    pub(super) async fn review_access(&self, target: &Target) -> Result<(), ClusterError> {
+    /// Asks whether we may follow a scope. Unlike an attempt, this leaves no 403 in the audit log.
+    pub(super) async fn review_access(&self, scope: &ListScope) -> Result<(), ClusterError> {
         let (reviews, params) = (Api::all(self.client.clone()), PostParams::default());
         for verb in ["list", "watch"] {
             let review = SelfSubjectAccessReview {
                 spec: SelfSubjectAccessReviewSpec {
                     resource_attributes: Some(ResourceAttributes {
                         verb: Some(verb.into()),
-                        group: Some(target.kind.group().into()),
-                        resource: Some(target.kind.plural().into()),
-                        namespace: target.namespace.clone(),
+                        group: Some(scope.kind.group().into()),
+                        resource: Some(scope.kind.plural().into()),
+                        namespace: scope.namespace.clone(),
                         ..ResourceAttributes::default()
                     }),
                     non_resource_attributes: None,
                 },
                 ..SelfSubjectAccessReview::default()
             };
-            let review = within(self.patience(), reviews.create(&params, &review)).await?;
+            let review = within(self.reply_timeout(), reviews.create(&params, &review)).await?;
             if !review.status.is_some_and(|status| status.allowed) {
                 return Err(ClusterError::NotPermitted);
             }
@@ -210,10 +210,10 @@ impl Cluster {
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Object>, ClusterError> {
         let json = async {
             let endpoint = self
-                .locate(&Target::in_namespace(kind, &key.namespace))
+                .locate(&ListScope::in_namespace(kind, &key.namespace))
                 .await?;
             let request = endpoint.get(&escape(&key.name), &GetParams::default())?;
-            within(self.patience(), self.client.request_text(request)).await
+            within(self.reply_timeout(), self.client.request_text(request)).await
         };
         match json.await {
             Ok(json) => Ok(Some(kind.decode(&json)?)),
@@ -223,20 +223,20 @@ impl Cluster {
     }
 
     /// How long a reply that should be immediate may take.
-    pub(super) fn patience(&self) -> Duration {
+    pub(super) fn reply_timeout(&self) -> Duration {
         self.watch_timeout.min(Duration::from_secs(10))
     }
 
-    pub(super) async fn locate(&self, target: &Target) -> Result<Request, ClusterError> {
-        let prefix = match target.kind.group() {
+    pub(super) async fn locate(&self, scope: &ListScope) -> Result<Request, ClusterError> {
+        let prefix = match scope.kind.group() {
             "" => "/api/v1".into(),
             group if group.contains('.') && !group.ends_with(".k8s.io") => {
-                format!("/apis/{}", self.stored_version(target.kind).await?)
+                format!("/apis/{}", self.stored_version(scope.kind).await?)
             }
             group => format!("/apis/{group}/v1"),
         };
-        let plural = target.kind.plural();
-        Ok(Request::new(match &target.namespace {
+        let plural = scope.kind.plural();
+        Ok(Request::new(match &scope.namespace {
             Some(namespace) => format!("{prefix}/namespaces/{}/{plural}", escape(namespace)),
             None => format!("{prefix}/{plural}"),
         }))
@@ -249,12 +249,12 @@ impl Cluster {
 
         let request = http::Request::get(format!("/apis/{}", kind.group())).body(Vec::new());
         let request = request.map_err(kube::Error::HttpError)?;
-        let group: APIGroup = within(self.patience(), self.client.request(request)).await?;
+        let group: APIGroup = within(self.reply_timeout(), self.client.request(request)).await?;
         let mut preferred = None;
         for version in group.versions {
             let version = version.group_version;
             let list = within(
-                self.patience(),
+                self.reply_timeout(),
                 self.client.list_api_group_resources(&version),
             );
             let resources = list.await?.resources;
@@ -272,15 +272,15 @@ impl Cluster {
     pub(super) async fn list(
         &self,
         endpoint: &Request,
-        target: &Target,
+        scope: &ListScope,
     ) -> Result<Listing, ClusterError> {
-        let kind = target.kind;
+        let kind = scope.kind;
         let mut params = ListParams::default().limit(PAGE_SIZE);
-        params.field_selector = target.field_selector();
+        params.field_selector = scope.field_selector();
         let (mut objects, mut skipped) = (Vec::new(), Vec::new());
         loop {
             let text = self.page(endpoint, &params).await?;
-            let page: Page<'_> = serde_json::from_str(&text)?;
+            let page: ListPage<'_> = serde_json::from_str(&text)?;
             for item in page.items.into_iter().flatten() {
                 match decode(kind, item)? {
                     Ok(object) => objects.push(object),
@@ -319,11 +319,11 @@ impl Cluster {
     pub(super) async fn watch(
         &self,
         endpoint: &Request,
-        target: &Target,
+        scope: &ListScope,
         resource_version: &str,
     ) -> Result<impl Stream<Item = std::io::Result<String>> + use<>, ClusterError> {
         let params = WatchParams {
-            field_selector: target.field_selector(),
+            field_selector: scope.field_selector(),
             timeout: Some(self.watch_timeout.as_secs() as u32),
             ..WatchParams::default()
         };
@@ -333,22 +333,24 @@ impl Cluster {
         request
             .headers_mut()
             .insert(http::header::ACCEPT_ENCODING, identity);
-        Ok(within(self.patience(), self.client.request_stream(request))
-            .await?
-            .lines())
+        Ok(
+            within(self.reply_timeout(), self.client.request_stream(request))
+                .await?
+                .lines(),
+        )
     }
 }
 
 #[derive(Deserialize)]
-pub(super) struct Page<'a> {
-    pub metadata: PageMeta,
+pub(super) struct ListPage<'a> {
+    pub metadata: ListMeta,
     #[serde(borrow)]
     pub items: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct PageMeta {
+pub(super) struct ListMeta {
     #[serde(default)]
     pub resource_version: String,
     pub r#continue: Option<String>,
@@ -357,7 +359,7 @@ pub(super) struct PageMeta {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Metadata<T> {
+pub(super) struct WithMetadata<T> {
     pub metadata: T,
 }
 
@@ -367,7 +369,7 @@ pub(super) fn decode(kind: Kind, json: &RawValue) -> serde_json::Result<Result<O
         Ok(object) => return Ok(Ok(object)),
         Err(error) => error,
     };
-    let Metadata::<Key> { metadata: key } = serde_json::from_str(json.get())?;
+    let WithMetadata::<Key> { metadata: key } = serde_json::from_str(json.get())?;
     tracing::warn!(kind = kind.name(), object = %key, %error, "skipping an undecodable object");
     Ok(Err(key))
 }

@@ -84,7 +84,9 @@ struct Pruner {
 
 impl Pruner {
     fn visit(&mut self, value: &mut Value, holder: &str, path: &str) {
-        let known: Vec<_> = (self.schema.iter())
+        let known: Vec<_> = self
+            .schema
+            .iter()
             .filter(|(name, _)| *name == holder)
             .flat_map(|(_, fields)| fields.split(' '))
             .collect();
@@ -114,13 +116,14 @@ impl Pruner {
     }
 
     fn hint(&self, name: &str, known: &[&'static str]) -> Option<Hint> {
-        let near = nearest(name, known, |it| it).first().copied();
-        let shorter = known.iter().find(|it| name.starts_with(**it));
+        let near = nearest(name, known, |field| field).first().copied();
+        let shorter = known.iter().find(|field| name.starts_with(**field));
         if let Some(meant) = near.or(shorter) {
             return Some(Hint::Meant(meant));
         }
         let mut holders = self.schema.iter().skip(1);
-        let (holder, _) = holders.find(|(_, fields)| fields.split(' ').any(|it| it == name))?;
+        let (holder, _) =
+            holders.find(|(_, fields)| fields.split(' ').any(|field| field == name))?;
         Some(Hint::BelongsUnder(holder))
     }
 }
@@ -128,7 +131,7 @@ impl Pruner {
 impl fmt::Display for UnknownField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [path, name, version] =
-            [&self.path, &self.name, &self.version].map(|it| it.escape_debug());
+            [&self.path, &self.name, &self.version].map(|text| text.escape_debug());
         write!(f, "ignoring {path}: ")?;
         match self.hint {
             Some(Hint::Meant(meant)) => write!(f, "{version} has {meant}, not {name}"),

@@ -15,8 +15,8 @@ use tokio::{
 };
 
 use super::{
-    Cluster, ClusterError, Target,
-    cluster::{Metadata, PageMeta, decode},
+    ClusterClient, ClusterError, ListScope,
+    cluster::{ListMeta, WithMetadata, decode},
 };
 use crate::model::{Change, Health, Key, Kind};
 
@@ -27,13 +27,13 @@ const LONGEST_BLOCKED_DELAY: Duration = Duration::from_secs(120);
 /// A watch that has not failed after this long is taken to work.
 const SETTLED: Duration = Duration::from_secs(1);
 
-impl Cluster {
-    /// Sends a target's changes for as long as anyone receives them. Changes that belong together
+impl ClusterClient {
+    /// Sends a scope's changes for as long as anyone receives them. Changes that belong together
     /// come in one message.
-    pub async fn follow(self, target: Target, changes: mpsc::Sender<Vec<Change>>) {
+    pub async fn follow(self, scope: ListScope, changes: mpsc::Sender<Vec<Change>>) {
         let mut follower = Follower {
             cluster: self,
-            target,
+            scope,
             changes: changes.clone(),
             health: None,
             resume: None,
@@ -46,8 +46,8 @@ impl Cluster {
 }
 
 struct Follower {
-    cluster: Cluster,
-    target: Target,
+    cluster: ClusterClient,
+    scope: ListScope,
     changes: mpsc::Sender<Vec<Change>>,
     health: Option<Health>,
     /// Where to watch, and from which resource version. Without it the next step is a list.
@@ -55,15 +55,15 @@ struct Follower {
 }
 
 #[derive(Deserialize)]
-struct Event<'a> {
-    r#type: EventType,
+struct WatchEvent<'a> {
+    r#type: WatchEventType,
     #[serde(borrow)]
     object: &'a RawValue,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-enum EventType {
+enum WatchEventType {
     Added,
     Modified,
     Deleted,
@@ -110,8 +110,7 @@ impl Follower {
 
     fn longest_delay(&self) -> Duration {
         // One kind looks out for Kueue's installation, and wakes the others.
-        let awaits_kueue =
-            self.target.kind == Kind::Workload && self.health == Some(Health::Absent);
+        let awaits_kueue = self.scope.kind == Kind::Workload && self.health == Some(Health::Absent);
         if self.is_blocked() && !awaits_kueue {
             LONGEST_BLOCKED_DELAY
         } else {
@@ -122,17 +121,17 @@ impl Follower {
     /// Whether it is normal to have no right to the kind.
     fn is_opt_in(&self) -> bool {
         matches!(
-            self.target.kind,
+            self.scope.kind,
             Kind::ClusterTrainingRuntime | Kind::TrainingRuntime | Kind::JobSet
         )
     }
 
     async fn list(&mut self) -> Result<(), ClusterError> {
         if self.is_opt_in() {
-            self.cluster.review_access(&self.target).await?;
+            self.cluster.review_access(&self.scope).await?;
         }
-        let endpoint = self.cluster.locate(&self.target).await?;
-        let listing = self.cluster.list(&endpoint, &self.target).await?;
+        let endpoint = self.cluster.locate(&self.scope).await?;
+        let listing = self.cluster.list(&endpoint, &self.scope).await?;
         self.resume = Some((endpoint, listing.resource_version));
         self.send(listing.changes).await;
         self.report(Health::Live).await;
@@ -140,8 +139,8 @@ impl Follower {
     }
 
     async fn watch(&mut self, endpoint: &Request, version: &str) -> Result<(), ClusterError> {
-        let mut lines = pin!(self.cluster.watch(endpoint, &self.target, version).await?);
-        let stalled = self.cluster.watch_timeout + self.cluster.patience() / 2;
+        let mut lines = pin!(self.cluster.watch(endpoint, &self.scope, version).await?);
+        let stalled = self.cluster.watch_timeout + self.cluster.reply_timeout() / 2;
         loop {
             let is_live = self.health == Some(Health::Live);
             match timeout(if is_live { stalled } else { SETTLED }, lines.next()).await {
@@ -157,24 +156,26 @@ impl Follower {
         }
     }
 
-    async fn handle(&mut self, event: Event<'_>) -> Result<(), ClusterError> {
-        let kind = self.target.kind;
+    async fn handle(&mut self, event: WatchEvent<'_>) -> Result<(), ClusterError> {
+        let kind = self.scope.kind;
         let json = event.object.get();
         let changes = match event.r#type {
-            EventType::Error => return Err(ClusterError::Refused(serde_json::from_str(json)?)),
-            EventType::Bookmark => Vec::new(),
-            EventType::Deleted => {
+            WatchEventType::Error => {
+                return Err(ClusterError::Refused(serde_json::from_str(json)?));
+            }
+            WatchEventType::Bookmark => Vec::new(),
+            WatchEventType::Deleted => {
                 vec![Change::Delete(
                     kind,
-                    serde_json::from_str::<Metadata<Key>>(json)?.metadata,
+                    serde_json::from_str::<WithMetadata<Key>>(json)?.metadata,
                 )]
             }
-            EventType::Added | EventType::Modified => match decode(kind, event.object)? {
+            WatchEventType::Added | WatchEventType::Modified => match decode(kind, event.object)? {
                 Ok(object) => vec![Change::Apply(object)],
                 Err(key) => vec![Change::Delete(kind, key.clone()), Change::Skip(kind, key)],
             },
         };
-        let Metadata::<PageMeta> { metadata } = serde_json::from_str(json)?;
+        let WithMetadata::<ListMeta> { metadata } = serde_json::from_str(json)?;
         if let Some((_, version)) = &mut self.resume {
             *version = metadata.resource_version;
         }
@@ -196,10 +197,10 @@ impl Follower {
         if !can_resume {
             self.resume = None;
         }
-        let health = match self.target.health(error) {
+        let health = match self.scope.health(error) {
             // Perhaps only this version is gone: the list that follows will tell.
             Health::Absent if was_watching => {
-                Health::Broken(format!("cannot read {}: {error}", self.target.kind))
+                Health::Broken(format!("cannot read {}: {error}", self.scope.kind))
             }
             health => health,
         };
@@ -213,7 +214,7 @@ impl Follower {
         if health == Health::Live && self.is_blocked() {
             self.cluster.unblocked.notify_waiters();
         }
-        let kind = self.target.kind;
+        let kind = self.scope.kind;
         match &health {
             Health::Live if self.health.is_some() => tracing::info!("following {kind} again"),
             Health::Live => {}

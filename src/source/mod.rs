@@ -10,7 +10,7 @@ mod syntax;
 pub mod transport;
 
 pub use self::{
-    cluster::{Cluster, ClusterError, Target, escape},
+    cluster::{ClusterClient, ClusterError, ListScope, escape},
     files::Saved,
     records::{Records, Search},
 };

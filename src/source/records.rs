@@ -9,8 +9,8 @@ use kube::{
 use serde_json::Value;
 
 use super::{
-    Cluster, ClusterError, Saved, Target,
-    cluster::{PAGE_SIZE, Page, within},
+    ClusterClient, ClusterError, ListScope, Saved,
+    cluster::{ListPage, PAGE_SIZE, within},
     escape,
 };
 use crate::model::{Change, Key, Kind, Manifest, Object, Operator, Selector, api_group};
@@ -18,7 +18,7 @@ use crate::model::{Change, Key, Kind, Manifest, Object, Operator, Selector, api_
 /// Each answer is absent where it is unknown: the user may not read the kind, or the files hold
 /// none of it. A kind that the cluster lacks is known to have no objects.
 pub enum Records {
-    Cluster(Cluster),
+    Cluster(ClusterClient),
     Saved(Saved),
 }
 
@@ -34,7 +34,7 @@ pub struct Search<'a> {
     pub field_hint: Option<&'a str>,
 }
 
-type Known<T> = Result<Option<Vec<T>>, ClusterError>;
+type Lookup<T> = Result<Option<Vec<T>>, ClusterError>;
 
 impl Records {
     pub fn now(&self) -> Timestamp {
@@ -44,13 +44,14 @@ impl Records {
         }
     }
 
-    pub async fn objects(&self, kind: Kind, namespace: Option<&str>) -> Known<Object> {
-        let target = namespace.map_or(kind.into(), |it| Target::in_namespace(kind, it));
+    pub async fn objects(&self, kind: Kind, namespace: Option<&str>) -> Lookup<Object> {
+        let scope = namespace.map_or(kind.into(), |name| ListScope::in_namespace(kind, name));
         match self {
-            Self::Cluster(cluster) => known(cluster.objects(&target).await),
+            Self::Cluster(cluster) => known(cluster.objects(&scope).await),
             Self::Saved(saved) => {
-                let (all, only) = (saved.objects(kind), target.namespace.as_deref());
-                let is_there = |it: &&Object| only.is_none_or(|only| it.meta().namespace == only);
+                let (all, only) = (saved.objects(kind), scope.namespace.as_deref());
+                let is_there =
+                    |object: &&Object| only.is_none_or(|only| object.meta().namespace == only);
                 Ok((!all.is_empty()).then(|| all.iter().filter(is_there).cloned().collect()))
             }
         }
@@ -65,19 +66,23 @@ impl Records {
         Ok(found
             .into_iter()
             .flatten()
-            .find(|it| it.meta().key() == *key))
+            .find(|object| object.meta().key() == *key))
     }
 
-    pub async fn manifests(&self, search: Search<'_>) -> Known<Manifest> {
+    pub async fn manifests(&self, search: Search<'_>) -> Lookup<Manifest> {
         let found = match self {
             Self::Cluster(cluster) => known(cluster.manifests(search).await)?,
             Self::Saved(saved) => saved.manifests_of(search),
         };
-        Ok(found.map(|all| all.into_iter().filter(|it| search.takes(it)).collect()))
+        Ok(found.map(|all| {
+            all.into_iter()
+                .filter(|found| search.takes(found))
+                .collect()
+        }))
     }
 }
 
-fn known<T>(result: Result<Vec<T>, ClusterError>) -> Known<T> {
+fn known<T>(result: Result<Vec<T>, ClusterError>) -> Lookup<T> {
     match result {
         Ok(found) => Ok(Some(found)),
         Err(ClusterError::Absent) => Ok(Some(Vec::new())),
@@ -88,9 +93,12 @@ fn known<T>(result: Result<Vec<T>, ClusterError>) -> Known<T> {
 
 impl Search<'_> {
     pub fn takes(&self, Manifest { meta, .. }: &Manifest) -> bool {
-        self.namespace.is_none_or(|it| meta.namespace == it)
-            && self.name.is_none_or(|it| meta.name == it)
-            && self.labels.is_none_or(|it| it.matches(&meta.labels))
+        self.namespace
+            .is_none_or(|namespace| meta.namespace == namespace)
+            && self.name.is_none_or(|name| meta.name == name)
+            && self
+                .labels
+                .is_none_or(|labels| labels.matches(&meta.labels))
     }
 
     fn path(&self) -> String {
@@ -101,7 +109,7 @@ impl Search<'_> {
         let version = self.api_version;
         let namespace = self
             .namespace
-            .map(|it| format!("/namespaces/{}", escape(it)));
+            .map(|namespace| format!("/namespaces/{}", escape(namespace)));
         let (namespace, kind) = (namespace.unwrap_or_default(), self.kind.to_lowercase());
         format!("/{root}/{version}{namespace}/{kind}s")
     }
@@ -109,8 +117,8 @@ impl Search<'_> {
     fn list_params(&self) -> ListParams {
         let requirements = self.labels.iter().flat_map(|selector| &selector.0);
         let labels = requirements
-            .filter(|it| it.operator == Operator::In)
-            .map(|it| format!("{} in ({})", it.key, it.values.iter().format(",")))
+            .filter(|term| term.operator == Operator::In)
+            .map(|term| format!("{} in ({})", term.key, term.values.iter().format(",")))
             .join(",");
         let name = self.name.map(|name| format!("metadata.name={name}"));
         let fields = name.as_deref().into_iter().chain(self.field_hint).join(",");
@@ -119,9 +127,9 @@ impl Search<'_> {
     }
 }
 
-impl Cluster {
-    async fn objects(&self, target: &Target) -> Result<Vec<Object>, ClusterError> {
-        let listing = self.list(&self.locate(target).await?, target).await?;
+impl ClusterClient {
+    async fn objects(&self, scope: &ListScope) -> Result<Vec<Object>, ClusterError> {
+        let listing = self.list(&self.locate(scope).await?, scope).await?;
         let objects = listing.changes.into_iter().flat_map(|change| match change {
             Change::Replace(_, objects) => objects,
             _ => Vec::new(),
@@ -140,13 +148,13 @@ impl Cluster {
         };
         if let (Some(_), Some(name)) = (search.namespace, search.name) {
             let request = endpoint.get(&escape(name), &GetParams::default())?;
-            let json = within(self.patience(), self.client().request_text(request)).await?;
+            let json = within(self.reply_timeout(), self.client().request_text(request)).await?;
             return Ok(vec![manifest(&json)?]);
         }
         let (mut params, mut found) = (search.list_params(), Vec::new());
         loop {
             let text = self.page(&endpoint, &params).await?;
-            let page: Page<'_> = serde_json::from_str(&text)?;
+            let page: ListPage<'_> = serde_json::from_str(&text)?;
             for item in page.items.into_iter().flatten() {
                 found.push(manifest(item.get())?);
             }
@@ -160,9 +168,9 @@ impl Cluster {
 
 impl Saved {
     fn manifests_of(&self, search: Search<'_>) -> Option<Vec<Manifest>> {
-        let is_of_kind = |it: &&Manifest| {
-            it.kind == search.kind
-                && (it.group() == api_group(search.api_version) || search.kind == "Event")
+        let is_of_kind = |manifest: &&Manifest| {
+            manifest.kind == search.kind
+                && (manifest.group() == api_group(search.api_version) || search.kind == "Event")
         };
         let whole = self.manifests.iter().filter(is_of_kind).cloned();
         let slim = match search.kind {
@@ -175,7 +183,7 @@ impl Saved {
         });
         let all = whole
             .chain(slim)
-            .unique_by(|it| it.meta.key())
+            .unique_by(|manifest| manifest.meta.key())
             .collect_vec();
         (!all.is_empty()).then_some(all)
     }

@@ -17,9 +17,9 @@ use super::{State, Store};
 use crate::forecast::{Forecasts, History, Scorecard};
 
 /// How often we look for changes.
-const TICK: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// Quota, flavors and the clock are not in the queues' digest, so we look at them this often.
-const MAX_REST: Duration = Duration::from_secs(5);
+const MAX_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Computes forecasts for the current state and publishes them. It blocks until they are ready.
 pub fn refresh(store: &Store) {
@@ -42,19 +42,20 @@ pub fn refresh(store: &Store) {
 
 /// Keeps forecasts fresh on a thread of its own, for as long as anyone else holds the store.
 pub fn start(store: &Arc<Store>, metrics: &mut Registry) -> std::io::Result<()> {
-    let (store, metrics) = (Arc::downgrade(store), Metrics::register(metrics));
+    let (store, metrics) = (Arc::downgrade(store), ForecastMetrics::register(metrics));
     let thread = std::thread::Builder::new().name("forecaster".into());
     thread.spawn(move || run(&store, &metrics)).map(drop)
 }
 
-fn run(store: &Weak<Store>, metrics: &Metrics) {
+fn run(store: &Weak<Store>, metrics: &ForecastMetrics) {
     let mut scorecard = Scorecard::default();
-    let mut last: Option<Round> = None;
+    let mut last: Option<Refresh> = None;
     while let Some(store) = store.upgrade() {
         let state = store.state.load_full();
-        if state.readiness.syncing.is_none() && last.as_ref().is_none_or(|it| it.is_due(&state)) {
+        if state.readiness.syncing.is_none() && last.as_ref().is_none_or(|last| last.is_due(&state))
+        {
             let began = Instant::now();
-            // A fault of ours should cost one round, and not leave forecasts to grow old for ever.
+            // A fault of ours should cost one refresh, and not leave forecasts to grow old for ever.
             if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh(&store))).is_ok() {
                 *metrics.age.0.lock() = began;
             }
@@ -62,7 +63,7 @@ fn run(store: &Weak<Store>, metrics: &Metrics) {
             let score = scorecard.update(&explainer.cluster, &explainer.forecasts);
             metrics.starts.inc_by(score.starts);
             metrics.hits.inc_by(score.hits);
-            last = Some(Round {
+            last = Some(Refresh {
                 began,
                 took: began.elapsed(),
                 digest: state.queues.digest,
@@ -70,30 +71,30 @@ fn run(store: &Weak<Store>, metrics: &Metrics) {
             });
         }
         drop((state, store));
-        std::thread::sleep(TICK);
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 
-struct Round {
+struct Refresh {
     began: Instant,
     took: Duration,
     digest: u64,
     history: History,
 }
 
-impl Round {
-    /// Rounds take a tenth of a core where that keeps them fresh, and never more than a quarter.
+impl Refresh {
+    /// Refreshes take a tenth of a core where that keeps them fresh, and never more than a quarter.
     fn is_due(&self, state: &State) -> bool {
-        let rest = if state.queues.digest == self.digest && state.history.is(&self.history) {
-            MAX_REST
+        let interval = if state.queues.digest == self.digest && state.history.is(&self.history) {
+            MAX_INTERVAL
         } else {
-            (10 * self.took).min(MAX_REST)
+            (10 * self.took).min(MAX_INTERVAL)
         };
-        self.began.elapsed() >= rest.max(4 * self.took)
+        self.began.elapsed() >= interval.max(4 * self.took)
     }
 }
 
-/// The time since an instant, taken when Prometheus asks, so that a stuck round shows.
+/// The time since an instant, taken when Prometheus asks, so that a stuck refresh shows.
 #[derive(Clone, Debug)]
 struct Age(Arc<Mutex<Instant>>);
 
@@ -107,13 +108,13 @@ impl EncodeMetric for Age {
     }
 }
 
-struct Metrics {
+struct ForecastMetrics {
     starts: Counter,
     hits: Counter,
     age: Age,
 }
 
-impl Metrics {
+impl ForecastMetrics {
     fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
             starts: Counter::default(),

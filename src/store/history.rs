@@ -32,8 +32,19 @@ pub struct HistoryConfigMap {
     store: Arc<Store>,
     states: Family<[(&'static str, &'static str); 1], Gauge>,
     bytes: Gauge,
-    /// How the last sync ended.
-    state: Option<&'static str>,
+    /// Absent until the first sync has ended.
+    state: Option<SyncState>,
+}
+
+/// How a sync ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SyncState {
+    Synced,
+    Missing,
+    Forbidden,
+    Damaged,
+    Newer,
+    Failed,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,15 +82,28 @@ impl From<kube::Error> for SyncError {
     }
 }
 
-impl SyncError {
-    fn state(&self) -> &'static str {
-        match self {
-            Self::Missing => "missing",
-            Self::Forbidden(_) => "forbidden",
-            Self::Damaged(_) => "damaged",
-            Self::Newer(_) => "newer",
-            Self::Conflict | Self::Failed(_) => "failed",
+impl SyncState {
+    fn of<T>(outcome: &Result<T, SyncError>) -> Self {
+        match outcome {
+            Ok(_) => Self::Synced,
+            Err(SyncError::Missing) => Self::Missing,
+            Err(SyncError::Forbidden(_)) => Self::Forbidden,
+            Err(SyncError::Damaged(_)) => Self::Damaged,
+            Err(SyncError::Newer(_)) => Self::Newer,
+            Err(SyncError::Conflict | SyncError::Failed(_)) => Self::Failed,
         }
+    }
+
+    fn labels(self) -> [(&'static str, &'static str); 1] {
+        let name = match self {
+            Self::Synced => "synced",
+            Self::Missing => "missing",
+            Self::Forbidden => "forbidden",
+            Self::Damaged => "damaged",
+            Self::Newer => "newer",
+            Self::Failed => "failed",
+        };
+        [("state", name)]
     }
 }
 
@@ -133,15 +157,15 @@ impl HistoryConfigMap {
         };
         let outcome = timeout(TIMEOUT, sync).await;
         let outcome = outcome.unwrap_or_else(|_| Err(SyncError::Failed("it timed out".into())));
-        let state = outcome.as_ref().map_or_else(SyncError::state, |_| "synced");
+        let state = SyncState::of(&outcome);
         let previous = self.state.replace(state);
         if previous == Some(state) {
             return;
         }
         if let Some(previous) = previous {
-            self.states.remove(&[("state", previous)]);
+            self.states.remove(&previous.labels());
         }
-        self.states.get_or_create(&[("state", state)]).set(1);
+        self.states.get_or_create(&state.labels()).set(1);
         let key = &self.key;
         match outcome {
             Ok(workloads) => {

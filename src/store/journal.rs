@@ -25,7 +25,7 @@ pub struct Journals {
 }
 
 pub struct Journal<T> {
-    writes: imbl::Vector<Arc<Write<T>>>,
+    writes: imbl::Vector<Arc<JournalEntry<T>>>,
     bytes: usize,
     /// How many writes it has ever held.
     count: usize,
@@ -34,7 +34,7 @@ pub struct Journal<T> {
     complete_since: Timestamp,
 }
 
-pub struct Write<T> {
+pub struct JournalEntry<T> {
     pub key: Key,
     /// Absent if the write created the object.
     pub before: Option<Arc<T>>,
@@ -97,36 +97,36 @@ impl Journals {
             };
             let key = after.meta.key();
             let both = before.into_iter().chain(new.get(&key.name));
-            let flipped = both.fold(0, |all, cohort| all ^ digest(&cohort.meta));
+            let digest_xor = both.fold(0, |all, cohort| all ^ digest(&cohort.meta));
             self.cohorts
-                .push(key, before.cloned(), footprint(&after.meta), flipped);
+                .push(key, before.cloned(), footprint(&after.meta), digest_xor);
         }
     }
 
-    /// `flipped` has the bits of the snapshot's digest that the change flipped.
-    pub(super) fn record(&mut self, replaced: Replaced, flipped: u64) {
+    /// `digest_xor` is the XOR of the snapshot's digests before and after the change.
+    pub(super) fn record(&mut self, replaced: Replaced, digest_xor: u64) {
         fn size(object: Option<&impl Hash>) -> usize {
             object.map_or(0, footprint)
         }
-        if flipped == 0 {
+        if digest_xor == 0 {
             return;
         }
         match replaced {
             Replaced::Workload(key, entry) => {
                 let bytes = size(entry.as_ref().map(|entry| &entry.workload));
-                self.workloads.push(key, entry, bytes, flipped);
+                self.workloads.push(key, entry, bytes, digest_xor);
             }
             Replaced::LocalQueue(key, queue) => {
                 let bytes = size(queue.as_deref());
-                self.local_queues.push(key, queue, bytes, flipped);
+                self.local_queues.push(key, queue, bytes, digest_xor);
             }
             Replaced::ClusterQueue(key, queue) => {
                 let bytes = size(queue.as_deref());
-                self.cluster_queues.push(key, queue, bytes, flipped);
+                self.cluster_queues.push(key, queue, bytes, digest_xor);
             }
-            Replaced::All(Kind::Workload) => self.workloads.restart(flipped),
-            Replaced::All(Kind::LocalQueue) => self.local_queues.restart(flipped),
-            Replaced::All(Kind::ClusterQueue) => self.cluster_queues.restart(flipped),
+            Replaced::All(Kind::Workload) => self.workloads.restart(digest_xor),
+            Replaced::All(Kind::LocalQueue) => self.local_queues.restart(digest_xor),
+            Replaced::All(Kind::ClusterQueue) => self.cluster_queues.restart(digest_xor),
             Replaced::All(_) | Replaced::Nothing => {}
         }
     }
@@ -160,14 +160,14 @@ impl<T> Journal<T> {
     }
 
     /// The last writes, oldest first.
-    pub fn last(&self, count: usize) -> impl Iterator<Item = &Write<T>> {
+    pub fn last(&self, count: usize) -> impl Iterator<Item = &JournalEntry<T>> {
         let end = self.writes.len();
         (end.saturating_sub(count)..end).map(|index| &*self.writes[index])
     }
 
-    fn push(&mut self, key: Key, before: Option<Arc<T>>, bytes: usize, flipped: u64) {
-        let bytes = bytes + size_of::<Write<T>>() + key.name.len();
-        self.writes.push_back(Arc::new(Write {
+    fn push(&mut self, key: Key, before: Option<Arc<T>>, bytes: usize, digest_xor: u64) {
+        let bytes = bytes + size_of::<JournalEntry<T>>() + key.name.len();
+        self.writes.push_back(Arc::new(JournalEntry {
             key,
             before,
             digest_before: self.digest,
@@ -176,7 +176,7 @@ impl<T> Journal<T> {
         }));
         self.bytes += bytes;
         self.count += 1;
-        self.digest ^= flipped;
+        self.digest ^= digest_xor;
         while self.bytes > MAX_BYTES
             && let Some(oldest) = self.writes.pop_front()
         {
@@ -186,9 +186,9 @@ impl<T> Journal<T> {
     }
 
     /// A list does not tell what was created and deleted while the watch was broken.
-    fn restart(&mut self, flipped: u64) {
+    fn restart(&mut self, digest_xor: u64) {
         *self = Self {
-            digest: self.digest ^ flipped,
+            digest: self.digest ^ digest_xor,
             count: self.count,
             ..Self::default()
         };

@@ -20,7 +20,7 @@ pub use self::{
     history::HistoryConfigMap,
     journal::{Journal, Journals},
     readiness::Readiness,
-    simulation::{Action, Simulation},
+    simulation::{ApplyAction, Simulation},
     view::View,
     waits::{AdmissionWaits, WaitHistogram},
     writer::Writer,

@@ -23,7 +23,7 @@ impl Default for Readiness {
 impl Readiness {
     /// In a cluster an absent kind is a missing CRD. In files it is just an empty list.
     pub(super) fn of(coverage: &Coverage, is_cluster: bool, was_synced: bool) -> Self {
-        let syncing = syncing(coverage).filter(|_| !was_synced);
+        let syncing = if was_synced { None } else { syncing(coverage) };
         let is_missing =
             |kind: &Kind| is_cluster && coverage.health(*kind) == Some(&Health::Absent);
         let missing = Manager::CORE_KINDS.into_iter().find(is_missing);
@@ -46,7 +46,7 @@ fn syncing(coverage: &Coverage) -> Option<String> {
     });
     let settings = Manager::SETTINGS_KINDS
         .into_iter()
-        .filter(|it| unlisted(it) && !is_forbidden(*it));
+        .filter(|kind| unlisted(kind) && !is_forbidden(*kind));
     let quota = Manager::QUOTA_KINDS
         .into_iter()
         .filter(|kind| coverage.health(*kind).is_none());

@@ -14,7 +14,7 @@ use crate::{
 
 /// What laying an object over a state does to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Action {
+pub enum ApplyAction {
     Create,
     Update,
     Keep,
@@ -40,18 +40,18 @@ impl Simulation {
     }
 
     /// Replaces an object's spec, and keeps its status.
-    pub fn apply(&mut self, mut object: Object) -> Action {
+    pub fn apply(&mut self, mut object: Object) -> ApplyAction {
         let (state, kind) = (self.state(), object.kind());
-        let action = adopt(&mut object, &state.queues);
+        let action = keep_status(&mut object, &state.queues);
         let mut changes = Vec::new();
         // In files without flavors, one new flavor must not make all others count as missing.
         if state.coverage.health(kind) == Some(&Health::Absent) && kind != Kind::ResourceFlavor {
             changes.push(Change::Health(kind, Health::Live));
         }
-        if let (Object::WorkloadPriorityClass(class), Action::Update) = (&object, action) {
-            changes.extend(revalued(class, &state.queues));
+        if let (Object::WorkloadPriorityClass(class), ApplyAction::Update) = (&object, action) {
+            changes.extend(reprioritized(class, &state.queues));
         }
-        if action != Action::Keep {
+        if action != ApplyAction::Keep {
             changes.push(Change::Apply(object));
         }
         self.writer.apply(changes);
@@ -60,7 +60,7 @@ impl Simulation {
 
     pub fn difference(self) -> Difference {
         let now = self.before.clock.now();
-        let future = |mut state: State| {
+        let project = |mut state: State| {
             state.clock = Clock::Stopped(now);
             let mut cluster = state.explainer(Arc::default());
             let forecasts =
@@ -70,8 +70,8 @@ impl Simulation {
         };
         let after = self.state();
         std::thread::scope(|scope| {
-            let before = scope.spawn(|| future(self.before));
-            let after = future(after);
+            let before = scope.spawn(|| project(self.before));
+            let after = project(after);
             match before.join() {
                 Ok(before) => after.compared_with(&before),
                 Err(panic) => std::panic::resume_unwind(panic),
@@ -81,12 +81,12 @@ impl Simulation {
 }
 
 /// Gives an object the status of the one that it replaces.
-fn adopt(object: &mut Object, queues: &Snapshot) -> Action {
+fn keep_status(object: &mut Object, queues: &Snapshot) -> ApplyAction {
     let is_same = match object {
         Object::ClusterQueue(new) => {
             let old = queues.cluster_queue(&new.meta.name).object.as_ref();
             let new = Arc::make_mut(new);
-            new.status = old.map(|it| it.status.clone()).unwrap_or_default();
+            new.status = old.map(|old| old.status.clone()).unwrap_or_default();
             old.map(|old| old.spec == new.spec)
         }
         Object::LocalQueue(new) => {
@@ -95,34 +95,39 @@ fn adopt(object: &mut Object, queues: &Snapshot) -> Action {
                 namespace.local_queues.get(&new.meta.name),
                 Arc::make_mut(new),
             );
-            new.status = old.map(|it| it.status.clone()).unwrap_or_default();
+            new.status = old.map(|old| old.status.clone()).unwrap_or_default();
             old.map(|old| old.spec == new.spec)
         }
-        Object::Cohort(new) => (queues.cohorts.get(&new.meta.name)).map(|it| it.spec == new.spec),
-        Object::ResourceFlavor(new) => {
-            (queues.flavors.get(&new.meta.name)).map(|it| it.spec == new.spec)
-        }
-        Object::WorkloadPriorityClass(new) => {
-            (queues.priority_classes.get(&new.meta.name)).map(|value| *value == new.value)
-        }
-        _ => return Action::Apply,
+        Object::Cohort(new) => queues
+            .cohorts
+            .get(&new.meta.name)
+            .map(|old| old.spec == new.spec),
+        Object::ResourceFlavor(new) => queues
+            .flavors
+            .get(&new.meta.name)
+            .map(|old| old.spec == new.spec),
+        Object::WorkloadPriorityClass(new) => queues
+            .priority_classes
+            .get(&new.meta.name)
+            .map(|value| *value == new.value),
+        _ => return ApplyAction::Apply,
     };
     match is_same {
-        None => Action::Create,
-        Some(false) => Action::Update,
-        Some(true) => Action::Keep,
+        None => ApplyAction::Create,
+        Some(false) => ApplyAction::Update,
+        Some(true) => ApplyAction::Keep,
     }
 }
 
 /// Kueue gives the workloads of a class its new value.
-fn revalued(class: &PriorityClass, queues: &Snapshot) -> Vec<Change> {
+fn reprioritized(class: &PriorityClass, queues: &Snapshot) -> Vec<Change> {
     let entries = queues
         .namespaces
         .values()
-        .flat_map(|it| it.workloads.values());
+        .flat_map(|namespace| namespace.workloads.values());
     let members = entries.filter(|entry| {
         let named = entry.workload.shape.priority_class.as_ref();
-        named.is_some_and(|it| !it.of_pods && it.name == class.meta.name)
+        named.is_some_and(|named| !named.of_pods && named.name == class.meta.name)
     });
     let changes = members.map(|entry| {
         let mut workload = entry.workload.clone();

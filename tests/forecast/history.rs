@@ -71,7 +71,7 @@ fn a_workload_counts_once_however_often_it_is_seen() {
     let mut workloads: Vec<_> = ran(5, 8, 3000).collect();
     let mut world = behind(running("holder", 8, 0), workloads.clone());
     let before = world.forecast("ours");
-    workloads.iter().for_each(|it| world.apply(it));
+    workloads.iter().for_each(|workload| world.apply(workload));
     workloads.extend([running("holder", 8, 0), waiting("ours", 8)]);
     world.relist(&workloads);
     world.delete("ran-8-3000-0");

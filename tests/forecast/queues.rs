@@ -93,7 +93,7 @@ fn a_very_large_cohort_is_forecast_whole() {
 #[test]
 fn a_queue_learns_runtimes_from_its_whole_cohort() {
     let member = |name: &str, gpus| cluster_queue(name, gpus).with("/spec/cohortName", "all");
-    let elsewhere = ran(30, 8, 600).map(|it| it.with("/status/admission/clusterQueue", "idle-9"));
+    let elsewhere = ran(30, 8, 600).map(|job| job.with("/status/admission/clusterQueue", "idle-9"));
     let ours = [
         queue(8).with("/spec/cohortName", "all"),
         running("holder", 8, 100),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    support::{Scratch, Server, eventually_eq, objects::*, queuelens},
+    support::{Scratch, Server, eventually_eq, objects::*, queuelens, run},
     world::*,
 };
 
@@ -17,7 +17,7 @@ fn why(objects: impl Iterator<Item = Value>) -> String {
     let folder = Scratch::new();
     let file = folder.write("cluster.json", list(objects));
     let args = ["why", "ours", "-n", "a", "--from", &file];
-    String::from_utf8(queuelens().args(args).output().unwrap().stdout).unwrap()
+    run(queuelens().args(args)).ok()
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn the_demo_has_forecasts_and_exports_their_metrics() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| &it["status"]);
+        .map(|item| &item["status"]);
     let (with, without): (Vec<_>, Vec<_>) = statuses
         .filter(|status| status["reason"] == "WaitingForQuota")
         .partition(|status| status["forecast"].is_object());

@@ -39,6 +39,7 @@ fn a_job_that_joins_behind_moves_no_forecast() {
     let before = world.forecast("07");
     world.apply(&waiting("20", 2));
     world.refresh();
+    assert!(world.median("20") > world.median("07"));
     assert_eq!(world.forecast("07"), before);
 }
 

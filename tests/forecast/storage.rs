@@ -188,6 +188,7 @@ fn a_thousand_queues_share_half_a_config_map() {
         ended(random, &team, &team, 10 * index)
     });
     let (size, counts) = store(workloads.collect());
+    println!("{size} bytes");
     assert!(size <= 512 << 10, "{size}");
     assert_eq!(counts.len(), 1000);
     assert!(

@@ -36,9 +36,11 @@ impl World {
     pub fn covering(coverage: Coverage, objects: impl IntoIterator<Item = Value>) -> Self {
         let mut writer = Writer::new(Overrides::default(), coverage, Clock::Stopped(at(NOW)));
         let objects = basics().into_iter().chain(objects);
-        let mut objects: Vec<_> = objects.map(|it| decode(&it)).collect();
+        let mut objects: Vec<_> = objects.map(|object| decode(&object)).collect();
         for &kind in Kind::ALL {
-            let listed: Vec<_> = objects.extract_if(.., |it| it.kind() == kind).collect();
+            let listed: Vec<_> = objects
+                .extract_if(.., |object| object.kind() == kind)
+                .collect();
             let health = match listed.is_empty() {
                 true => Health::Absent,
                 false => Health::Live,

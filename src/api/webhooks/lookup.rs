@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::{
     model::{Change, Coverage, Health, Key, Kind, Object},
-    source::{Cluster, ClusterError},
+    source::{ClusterClient, ClusterError},
     trainjob::{self, Registry, TrainJob, Verdict, crd::is_dns_subdomain},
 };
 
@@ -23,7 +23,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Lookup {
     /// Absent when the registry holds all that there is.
-    cluster: Option<Cluster>,
+    cluster: Option<ClusterClient>,
     reads: Mutex<ReadWindow>,
 }
 
@@ -43,7 +43,7 @@ pub struct Unreadable {
 }
 
 impl Lookup {
-    pub fn new(cluster: Option<Cluster>) -> Self {
+    pub fn new(cluster: Option<ClusterClient>) -> Self {
         Self {
             cluster,
             reads: Mutex::new(ReadWindow {
@@ -107,7 +107,7 @@ impl Lookup {
 
     async fn read(
         &self,
-        cluster: &Cluster,
+        cluster: &ClusterClient,
         kind: Kind,
         key: &Key,
     ) -> Result<Option<Object>, &'static str> {

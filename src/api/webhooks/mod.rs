@@ -20,7 +20,7 @@ use self::review::{
 use super::lens::{API_VERSION, may_read};
 use crate::{
     apiserver::Caller,
-    source::Cluster,
+    source::ClusterClient,
     store::Store,
     trainjob::{self, Audience, Preview, Registry, TrainJob},
 };
@@ -52,7 +52,7 @@ struct Webhooks {
 }
 
 /// `cluster` is absent with `--from` and `--demo`.
-pub fn routes(options: WebhookOptions, store: &Arc<Store>, cluster: Option<Cluster>) -> Routes {
+pub fn routes(options: WebhookOptions, store: &Arc<Store>, cluster: Option<ClusterClient>) -> Routes {
     let hooks = Arc::new(Webhooks {
         options,
         store: Arc::clone(store),

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{History, Log, MAX_RECORDS, Outcome, Record, template::Template};
+use super::{History, Log, MAX_RECORDS, Outcome, Record, template::WorkloadTemplate};
 use crate::{forecast::Seconds, model::Name};
 
 pub const VERSION: u32 = 1;
@@ -38,26 +38,26 @@ pub enum Damage {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document<'a> {
+struct StoredHistory<'a> {
     #[serde(borrow)]
-    groups: Vec<Group<'a>>,
+    groups: Vec<StoredLog<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Group<'a> {
+struct StoredLog<'a> {
     cluster_queue: Name,
     namespace: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
     complete_since: Option<i64>,
     #[serde(borrow)]
     templates: Vec<Cow<'a, RawValue>>,
-    workloads: Vec<Row>,
+    workloads: Vec<StoredRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Row {
+struct StoredRecord {
     id: String,
     ended: i64,
     ran: Seconds,
@@ -70,9 +70,12 @@ struct Row {
 /// their oldest records.
 pub fn encode(history: &mut History) -> io::Result<Vec<u8>> {
     loop {
-        let groups = history.logs.iter().map(|(key, log)| Group::new(key, log));
+        let groups = history
+            .logs
+            .iter()
+            .map(|(key, log)| StoredLog::new(key, log));
         let groups = groups.collect::<Result<_, _>>()?;
-        let json = serde_json::to_vec(&Document { groups })?;
+        let json = serde_json::to_vec(&StoredHistory { groups })?;
         if json.len() <= MAX_JSON_BYTES {
             let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
             gzip.write_all(&json)?;
@@ -95,7 +98,7 @@ pub fn decode(bytes: &[u8]) -> Result<History, Damage> {
     if json.len() > MAX_JSON_BYTES {
         return Err(Damage::TooLarge);
     }
-    let Document { groups } = serde_json::from_slice(&json)?;
+    let StoredHistory { groups } = serde_json::from_slice(&json)?;
     let lengths = groups
         .iter()
         .map(|group| group.workloads.len().max(group.templates.len()));
@@ -113,7 +116,7 @@ pub fn decode(bytes: &[u8]) -> Result<History, Damage> {
     Ok(history)
 }
 
-impl Group<'_> {
+impl StoredLog<'_> {
     fn new((cluster_queue, namespace): &(Name, Name), log: &Log) -> serde_json::Result<Self> {
         let (mut templates, mut workloads) = (Vec::new(), Vec::new());
         let mut indexes = HashMap::default();
@@ -122,7 +125,7 @@ impl Group<'_> {
             if template == templates.len() {
                 templates.push(Cow::Owned(to_raw_value(&record.template.to_json())?));
             }
-            workloads.push(Row {
+            workloads.push(StoredRecord {
                 id: format!("{:016x}", record.id),
                 ended: record.ended,
                 ran: record.ran,
@@ -161,9 +164,9 @@ impl Group<'_> {
     }
 }
 
-fn template(json: &RawValue) -> Result<Arc<Template>, Damage> {
+fn template(json: &RawValue) -> Result<Arc<WorkloadTemplate>, Damage> {
     if json.get().len() > MAX_TEMPLATE_BYTES {
         return Err(Damage::TooLarge);
     }
-    Template::of(&serde_json::from_str(json.get())?).ok_or(Damage::Invalid("template"))
+    WorkloadTemplate::of(&serde_json::from_str(json.get())?).ok_or(Damage::Invalid("template"))
 }

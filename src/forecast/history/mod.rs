@@ -187,7 +187,7 @@ fn workloads(objects: &[Object]) -> impl Iterator<Item = &Workload> {
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::{template::Template, *};
+    use super::{template::WorkloadTemplate, *};
     use crate::model::{Meta, Shape};
 
     /// Few ids and times, so that replicas often hold the same workload, and disagree about it.
@@ -215,7 +215,7 @@ mod tests {
                             },
                             ran,
                             waited: 0,
-                            template: Template::of(&workload).unwrap(),
+                            template: WorkloadTemplate::of(&workload).unwrap(),
                         };
                         (Name::new(&(id % 3).to_string()), record)
                     }),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
-use super::template::{MAX_NAME_LENGTH, Template};
+use super::template::{MAX_NAME_LENGTH, WorkloadTemplate};
 use crate::{
     forecast::{Seconds, between},
     model::{Name, Workload},
@@ -26,7 +26,7 @@ pub(in crate::forecast) struct Record {
     pub(super) ran: Seconds,
     /// From its creation to its last admission.
     pub(super) waited: Seconds,
-    pub template: Arc<Template>,
+    pub template: Arc<WorkloadTemplate>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ impl Record {
             outcome,
             ran: between(admitted.as_second(), ended.as_second()),
             waited: between(created.as_second(), admitted.as_second()),
-            template: Template::of(workload)?,
+            template: WorkloadTemplate::of(workload)?,
         };
         Some((queue.clone(), record))
     }

@@ -21,7 +21,7 @@ const MAX_FOOTPRINT: usize = 8 << 10;
 const MAX_AFFINITY_FOOTPRINT: usize = 1 << 10;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(in crate::forecast) struct Template {
+pub(in crate::forecast) struct WorkloadTemplate {
     /// Without the fields that may name a job: labels, claims, rules about other pods and the names
     /// of pod sets. One that is too large has no pod sets.
     pub workload: Workload,
@@ -29,10 +29,10 @@ pub(in crate::forecast) struct Template {
     pub(super) footprint: usize,
 }
 
-impl Template {
+impl WorkloadTemplate {
     /// Absent if its namespace or LocalQueue has a name that none can have.
     pub(super) fn of(original: &Workload) -> Option<Arc<Self>> {
-        static TEMPLATES: Pool<Template> = Pool::new();
+        static TEMPLATES: Pool<WorkloadTemplate> = Pool::new();
 
         let meta = Meta {
             namespace: original.meta.namespace.clone(),
