@@ -119,9 +119,31 @@ impl Chain<'_> {
             .build()
             .map_err(|_| "the cluster publishes no current CA")?
             .verify_client_cert(self.leaf, self.intermediates, now)
-            .map_err(|error| error.to_string())?;
+            .map_err(|error| self.explain(&error))?;
         let (_, leaf) = parse_x509_certificate(self.leaf).map_err(|error| error.to_string())?;
         Ok(leaf)
+    }
+
+    /// Names the fix where kube-apiserver may accept a certificate that rustls cannot.
+    fn explain(&self, error: &rustls::Error) -> String {
+        use rustls::{CertificateError::*, Error::InvalidCertificate};
+
+        let leaf = parse_x509_certificate(self.leaf).map(|(_, leaf)| leaf);
+        match (error, leaf) {
+            (
+                InvalidCertificate(
+                    UnsupportedSignatureAlgorithmContext { .. }
+                    | UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
+                ),
+                _,
+            ) => "its chain has an unsupported signature, such as ECDSA with P-521 or SHA-512; \
+                  reissue it with RSA, P-256 or P-384, and SHA-256 or SHA-384"
+                .into(),
+            (InvalidCertificate(Other(_)), Ok(leaf)) if leaf.is_ca() => {
+                "it is marked CA:TRUE; reissue it with CA:FALSE".into()
+            }
+            _ => error.to_string(),
+        }
     }
 
     /// The first second at which any certificate involved starts or stops being valid.
@@ -147,4 +169,44 @@ fn texts<'a>(
     attributes: impl Iterator<Item = &'a AttributeTypeAndValue<'a>>,
 ) -> impl Iterator<Item = String> {
     attributes.filter_map(|attribute| attribute.as_str().ok().map(str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+
+    use super::*;
+
+    #[test]
+    fn a_certificate_that_only_go_accepts_is_refused_with_its_fix() {
+        let params = |is_ca| {
+            let mut params = CertificateParams::default();
+            params.is_ca = is_ca;
+            params
+        };
+        let as_ca = || params(IsCa::Ca(BasicConstraints::Unconstrained));
+        let key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap();
+        let ca = CertifiedIssuer::self_signed(as_ca(), key()).unwrap();
+        let issue =
+            |params: CertificateParams| params.signed_by(&key(), &ca).unwrap().der().to_vec();
+        let refusal = |leaf: Vec<u8>| {
+            let chain = Chain {
+                leaf: &leaf.into(),
+                intermediates: &[],
+                now: jiff::Timestamp::now().as_second(),
+            };
+            chain.verify(&[ca.der().clone()]).err()
+        };
+
+        let mut leaf = issue(params(IsCa::ExplicitNoCa));
+        assert_eq!(refusal(leaf.clone()), None);
+        assert!(refusal(issue(as_ca())).unwrap().contains("CA:FALSE"));
+
+        // ring cannot sign with SHA-512 either, but the algorithm is refused before its signature.
+        let ecdsa_with_sha384 = [0x2a, 0x86, 0x48, 0xce, 0x3d, 4, 3, 3];
+        while let Some(at) = memchr::memmem::find(&leaf, &ecdsa_with_sha384) {
+            leaf[at + 7] = 4;
+        }
+        assert!(refusal(leaf).unwrap().contains("SHA-256 or SHA-384"));
+    }
 }
