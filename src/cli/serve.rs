@@ -25,7 +25,7 @@ pub struct Args {
     server: apiserver::ServerOptions,
     #[command(flatten)]
     webhooks: webhooks::WebhookOptions,
-    /// Seconds for which each watch of the cluster runs; longer silence marks answers as stale
+    /// Seconds of silence after which a watch of the cluster is reopened; if that fails, answers are marked as stale
     #[arg(
         long,
         value_name = "SECONDS",

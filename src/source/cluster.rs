@@ -3,7 +3,7 @@
 //! Replies are split into raw objects and decoded one by one, so that a bad object costs only
 //! itself.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use base64::prelude::*;
 use futures::{AsyncBufReadExt, Stream};
@@ -25,11 +25,14 @@ use crate::model::{Change, Health, InvalidObject, KUEUE, Key, Kind, Object};
 pub(super) const PAGE_SIZE: u32 = 500;
 /// Just past the API server's own limit for a request.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
+/// How long a watch request runs. It varies, so that the kinds do not all reconnect together, and
+/// `kube` allows little more.
+const WATCH_SECONDS: RangeInclusive<u32> = 240..=290;
 
 #[derive(Clone)]
 pub struct ClusterClient {
     client: Client,
-    /// How long each watch request runs. A connection silent for longer than this has stalled.
+    /// How long a watch may be silent before it is opened again.
     pub(super) watch_timeout: Duration,
     /// Notified when a kind that was absent or forbidden can be read. CRDs and rights come in
     /// sets, so the other kinds are then worth another try.
@@ -127,7 +130,8 @@ pub(super) struct Listing {
 }
 
 impl ClusterClient {
-    pub const DEFAULT_WATCH_TIMEOUT: Duration = Duration::from_secs(30);
+    /// The API server sends a bookmark each minute.
+    pub const DEFAULT_WATCH_TIMEOUT: Duration = Duration::from_secs(70);
 
     /// The client must come from [`transport::connect`], which enforces the time limits.
     pub fn new(client: Client) -> Self {
@@ -243,7 +247,8 @@ impl ClusterClient {
     }
 
     /// The group and version in which a custom resource is stored. Any other goes through its
-    /// conversion webhook, which is slow and fails whenever the controller is down.
+    /// conversion webhook, which is slow and fails whenever the controller is down. Objects
+    /// that were last written in an earlier version need the webhook even so.
     async fn stored_version(&self, kind: Kind) -> Result<String, ClusterError> {
         use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
 
@@ -274,8 +279,26 @@ impl ClusterClient {
         endpoint: &Request,
         scope: &ListScope,
     ) -> Result<Listing, ClusterError> {
+        let paged = ListParams::default().limit(PAGE_SIZE);
+        match self.list_with(endpoint, scope, paged).await {
+            // Before Kubernetes 1.34 later pages come from etcd, where they expire and may need
+            // converting. A whole list can come from the API server's cache.
+            Err(ClusterError::Refused(status))
+                if status.code == 410 || status.message.contains("conversion webhook") =>
+            {
+                self.list_with(endpoint, scope, ListParams::default()).await
+            }
+            listing => listing,
+        }
+    }
+
+    async fn list_with(
+        &self,
+        endpoint: &Request,
+        scope: &ListScope,
+        mut params: ListParams,
+    ) -> Result<Listing, ClusterError> {
         let kind = scope.kind;
-        let mut params = ListParams::default().limit(PAGE_SIZE);
         params.field_selector = scope.field_selector();
         let (mut objects, mut skipped) = (Vec::new(), Vec::new());
         loop {
@@ -324,7 +347,7 @@ impl ClusterClient {
     ) -> Result<impl Stream<Item = std::io::Result<String>> + use<>, ClusterError> {
         let params = WatchParams {
             field_selector: scope.field_selector(),
-            timeout: Some(self.watch_timeout.as_secs() as u32),
+            timeout: Some(fastrand::u32(WATCH_SECONDS)),
             ..WatchParams::default()
         };
         let mut request = endpoint.watch(&params, resource_version)?;
@@ -396,7 +419,58 @@ fn storage_version_hash(group_version: &str, kind: Kind) -> String {
 
 #[cfg(test)]
 mod tests {
+    use kube::client::Body;
+    use serde_json::json;
+
     use super::*;
+
+    /// Lists from an API server that has three Namespaces, and fails every page but the first.
+    async fn list_with_failing_pages(code: u16, message: &'static str) -> Vec<Change> {
+        let service = tower::service_fn(move |request: http::Request<Body>| async move {
+            let query = request.uri().query().unwrap_or_default();
+            let items = ["a", "b", "c"].map(|name| json!({"metadata": {"name": name}}));
+            let (code, body) = if query.contains("continue=") {
+                (
+                    code,
+                    json!({"status": "Failure", "code": code, "message": message}),
+                )
+            } else if query.contains("limit=") {
+                (
+                    200,
+                    json!({"metadata": {"continue": "next"}, "items": items[..1]}),
+                )
+            } else {
+                (200, json!({"metadata": {}, "items": items}))
+            };
+            let body = Body::from(body.to_string().into_bytes());
+            http::Response::builder().status(code).body(body)
+        });
+        let cluster = ClusterClient::new(Client::new(service, "default"));
+        cluster.read(&Kind::Namespace.into()).await
+    }
+
+    #[tokio::test]
+    async fn a_list_that_cannot_be_paged_is_read_whole() {
+        for (code, message) in [
+            (410, "The provided continue parameter is too old"),
+            (
+                500,
+                "conversion webhook for kueue.x-k8s.io/v1beta1, Kind=Workload failed",
+            ),
+        ] {
+            let changes = list_with_failing_pages(code, message).await;
+            assert!(
+                matches!(&changes[0], Change::Replace(_, all) if all.len() == 3),
+                "{changes:?}"
+            );
+        }
+        // An API server in trouble is not asked for more.
+        let changes = list_with_failing_pages(500, "etcdserver: request timed out").await;
+        assert!(
+            matches!(changes[..], [Change::Health(_, Health::Broken(_))]),
+            "{changes:?}"
+        );
+    }
 
     #[test]
     fn hashes_versions_as_the_api_server_does() {

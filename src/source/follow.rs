@@ -140,16 +140,17 @@ impl Follower {
 
     async fn watch(&mut self, endpoint: &Request, version: &str) -> Result<(), ClusterError> {
         let mut lines = pin!(self.cluster.watch(endpoint, &self.scope, version).await?);
-        let stalled = self.cluster.watch_timeout + self.cluster.reply_timeout() / 2;
+        let silence = self.cluster.watch_timeout;
         loop {
             let is_live = self.health == Some(Health::Live);
-            match timeout(if is_live { stalled } else { SETTLED }, lines.next()).await {
+            match timeout(if is_live { silence } else { SETTLED }, lines.next()).await {
                 Ok(Some(line)) => {
                     let line = line.map_err(|error| ClusterError::Transport(error.into()))?;
                     self.handle(serde_json::from_str(&line)?).await?;
                 }
                 Ok(None) => return Ok(()),
-                Err(_) if is_live => return Err(ClusterError::Timeout),
+                // Bookmarks are not promised, so only a new watch can tell quiet from stalled.
+                Err(_) if is_live => return Ok(()),
                 Err(_) => {}
             }
             self.report(Health::Live).await;

@@ -164,6 +164,28 @@ fn a_stalled_connection_is_noticed() {
 }
 
 #[test]
+fn a_watch_runs_for_minutes_and_a_quiet_one_is_reopened_without_a_relist() {
+    let scene = Scene::new(uninstalled(), "quiet", &["--watch-timeout=5"]);
+
+    let watches = eventually("two watches of Workloads to end", || {
+        let mut requests = requests_by(scene.queue.cluster, "quiet");
+        requests.retain(|event| {
+            event["verb"] == "watch" && event["objectRef"]["resource"] == "workloads"
+        });
+        (requests.len() >= 2).then_some(requests)
+    });
+    for watch in watches {
+        let uri = watch["requestURI"].as_str().unwrap();
+        let (_, rest) = uri.split_once("timeoutSeconds=").unwrap();
+        let seconds: u32 = rest.split('&').next().unwrap().parse().unwrap();
+        assert!(seconds >= 240, "{uri}");
+    }
+    scene.change_the_queue();
+    scene.converges();
+    assert_eq!(scene.lists(), 1);
+}
+
+#[test]
 fn an_undecodable_workload_costs_only_itself() {
     let cluster = uninstalled();
     let scene = Scene::new(cluster, "undecodable", &[]);

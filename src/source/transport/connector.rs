@@ -1,6 +1,6 @@
 //! Connections to the API server: through a proxy, with TLS and a client certificate.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use http::Uri;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder, MaybeHttpsStream};
@@ -99,6 +99,10 @@ fn dialer(config: &Config, tls: ClientConfig) -> Result<Dialer, Error> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
+    // A watch may be quiet for a minute, so this is what notices a route that drops packets.
+    tcp.set_keepalive(Some(Duration::from_secs(15)));
+    tcp.set_keepalive_interval(Some(Duration::from_secs(5)));
+    tcp.set_keepalive_retries(Some(3));
     tcp.set_connect_timeout(config.connect_timeout);
     let Some(url) = &config.proxy_url else {
         let direct = tcp.map_response(MaybeHttpsStream::Http);
