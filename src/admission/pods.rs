@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Cluster, QuotaRequest};
 use crate::{
-    model::{self, Gate, Labels, Name, Reservation, Workload, pod::PodProfile},
+    model::{self, Gate, Health, Kind, Labels, Name, Reservation, Workload, pod::PodProfile},
     placement::{DomainRoom, Mirror, job_label},
     queue::{Entry, Snapshot},
 };
@@ -84,7 +84,7 @@ pub fn pod_sets(
     let workload = &entry.workload;
     let held = workload.held_quota();
     if let Some(held) = held.filter(|held| held.admitted.is_some()) {
-        return Ok(waiting_pod_sets(nodes, workload, held));
+        return Ok(waiting_pod_sets(cluster, nodes, workload, held));
     }
     if workload.shape.is_oversized {
         return Err(UnknownPods::Oversized);
@@ -118,7 +118,8 @@ pub fn pod_sets(
         let candidates = choices.into_iter().map(|(flavors, exceeds_quota)| {
             let profile = profile(&cluster.queues, workload, set, &flavors)?;
             Ok(PodCandidate {
-                uses_dra: uses_dra(&cluster.queues, set, &profile),
+                uses_dra: uses_dra(cluster, nodes, &profile)
+                    || is_renamed(&cluster.queues, set, &profile),
                 topology: placement(&cluster.queues, set, &flavors),
                 profile,
                 has_admission_check: flavors.iter().any(has_check),
@@ -139,6 +140,7 @@ pub fn pod_sets(
 
 /// An admitted workload's pods exist, and some may hold their room already.
 fn waiting_pod_sets(
+    cluster: &Cluster,
     nodes: &Mirror,
     workload: &Workload,
     held: &Reservation,
@@ -164,7 +166,7 @@ fn waiting_pod_sets(
             profile: Arc::clone(&pods[0].profile),
             exceeds_quota: false,
             has_admission_check: false,
-            uses_dra: !pods[0].profile.needs.spec.resource_claims.is_empty(),
+            uses_dra: uses_dra(cluster, nodes, &pods[0].profile),
             topology: None,
         }],
         name,
@@ -212,17 +214,29 @@ fn profile(
     ))
 }
 
-fn uses_dra(queues: &Snapshot, set: &model::PodSet, profile: &PodProfile) -> bool {
-    // Without the DeviceClasses, a device that Kueue counts under another name is the only sign.
-    let is_renamed = |resource: &Name| {
-        let recorded = set.recorded_requests.as_ref();
-        !queues.config.resources.device_class_mappings.is_empty()
-            && resource.contains('/')
-            && recorded.is_some_and(|recorded| recorded.get(resource).is_none())
+fn uses_dra(cluster: &Cluster, nodes: &Mirror, profile: &PodProfile) -> bool {
+    let coverage = &cluster.coverage;
+    let are_classes_unknown = !coverage.is_listed(Kind::DeviceClass)
+        && matches!(
+            coverage.health(Kind::DeviceClass),
+            Some(Health::Forbidden(_) | Health::Broken(_))
+        );
+    let may_be_backed = |resource: &Name| {
+        nodes.is_dra_resource(resource)
+            || (are_classes_unknown && resource.contains('/') && !nodes.any_node_lists(resource))
     };
-    let mut resources = profile.needs.requests.iter().map(|(name, _)| name);
-    !set.spec.resource_claims.is_empty()
-        || resources.any(|name| queues.device_class_of(name).is_some() || is_renamed(name))
+    let mut requests = profile.needs.requests.iter();
+    !profile.needs.spec.resource_claims.is_empty() || requests.any(|(name, _)| may_be_backed(name))
+}
+
+/// Whether Kueue counts a device under another name. Files without DeviceClasses show DRA only so.
+fn is_renamed(queues: &Snapshot, set: &model::PodSet, profile: &PodProfile) -> bool {
+    let Some(recorded) = &set.recorded_requests else {
+        return false;
+    };
+    let mut requests = profile.needs.requests.iter();
+    !queues.config.resources.device_class_mappings.is_empty()
+        && requests.any(|(name, _)| name.contains('/') && recorded.get(name).is_none())
 }
 
 fn placement(

@@ -158,7 +158,10 @@ pub async fn read(connection: &Connection, kinds: &[Kind]) -> anyhow::Result<Arc
         let cluster = &connection.cluster().await?;
         let _spinner = connection.spinner();
         let read = async |&kind| cluster.read(&ListScope::from(kind)).await;
-        writer.apply(join_all(kinds.iter().map(read)).await.into_iter().flatten());
+        // They qualify what nodes list, but an answer does not need them.
+        let classes = kinds.contains(&Kind::Node).then_some(&Kind::DeviceClass);
+        let changes = join_all(kinds.iter().chain(classes).map(read)).await;
+        writer.apply(changes.into_iter().flatten());
     }
     Ok(Store::new(writer.state()))
 }

@@ -86,6 +86,7 @@ fn caveat(coverage: &Coverage) -> Option<String> {
 }
 
 fn pod_set_fit(nodes: &Mirror, set: &PodSetCandidates, candidate: &PodCandidate) -> PodSetFit {
+    const THROUGH_DRA: &str = "its devices may come through DRA, so what nodes list proves nothing";
     let gang = nodes.gang(&candidate.profile, set.count);
     let unchecked = candidate.profile.needs.unchecked();
     let mut not_checked = unchecked.iter().map(ToString::to_string).collect_vec();
@@ -104,15 +105,17 @@ fn pod_set_fit(nodes: &Mirror, set: &PodSetCandidates, candidate: &PodCandidate)
             )
         }
         GangVerdict::Now => (NodeVerdict::Fits, sentence(&gang, set.count)),
+        GangVerdict::Later(_) if nodes.lacks_dra_resource(&gang.fit) => {
+            (NodeVerdict::NotChecked, THROUGH_DRA.into())
+        }
         GangVerdict::Later(_) => (NodeVerdict::NotNow, sentence(&gang, set.count)),
         GangVerdict::Never { .. } if candidate.has_admission_check => (
             NodeVerdict::NotChecked,
             "no current node could hold it, but its admission checks may bring others".into(),
         ),
-        GangVerdict::Never { .. } if candidate.uses_dra => (
-            NodeVerdict::NotChecked,
-            "its devices come through DRA, so what nodes list proves nothing".into(),
-        ),
+        GangVerdict::Never { .. } if candidate.uses_dra => {
+            (NodeVerdict::NotChecked, THROUGH_DRA.into())
+        }
         GangVerdict::Never { .. } => (NodeVerdict::Never, sentence(&gang, set.count)),
         GangVerdict::Unknown => (NodeVerdict::NotChecked, sentence(&gang, set.count)),
     };

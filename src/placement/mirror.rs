@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::{
     bloom::{LabelHash, PodBloom},
+    fit::PodFit,
     gang::GangCache,
     node_info::{NodeInfo, PodInfo},
     node_table::{NodeResources, NodeTable},
@@ -19,6 +20,9 @@ use crate::model::{
     node::Node,
     pod::{PersistentVolumeClaim, Pod, PodProfile, Service},
 };
+
+/// With a DeviceClass's name after it, a pod can request any class's devices without a claim.
+const DEVICE_CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 
 /// Nodes, unfinished pods and namespaces. A clone is a snapshot, and takes constant time.
 #[derive(Clone, Default)]
@@ -33,6 +37,8 @@ pub struct Mirror {
     /// Read only for the SQL tables that show them.
     pub(crate) services: OrdMap<Key, Arc<Service>>,
     pub(crate) claims: OrdMap<Key, Arc<PersistentVolumeClaim>>,
+    /// By DeviceClass, the extended resource that it backs, if any.
+    device_classes: OrdMap<Name, Option<Name>>,
     /// Worked out by the first reader, and shared by snapshots until a node changes.
     table: Arc<OnceLock<NodeTable>>,
     /// Also worked out by the first reader, but shared only until a node or a bound pod changes.
@@ -135,6 +141,21 @@ impl Mirror {
         }
     }
 
+    /// Whether DRA can meet a request for a resource on nodes that list none of it.
+    pub fn is_dra_resource(&self, resource: &Name) -> bool {
+        let mut backed = self.device_classes.values().flatten();
+        resource.starts_with(DEVICE_CLASS_PREFIX) || backed.any(|name| name == resource)
+    }
+
+    /// Whether nodes failed a fit for want of something that DRA may supply.
+    pub fn lacks_dra_resource(&self, fit: &PodFit) -> bool {
+        fit.lacking().any(|resource| self.is_dra_resource(resource))
+    }
+
+    pub fn any_node_lists(&self, resource: &Name) -> bool {
+        self.table().resource(resource).is_some()
+    }
+
     pub(crate) fn table(&self) -> &NodeTable {
         let nodes = || self.nodes().map(|(node, _)| Arc::clone(node)).collect();
         self.table.get_or_init(|| NodeTable::new(nodes()))
@@ -197,6 +218,13 @@ impl Mirror {
                 }
                 changed
             }
+            Object::DeviceClass(class) => {
+                let resource = class.spec.extended_resource_name.clone();
+                let old = self
+                    .device_classes
+                    .insert(class.meta.name.clone(), resource.clone());
+                old != Some(resource)
+            }
             Object::Service(service) => {
                 self.services
                     .insert(service.meta.key(), Arc::clone(service))
@@ -217,6 +245,7 @@ impl Mirror {
         match kind {
             Kind::Node => self.set_node(&key.name, None),
             Kind::Pod => self.set_pod(key, None),
+            Kind::DeviceClass => self.device_classes.remove(&key.name).is_some(),
             Kind::Service => self.services.remove(key).is_some(),
             Kind::PersistentVolumeClaim => self.claims.remove(key).is_some(),
             Kind::Namespace => {
@@ -232,6 +261,11 @@ impl Mirror {
             Kind::Node => self.node_infos.keys().map(Key::cluster_scoped).collect(),
             Kind::Namespace => self.namespaces.keys().map(Key::cluster_scoped).collect(),
             Kind::Pod => self.pods.keys().cloned().collect(),
+            Kind::DeviceClass => self
+                .device_classes
+                .keys()
+                .map(Key::cluster_scoped)
+                .collect(),
             Kind::Service => self.services.keys().cloned().collect(),
             Kind::PersistentVolumeClaim => self.claims.keys().cloned().collect(),
             _ => return false,

@@ -260,6 +260,8 @@ impl<'a> Planner<'a> {
         let (alone, unchecked) = (&self.alone[profile], profile.needs.unchecked());
         if !unchecked.is_empty() {
             Unplaced::Unchecked(unchecked)
+        } else if self.mirror.lacks_dra_resource(alone) {
+            Unplaced::Unchecked(vec![Unchecked::DraDevices])
         } else if alone.feasible() == 0 {
             Unplaced::NoFit(alone.clone())
         } else {

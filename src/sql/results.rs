@@ -14,7 +14,7 @@ use super::{
 use crate::{
     model::{
         Operator,
-        pod::{Pod, PodPhase, PodProfile},
+        pod::{Pod, PodPhase, PodProfile, Unchecked},
     },
     placement::{AffinityTerm, PodFit, selected_nodes, tolerated_nodes},
 };
@@ -65,10 +65,14 @@ pub fn assignment_order(context: &TableContext<'_>, rows: &mut RowWriter<'_>) ->
 pub fn pending_pods(context: &TableContext<'_>, rows: &mut RowWriter<'_>) -> Result<()> {
     for pod in context.pending() {
         let (fit, set) = &context.fits().by_profile[&*pod.profile];
-        let unchecked = pod.profile.needs.unchecked();
+        let mut unchecked = pod.profile.needs.unchecked();
+        let may_fit_more = context.mirror.lacks_dra_resource(fit);
+        if may_fit_more {
+            unchecked.push(Unchecked::DraDevices);
+        }
         let unchecked = (!unchecked.is_empty()).then(|| unchecked.iter().join(", "));
         let (count, message) = match &unchecked {
-            Some(what) if fit.feasible() > 0 => {
+            Some(what) if fit.feasible() > 0 || may_fit_more => {
                 (None, format!("Not checked: {what}. Otherwise {fit}"))
             }
             _ => (Some(integer(fit.feasible())), fit.to_string()),

@@ -266,7 +266,17 @@ fn nodes_prove_nothing_of_devices_that_come_through_dra() {
     let class =
         object("resource.k8s.io/v1", "DeviceClass", "gpu").with("/spec/extendedResourceName", GPU);
     assert!(finding([job(1, 16)]).starts_with("Never"));
-    assert!(finding([job(1, 16), class]).starts_with("NotChecked"));
+    assert!(finding([job(1, 16), class.clone()]).starts_with("NotChecked"));
+    assert!(finding([job(1, 4), class.clone()]).starts_with("NotChecked"));
+    assert!(finding([job(1, 1), class.clone()]).starts_with("Fits"));
+
+    let admitted = job(1, 16).admitted("gpus", 0);
+    let needing = |resource| pod("train-0").owned_by_job("train").needs(resource, 16);
+    assert!(finding([admitted.clone(), needing(GPU)]).starts_with("Never"));
+    assert!(finding([admitted.clone(), needing(GPU), class]).starts_with("NotChecked"));
+    let implicit = needing("deviceclass.resource.kubernetes.io/gpu");
+    assert!(finding([admitted, implicit]).starts_with("NotChecked"));
+
     let claims = json!([{"name": "gpu", "resourceClaimTemplateName": "one"}]);
     let claiming = status(
         [job(1, 1).with(&format!("{TEMPLATE}/resourceClaims"), claims)],

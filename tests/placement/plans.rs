@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 use crate::{
     fixtures::{HOST, Place, ZONE, mirror, node, pod, term, with_files},
     generate::Generator,
-    support::{Build, objects::GPU},
+    support::{
+        Build,
+        objects::{GPU, object},
+    },
 };
 
 fn plan(mirror: &Mirror) -> Plan {
@@ -134,6 +137,23 @@ fn nearly_always_packs_what_brute_force_can() {
         optimal += usize::from(placed == best);
     }
     assert!(optimal >= 190, "{optimal} of 200");
+}
+
+#[test]
+fn devices_that_dra_may_supply_are_not_said_to_be_lacking() {
+    let class =
+        object("resource.k8s.io/v1", "DeviceClass", "gpu").with("/spec/extendedResourceName", GPU);
+    let pods = [pod("gpu").needs(GPU, 1), pod("huge").needs("cpu", 5)];
+    let mut cluster = [&[node("a", 4, 0)], &pods[..]].concat();
+    assert_eq!(outcome(&cluster), "gpu:NoFit huge:NoFit");
+    cluster.push(class);
+    assert_eq!(outcome(&cluster), "gpu:NotChecked huge:NoFit");
+
+    let query = "select feasible_node_count, not_checked from pending_pods order by pod_name";
+    assert_eq!(
+        with_files(cluster, &["sql", "-o", "csv", query]).ok(),
+        "feasible_node_count,not_checked\n,DRA devices\n0,\n"
+    );
 }
 
 #[test]

@@ -43,6 +43,8 @@ pub struct HostPort {
 pub enum Unchecked {
     Volumes,
     ResourceClaims,
+    /// Extended resources that a DeviceClass backs.
+    DraDevices,
 }
 
 impl PodProfile {
@@ -209,6 +211,7 @@ impl fmt::Display for Unchecked {
         f.write_str(match self {
             Self::Volumes => "volumes",
             Self::ResourceClaims => "DRA claims",
+            Self::DraDevices => "DRA devices",
         })
     }
 }
