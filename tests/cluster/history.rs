@@ -10,6 +10,8 @@ use crate::support::{Cluster, Server, User, eventually, eventually_eq};
 /// So that only a start and a shutdown sync.
 const RARELY: &str = "--history-sync-period=24h";
 const OFTEN: &str = "--history-sync-period=1s";
+/// The cluster has none, and a job that fits no node gets no forecast.
+const NO_NODES: &str = "--no-nodes";
 
 /// A queue in which the job `ours` waits for one that has run for 1,000 seconds.
 struct Scene {
@@ -76,25 +78,30 @@ impl Scene {
 
     fn start(&self, period: &str) -> Server {
         let flag = format!("--history-config-map={}/history", self.name);
-        Server::starting(self.cluster, &self.account, &[&flag, period]).ready()
+        Server::starting(self.cluster, &self.account, &[&flag, period, NO_NODES]).ready()
     }
 
     fn forecast(&self, server: &Server) -> Value {
+        self.status(server)["forecast"].take()
+    }
+
+    fn status(&self, server: &Server) -> Value {
         let path = format!(
             "/apis/{LENS}/namespaces/{}/pendingworkloads/ours",
             self.name
         );
-        as_master(self.cluster, server).get(&path).json()["status"]["forecast"].take()
+        as_master(self.cluster, server).get(&path).json()["status"].take()
     }
 
     #[track_caller]
     fn until_learned(&self, server: &Server, count: usize) {
         eventually(&format!("a forecast from {count} workloads"), || {
-            let basis = self.forecast(server)["basis"].to_string();
+            let status = self.status(server);
+            let basis = status["forecast"]["basis"].to_string();
             if basis.contains(&format!(" {count} finished")) {
                 Ok(())
             } else {
-                Err(basis)
+                Err(format!("{basis}, {}", status["noForecast"]))
             }
         });
     }
@@ -123,7 +130,7 @@ fn stop(server: Server) {
 #[test]
 fn a_shutdown_saves_the_forecasts_for_the_next_start() {
     let scene = Scene::with_config_map("history-restart");
-    let (first, witness) = (scene.start(RARELY), Server::on(scene.cluster, &[]));
+    let (first, witness) = (scene.start(RARELY), Server::on(scene.cluster, &[NO_NODES]));
     scene.until_state(&first, "synced");
     scene.finish(&["a", "b", "c", "d", "e"]);
     scene.until_learned(&first, 5);
