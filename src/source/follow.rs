@@ -36,7 +36,7 @@ impl ClusterClient {
             scope,
             changes: changes.clone(),
             health: None,
-            resume: None,
+            next: Step::List,
         };
         tokio::select! {
             () = follower.run() => {}
@@ -50,8 +50,17 @@ struct Follower {
     scope: ListScope,
     changes: mpsc::Sender<Vec<Change>>,
     health: Option<Health>,
-    /// Where to watch, and from which resource version. Without it the next step is a list.
-    resume: Option<(Request, String)>,
+    next: Step,
+}
+
+#[derive(Clone)]
+enum Step {
+    List,
+    /// From this resource version on.
+    Watch {
+        endpoint: Request,
+        version: String,
+    },
 }
 
 #[derive(Deserialize)]
@@ -75,12 +84,12 @@ impl Follower {
     async fn run(&mut self) {
         let mut delay = FIRST_DELAY;
         loop {
-            let outcome = match self.resume.clone() {
-                None => match self.list().await {
+            let outcome = match self.next.clone() {
+                Step::List => match self.list().await {
                     Ok(()) => continue,
                     Err(error) => Err(error),
                 },
-                Some((endpoint, version)) => {
+                Step::Watch { endpoint, version } => {
                     let started = Instant::now();
                     let outcome = self.watch(&endpoint, &version).await;
                     // Only a watch that lasted resets the delay, so no cycle of failures is tight.
@@ -132,7 +141,8 @@ impl Follower {
         }
         let endpoint = self.cluster.locate(&self.scope).await?;
         let listing = self.cluster.list(&endpoint, &self.scope).await?;
-        self.resume = Some((endpoint, listing.resource_version));
+        let version = listing.resource_version;
+        self.next = Step::Watch { endpoint, version };
         self.send(listing.changes).await;
         self.report(Health::Live).await;
         Ok(())
@@ -177,7 +187,7 @@ impl Follower {
             },
         };
         let WithMetadata::<ListMeta> { metadata } = serde_json::from_str(json)?;
-        if let Some((_, version)) = &mut self.resume {
+        if let Step::Watch { version, .. } = &mut self.next {
             *version = metadata.resource_version;
         }
         self.send(changes).await;
@@ -194,9 +204,9 @@ impl Follower {
             ClusterError::Absent => false,
             _ => true,
         };
-        let was_watching = self.resume.is_some();
+        let was_watching = matches!(self.next, Step::Watch { .. });
         if !can_resume {
-            self.resume = None;
+            self.next = Step::List;
         }
         let health = match self.scope.health(error) {
             // Perhaps only this version is gone: the list that follows will tell.
