@@ -84,7 +84,7 @@ impl Connection {
             }
             let saved = self.read_saved(jobs)?;
             omissions::warn(&self.from, &saved);
-            return self.write_saved(&saved, &[]);
+            return self.write_saved(saved, &[]);
         }
         let cluster = self.cluster().await?;
         let _spinner = self.spinner();
@@ -122,7 +122,9 @@ impl Connection {
         let existing = Owners::of(saved.workloads());
         jobs.retain(|job| !existing.has(job));
         saved.now.get_or_insert_with(Timestamp::now);
-        let state = self.write_saved(&saved, &[Kind::Node, Kind::Pod])?.state();
+        let state = self
+            .write_saved(saved.clone(), &[Kind::Node, Kind::Pod])?
+            .state();
         let mut submitter = Submitter::new(&state, &jobs);
         // Of the others, `omissions` warns and `why` tells the cause.
         let workloads = leaders(&jobs).filter_map(|job| submitter.submit(job).ok());
@@ -137,12 +139,12 @@ impl Connection {
     }
 
     pub(super) fn load(&self, saved: &Saved) -> anyhow::Result<Arc<Store>> {
-        Ok(store(&self.write_saved(saved, &[])?))
+        Ok(store(&self.write_saved(saved.clone(), &[])?))
     }
 
-    fn write_saved(&self, saved: &Saved, unread: &[Kind]) -> anyhow::Result<Writer> {
+    fn write_saved(&self, saved: Saved, unread: &[Kind]) -> anyhow::Result<Writer> {
         let clock = Clock::Stopped(saved.now.unwrap_or_else(Timestamp::now));
-        let mut changes = saved.changes();
+        let mut changes = saved.into_changes();
         changes.retain(|change| !unread.contains(&change.kind()));
         changes.retain(|change| !self.no_nodes || !matches!(change.kind(), Kind::Node | Kind::Pod));
         let mut writer = Writer::new(self.overrides()?, Coverage::default(), clock);

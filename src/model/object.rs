@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use serde::de::DeserializeOwned;
+
 use super::{
     ClusterQueue, Cohort, ConfigMap, Deployment, DeviceClass, LimitRange, LocalQueue, Meta,
     Namespace, PriorityClass, ResourceFlavor, RuntimeClass, Topology, Workload, api_group,
@@ -28,6 +30,14 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for InvalidObject {
             .map_or(&*text, |(cause, _)| cause);
         Self(cause.to_owned())
     }
+}
+
+fn decode<T: DeserializeOwned>(json: &str) -> Result<T, InvalidObject> {
+    // Keeping track of the path is slow, so it is done only to name a fault.
+    serde_json::from_str(json).or_else(|_| {
+        let json = &mut serde_json::Deserializer::from_str(json);
+        Ok(serde_path_to_error::deserialize(json)?)
+    })
 }
 
 macro_rules! kinds {
@@ -64,9 +74,8 @@ macro_rules! kinds {
 
             /// Reads an object of this kind from its JSON.
             pub fn decode(self, json: &str) -> Result<Object, InvalidObject> {
-                let json = &mut serde_json::Deserializer::from_str(json);
                 Ok(match self {
-                    $(Self::$kind => Object::$kind(serde_path_to_error::deserialize(json).map(Arc::new)?),)*
+                    $(Self::$kind => Object::$kind(Arc::new(decode(json)?)),)*
                 })
             }
         }

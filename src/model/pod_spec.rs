@@ -214,7 +214,9 @@ impl<'de> de::Visitor<'de> for VolumeVisitor {
                         VolumeSource::Claim(fields.next_value::<ClaimSource>()?.claim_name);
                 }
                 source => {
-                    fields.next_value::<IgnoredAny>()?;
+                    if fields.next_value::<Option<IgnoredAny>>()?.is_none() {
+                        continue;
+                    }
                     volume.source = match source {
                         "configMap" | "downwardAPI" | "emptyDir" | "hostPath" | "image"
                         | "projected" | "secret" => continue,

@@ -11,13 +11,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    documents::{self, FileError, Position},
+    documents::{self, FileError, FromObject, ObjectText, Position},
     fields::{self, UnknownField},
 };
 use crate::model::{Change, Health, KUEUE, Key, Kind, Manifest, Name, Object, Workload};
 
 /// The objects of some files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Saved {
     objects: BTreeMap<Kind, Vec<Object>>,
     /// Whatever may be a job, and Events.
@@ -38,7 +38,11 @@ impl Saved {
         for path in paths {
             for file in documents::files_in(path)? {
                 match documents::read(&file) {
-                    Ok(found) => found.into_iter().for_each(|it| saved.add(&file, it)),
+                    Ok(objects) => {
+                        for (position, decoded) in objects {
+                            saved.add(&file, position, decoded);
+                        }
+                    }
                     Err(error) if file != *path && is_unrelated(&file) => {
                         tracing::warn!("skipping {}", printable(&error.to_string()));
                     }
@@ -50,9 +54,13 @@ impl Saved {
             keep_last_copies(objects, |object| object.meta().key());
         }
         let mut unnamed = 0..;
-        keep_last_copies(&mut saved.manifests, |it| {
-            let number = unnamed.next().filter(|_| it.is_unnamed);
-            (it.kind.clone(), it.meta.key(), number)
+        keep_last_copies(&mut saved.manifests, |manifest| {
+            let number = if manifest.is_unnamed {
+                unnamed.next()
+            } else {
+                None
+            };
+            (manifest.kind.clone(), manifest.meta.key(), number)
         });
         if let Some(mut workloads) = saved.objects.remove(&Kind::Workload) {
             for (number, object) in workloads.iter_mut().enumerate() {
@@ -67,13 +75,13 @@ impl Saved {
         Ok(saved)
     }
 
-    fn add(&mut self, file: &Path, (position, found): (Position, Found)) {
-        self.now = self.now.max(found.newest);
-        self.manifests.extend(found.manifest.map(|it| *it));
+    fn add(&mut self, file: &Path, position: Position, decoded: Decoded) {
+        self.now = self.now.max(decoded.newest);
+        self.manifests.extend(decoded.manifest.map(|boxed| *boxed));
         let place = || format!("{}, {position}", printable(&documents::name(file)));
-        match found.object {
+        match decoded.object {
             Some(Ok(object)) => {
-                for field in found.unknown_fields {
+                for field in decoded.unknown_fields {
                     let (kind, key) = (object.kind().name(), object.meta().key().to_string());
                     tracing::warn!("{}: {kind} {key:?}: {field}", place());
                 }
@@ -106,13 +114,13 @@ impl Saved {
         })
     }
 
-    /// A `Replace` of every kind. Those of which the files hold nothing are `Absent`.
-    pub fn changes(&self) -> Vec<Change> {
+    /// A `Replace` of every kind. Those of which the files hold nothing are `Absent`. The index
+    /// takes over a Workload that nothing else holds, and has to copy any other.
+    pub fn into_changes(mut self) -> Vec<Change> {
         let mut changes = Vec::new();
         for &kind in Kind::ALL {
-            let presumed = self.presumed.iter().filter(|it| it.kind() == kind);
-            let objects = self.objects(kind).iter().chain(presumed);
-            let objects = objects.cloned().collect_vec();
+            let mut objects = self.objects.remove(&kind).unwrap_or_default();
+            objects.extend(self.presumed.extract_if(.., |object| object.kind() == kind));
             let health = if objects.is_empty() {
                 Health::Absent
             } else {
@@ -120,7 +128,7 @@ impl Saved {
             };
             changes.extend([Change::Replace(kind, objects), Change::Health(kind, health)]);
         }
-        changes.extend(self.skipped.iter().cloned());
+        changes.extend(self.skipped);
         changes
     }
 
@@ -179,9 +187,9 @@ fn printable(text: &str) -> String {
     text.chars().map(spell).collect()
 }
 
-/// What one document gave.
+/// What one object of a file gave.
 #[derive(Default)]
-struct Found {
+struct Decoded {
     /// Absent unless it is of a [`Kind`].
     object: Option<Result<Object, Box<Invalid>>>,
     manifest: Option<Box<Manifest>>,
@@ -195,7 +203,24 @@ struct Invalid {
     cause: String,
 }
 
-impl From<Value> for Found {
+impl FromObject for Decoded {
+    /// For the kinds that come in large numbers, where they need none of [`decode`]'s defaults.
+    fn from_text(text: ObjectText<'_>) -> Option<Self> {
+        let kind = Kind::of(text.api_version, text.kind)?;
+        let is_plain_pod = kind == Kind::Pod && !text.json.contains(KUEUE);
+        if !(matches!(kind, Kind::Workload | Kind::Node) || is_plain_pod) {
+            return None;
+        }
+        let object = kind.decode(text.json).ok()?;
+        (object.meta().namespace.is_empty() != kind.is_namespaced()).then(|| Self {
+            object: Some(Ok(object)),
+            newest: text.summary.newest_time(),
+            ..Self::default()
+        })
+    }
+}
+
+impl From<Value> for Decoded {
     fn from(mut value: Value) -> Self {
         let name = value["kind"].as_str().unwrap_or_default();
         let api_version = value["apiVersion"].as_str();
@@ -291,4 +316,35 @@ fn newest_time(object: &Value) -> Option<Timestamp> {
         .chain([&object["metadata"]["creationTimestamp"]])
         .filter_map(|time| time.as_str()?.parse().ok())
         .max()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_and_values_decode_alike() {
+        let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+        let describe = |decoded: Decoded| {
+            let object = decoded.object.map(Result::ok);
+            format!("{object:?} {:?} {:?}", decoded.newest, decoded.manifest)
+        };
+        let mut compared = 0;
+        for file in documents::files_in(&cases).unwrap() {
+            // A few cases are about files that do not parse.
+            let Ok(values) = documents::read::<Value>(&file) else {
+                continue;
+            };
+            let decoded = documents::read::<Decoded>(&file).unwrap();
+            for ((_, value), (position, decoded)) in values.into_iter().zip_eq(decoded) {
+                // A generated name differs each time.
+                if value["metadata"]["name"].is_string() {
+                    let (found, expected) = (describe(decoded), describe(value.into()));
+                    assert_eq!(found, expected, "{}, {position}", file.display());
+                    compared += 1;
+                }
+            }
+        }
+        assert!(compared > 500, "{compared}");
+    }
 }

@@ -2,11 +2,10 @@
 
 mod cluster;
 pub mod documents;
-pub mod fields;
+pub(crate) mod fields;
 mod files;
 mod follow;
 mod records;
-mod syntax;
 pub mod transport;
 
 pub use self::{
