@@ -52,7 +52,11 @@ struct Webhooks {
 }
 
 /// `cluster` is absent with `--from` and `--demo`.
-pub fn routes(options: WebhookOptions, store: &Arc<Store>, cluster: Option<ClusterClient>) -> Routes {
+pub fn routes(
+    options: WebhookOptions,
+    store: &Arc<Store>,
+    cluster: Option<ClusterClient>,
+) -> Routes {
     let hooks = Arc::new(Webhooks {
         options,
         store: Arc::clone(store),
