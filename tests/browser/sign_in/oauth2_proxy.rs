@@ -96,7 +96,7 @@ fn each_user_gets_their_own_rights_with_oauth2_proxy_and_with_control_plane() {
     shows(&ana, "ana@example.com");
     assert_eq!(address(&ana), format!("{home}#/?namespace=vision"));
     // A link outlives the way through the issuer.
-    let link = format!("{home}#/jobs/speech/whisper-2");
+    let link = format!("{home}#/jobs/speech/whisper-2?namespace=speech");
     sign_in(&ben, &link, "ben");
     shows(&ben, "whisper-2");
     shows(&ben, "ben@example.com");
