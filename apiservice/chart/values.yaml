@@ -61,7 +61,7 @@ monitoring:
   # The labels by which your Prometheus selects those two.
   labels: {}
   interval: 30s
-  # The server's --metrics-top-positions. Those series name workloads.
+  # How many workloads at the head of each ClusterQueue get a series, which names them.
   topPositions: 0
 
 # One page for everyone, which shows each caller what their own token may see.

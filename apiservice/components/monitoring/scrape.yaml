@@ -63,8 +63,6 @@ spec:
       scheme: https
       path: /metrics
       interval: 30s
-      # Where a series names a namespace, it is a tenant's and not the server's.
-      honorLabels: true
       authorization:
         type: Bearer
         credentials: {name: queuelens-metrics-reader, key: token}

@@ -160,6 +160,7 @@ fn bad_values_are_refused_by_name_with_helm() {
         ("replicas=0", "replicas"),
         ("kueueNamespace=Kueue", "kueueNamespace"),
         ("monitoring.interval=30", "interval"),
+        ("monitoring.topPositions=1001", "topPositions"),
         ("hostNetwork=true", "port 10250 is the kubelet's"),
         (
             "dashboard.enabled=true,dashboard.ingress.enabled=true",

@@ -44,7 +44,6 @@ fn job(cluster: &Cluster, endpoint: &Value, port: u16, folder: &Scratch) -> Valu
         "scrape_interval": endpoint["interval"],
         "scheme": endpoint["scheme"],
         "metrics_path": endpoint["path"],
-        "honor_labels": endpoint["honorLabels"],
         "authorization": {
             "type": authorization["type"],
             "credentials_file": secret(&authorization["credentials"]),
@@ -64,7 +63,8 @@ fn the_server_is_scraped_with_helm_with_prometheus_with_kube_controller_manager(
     eventually("the operator's CRDs", || {
         (cluster.kubectl(&["get", "servicemonitors,prometheusrules"])).result()
     });
-    rig.release("--create-namespace --set monitoring.enabled=true,monitoring.interval=2s")
+    let values = "monitoring.enabled=true,monitoring.interval=5s,monitoring.topPositions=3";
+    rig.release(&format!("--create-namespace --set {values}"))
         .ok();
     let replica = rig.roll_out(&[]);
 
@@ -100,6 +100,8 @@ fn the_server_is_scraped_with_helm_with_prometheus_with_kube_controller_manager(
     eventually_eq("the queue's length", "20", || {
         ask("query?query=queuelens_pending_workloads")["result"][0]["value"][1].clone()
     });
+    let positions = ask("query?query=queuelens_workload_position");
+    assert_eq!(positions["result"].as_array().unwrap().len(), 3);
     eventually("the scrape without a server name to fail", || {
         ask("targets").to_string().contains("IP SANs")
     });
