@@ -14,7 +14,7 @@ pub mod queues;
 pub mod simulate;
 mod spinner;
 pub mod submit;
-mod visibility;
+pub mod visibility;
 
 pub use self::{connection::Connection, load::require_queues, names::NameKind, spinner::Spinner};
 

@@ -56,7 +56,7 @@ async fn serve_user(listen: SocketAddr, connection: &Connection) -> anyhow::Resu
         // The browser that has come in is served even if nobody reads our output any more.
         let _ = output::print(&format!("For another browser, use {}\n", address(next)));
     });
-    let api = dashboard::private_api(client.inner, one_time);
+    let api = dashboard::private_api(client.with_reported_positions(), one_time);
     server.serve(api, shutdown).await;
     Ok(())
 }

@@ -11,6 +11,7 @@ use super::{
 use crate::app::{
     client::{Client, PENDING, RUNNING, Url},
     queues::QueueKind,
+    visibility::set_positions,
 };
 
 #[derive(clap::Args)]
@@ -138,11 +139,7 @@ impl Args {
         let mut list: Value = client.get(&url).await?;
         let mut all = items(&mut list);
         for item in &mut all {
-            let name = item["metadata"]["name"].as_str().unwrap_or_default();
-            if let Some(position) = positions.get(name) {
-                item["status"]["positionInClusterQueue"] = position.in_cluster_queue.into();
-                item["status"]["positionInLocalQueue"] = position.in_local_queue.into();
-            }
+            set_positions(item, &positions);
         }
         if self.all {
             all.extend(items(&mut client.get(&self.url(client, RUNNING)).await?));
