@@ -125,7 +125,7 @@ fn jumps(browser: &Browser, pending: usize) -> Samples {
     let rows = (1..JUMPS).map(|_| random.usize(..pending));
     let jump = |row: usize| {
         let action = format!(
-            "const list = document.querySelector('.scroller');
+            "const list = document.querySelector('.line');
             list.scrollTop = (list.scrollHeight - list.clientHeight) * {row} / {pending}"
         );
         let position = format!("document.querySelector('#row-{row} .position')?.textContent");
@@ -152,7 +152,7 @@ fn searches(browser: &Browser, pending: usize) -> Samples {
 fn scrolling(browser: &Browser) {
     let frames = browser.run(
         "(async () => {
-            const list = document.querySelector('.scroller');
+            const list = document.querySelector('.line');
             const frames = [];
             for (let last = await new Promise(requestAnimationFrame); frames.length < 300; ) {
                 list.scrollTop -= 100;

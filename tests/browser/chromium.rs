@@ -167,9 +167,33 @@ impl Browser {
         });
     }
 
+    /// Goes to another view of the page that is open.
+    pub fn go(&self, fragment: &str) {
+        self.run(&format!("location.hash = {}", json!(fragment)));
+    }
+
     /// Clicks, with the mouse, the first element that matches and contains `text`.
     #[track_caller]
     pub fn click(&self, selector: &str, text: &str) {
+        let at = self.point(selector, text);
+        self.click_at(at);
+    }
+
+    /// Then takes the pointer away, where it holds no row still.
+    pub fn click_at(&self, at: [f64; 2]) {
+        self.mouse("mousePressed", "left", at);
+        self.mouse("mouseReleased", "left", at);
+        self.mouse("mouseMoved", "none", [0.0, 0.0]);
+    }
+
+    fn mouse(&self, kind: &str, button: &str, [x, y]: [f64; 2]) {
+        let event = json!({"type": kind, "x": x, "y": y, "button": button, "clickCount": 1});
+        self.call("Input.dispatchMouseEvent", event);
+    }
+
+    /// Rests the pointer on the first element that matches and contains `text`, and tells where.
+    #[track_caller]
+    pub fn point(&self, selector: &str, text: &str) -> [f64; 2] {
         let (selector, text) = (json!(selector), json!(text));
         let centre = format!(
             "(() => {{
@@ -183,13 +207,10 @@ impl Browser {
             }})()"
         );
         let at = eventually(&format!("{text} in {selector} to be in reach"), || {
-            self.try_run(&centre).ok().filter(Value::is_array)
+            serde_json::from_value(self.try_run(&centre).ok()?).ok()
         });
-        for kind in ["mousePressed", "mouseReleased"] {
-            let event =
-                json!({"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1});
-            self.call("Input.dispatchMouseEvent", event);
-        }
+        self.mouse("mouseMoved", "none", at);
+        at
     }
 
     /// Presses a character, or a named key such as `Enter`.

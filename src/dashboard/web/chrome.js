@@ -2,30 +2,33 @@
 
 import * as api from "./api.js";
 import { byId, onCommit, suggest } from "./dom.js";
-import { current, href } from "./route.js";
+import { href } from "./route.js";
 
-/** @import { Route } from "./types.js" */
+/** @import { Queues, Route } from "./types.js" */
 
 const namespace = /** @type {HTMLInputElement} */ (byId("namespace"));
 const help = /** @type {HTMLDialogElement} */ (byId("help"));
 
-export function start() {
+/** @param {(namespace: string) => void} choose */
+export function start(choose) {
   document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
   byId("theme").addEventListener("click", switchTheme);
   byId("keys").addEventListener("click", () => help.showModal());
   addEventListener("keydown", press);
 
   onCommit(namespace, choose);
-  const suggestions = suggest(namespace, async () => {
-    const { items } = await api.localQueues(undefined);
-    return items.map(({ metadata }) => metadata.namespace ?? "");
-  });
-  namespace.after(suggestions);
-  // The only form in a view is the one that asks a tenant for a namespace.
+  namespace.after(suggest(namespace, api.namespaces));
+  // These elements are redrawn, so they cannot keep listeners of their own.
   byId("view").addEventListener("submit", (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (form.id !== "choose") return;
     event.preventDefault();
-    const form = new FormData(/** @type {HTMLFormElement} */ (event.target));
-    choose(String(form.get("namespace")));
+    choose(String(new FormData(form).get("namespace")).trim());
+  });
+  byId("view").addEventListener("click", async ({ target }) => {
+    if (!(target instanceof HTMLElement && target.matches(".copy"))) return;
+    await navigator.clipboard.writeText(target.previousSibling?.textContent ?? "");
+    target.textContent = "Copied";
   });
 }
 
@@ -34,10 +37,26 @@ export function show(route) {
   namespace.value = route.namespace ?? "";
   byId("home").setAttribute("href", href({ page: "overview" }));
   const isJobs = route.page === "queue" && !route.clusterQueue;
-  link("to-overview", { page: "overview" }, route.page === "overview");
   link("to-jobs", { page: "queue" }, isJobs);
-  const subject = route.job?.name ?? route.clusterQueue ?? (isJobs ? "Jobs" : route.namespace);
-  document.title = `${subject ?? "Overview"} · queuelens`;
+  for (const page of /** @type {const} */ (["overview", "cohorts", "try"])) {
+    link(`to-${page}`, { page }, route.page === page);
+  }
+  const subject = {
+    overview: route.namespace ?? "Overview",
+    queue: route.clusterQueue ?? "Jobs",
+    job: route.job?.name,
+    cohorts: "Cohorts",
+    try: "Try a job",
+  }[route.page];
+  document.title = `${subject} · queuelens`;
+}
+
+/**
+ * Cohorts are for those who may read ClusterQueues.
+ * @param {Queues} queues
+ */
+export function showRights({ cluster }) {
+  byId("to-cohorts").hidden = !cluster;
 }
 
 /**
@@ -48,15 +67,6 @@ export function show(route) {
 function link(id, route, isCurrent) {
   byId(id).setAttribute("href", href(route));
   byId(id).ariaCurrent = isCurrent ? "page" : null;
-}
-
-/** @param {string} name */
-function choose(name) {
-  const route = current();
-  api.forgetRefusals();
-  /** @type {Route} */
-  const page = route.job ? { page: "overview" } : route;
-  location.hash = href({ ...page, namespace: name.trim(), row: 0 });
 }
 
 function switchTheme() {
@@ -79,7 +89,10 @@ function press(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || help.open) return;
   const { target, key } = event;
   if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
-    if (key === "Escape") target.blur();
+    if (key !== "Escape") return;
+    // Or the browser would empty a search box without telling anyone.
+    event.preventDefault();
+    target.blur();
     return;
   }
   /** @type {Record<string, () => void>} */

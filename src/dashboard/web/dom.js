@@ -33,13 +33,33 @@ export function byId(id) {
 }
 
 /**
- * Calls back when a search box is entered, left or cleared.
+ * A text box that the browser leaves alone.
+ * @param {Attributes} attributes
+ */
+export function input(attributes) {
+  const common = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
+  return /** @type {HTMLInputElement} */ (h("input", { ...common, ...attributes }));
+}
+
+/**
+ * Calls back when a search box is entered, left or cleared. Escape takes back what was typed.
  * @param {HTMLInputElement} input
  * @param {(value: string) => void} listener
  */
 export function onCommit(input, listener) {
+  let committed = "";
+  input.addEventListener("focus", () => {
+    committed = input.value;
+  });
+  input.addEventListener("keydown", ({ key }) => {
+    if (key === "Escape") input.value = committed;
+  });
   for (const type of ["change", "search"]) {
-    input.addEventListener(type, () => listener(input.value.trim()));
+    input.addEventListener(type, () => {
+      if (input.value === committed) return;
+      committed = input.value;
+      listener(committed.trim());
+    });
   }
 }
 
@@ -61,12 +81,14 @@ export function suggest(input, fetchValues) {
 
 /**
  * Gives `parent` these children by changing only what differs, so that focus, selected text and
- * transitions survive a refresh. A child with a `data-key` keeps its element when it moves.
+ * transitions survive a refresh. A child with a `data-key` keeps its element when it moves, and
+ * in a parent with `data-steady` it does not move from under the pointer or the focus.
  * @param {Element} parent
  * @param {Child[]} children
  */
 export function patch(parent, ...children) {
-  const wanted = nodes(children);
+  const isSteady = parent.hasAttribute("data-steady");
+  const wanted = isSteady ? holdStill(parent, nodes(children)) : nodes(children);
   const wantedKeys = new Set(wanted.map(keyOf));
   const keyed = new Map();
   for (const old of [...parent.childNodes]) {
@@ -85,6 +107,24 @@ export function patch(parent, ...children) {
     else parent.insertBefore(placed, next);
   }
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
+}
+
+/**
+ * Keeps the children in their order as far as the one that the user is on, even those that are gone.
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+function holdStill(parent, wanted) {
+  const old = [...parent.children];
+  const held = old.findLastIndex((child) => child.matches(":hover, :has(:focus-visible)"));
+  const rest = new Map(wanted.map((node) => [keyOf(node), node]));
+  const kept = old.slice(0, held + 1).map((child) => {
+    const node = rest.get(keyOf(child));
+    rest.delete(keyOf(child));
+    child.classList.toggle("gone", !node);
+    return node ?? child;
+  });
+  return [...kept, ...rest.values()];
 }
 
 /**

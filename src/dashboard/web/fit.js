@@ -3,8 +3,9 @@
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { bar, card, tick } from "./parts.js";
+import { pill } from "./reasons.js";
 
-/** @import { FlavorFit, NodeVerdict, PodSetFit, ResourceFit, Workload } from "./types.js" */
+/** @import { FlavorFit, PendingStatus, PodSetFit, ResourceFit } from "./types.js" */
 
 const VERDICTS = {
   Fits: { label: "Fits", tone: "green" },
@@ -15,8 +16,8 @@ const VERDICTS = {
 /** More pods than this are drawn as a bar. */
 const MAX_PODS = 32;
 
-/** @param {Workload} workload */
-export function quotaFit({ status: { flavors = [] } }) {
+/** @param {PendingStatus} status */
+export function quotaFit({ flavors = [] }) {
   if (flavors.length === 0) return undefined;
   const names = { used: "Asked and free", short: "Missing", free: "Left over" };
   const keys = Object.entries(names).map(([name, text]) => h(`span.key.${name}`, {}, text));
@@ -56,12 +57,12 @@ function resourceFit({ name, ...quantities }) {
   );
 }
 
-/** @param {Workload} workload */
-export function nodeFit({ status: { nodes } }) {
+/** @param {PendingStatus} status */
+export function nodeFit({ nodes }) {
   if (!nodes) return undefined;
   const { verdict, message, podSets = [] } = nodes;
   const rows = podSets.map((podSet) => podSetFit(podSet, message));
-  return card("Nodes", verdictPill(verdict), h("p.finding", {}, format.sentence(message)), rows);
+  return card("Nodes", pill(VERDICTS[verdict]), h("p.finding", {}, format.sentence(message)), rows);
 }
 
 /**
@@ -89,13 +90,7 @@ function podSetFit(podSet, said) {
     h("span.subject", { title: `${name} on ${flavors.join(" and ")}` }, subject),
     drawing,
     h("span.numbers", {}, room, nodes),
-    verdictPill(verdict),
+    pill(VERDICTS[verdict]),
     verdict !== "Fits" && !said.includes(message) && h("small", {}, format.sentence(message)),
   );
-}
-
-/** @param {NodeVerdict} verdict */
-function verdictPill(verdict) {
-  const { label, tone } = VERDICTS[verdict];
-  return h(`span.pill.${tone}`, {}, label);
 }

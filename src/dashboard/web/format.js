@@ -7,6 +7,7 @@ const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {number} value */
 export function number(value) {
@@ -89,15 +90,6 @@ export function phrase({ name, value }) {
 }
 
 /**
- * The one figure that best tells the size of some requests.
- * @param {Requests} requests
- */
-export function size(requests) {
-  const [first] = asked(requests);
-  return first ? phrase(first) : "–";
-}
-
-/**
  * A length of time to two units at most: `45s`, `12m`, `3h 5m`, `2d 4h`.
  * @param {number} milliseconds
  */
@@ -141,13 +133,22 @@ export function clock(time, now) {
   return day === DAY.format(now) ? CLOCK.format(time) : `${day}, ${CLOCK.format(time)}`;
 }
 
+/** @param {number} time */
+export function moment(time) {
+  return MOMENT.format(time);
+}
+
 /**
  * The API's messages are clauses. A first word that may be a name keeps its case.
  * @param {string} text
  */
 export function sentence(text) {
-  const capitalized = text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
-  return /[.?!]$/.test(text) ? capitalized : `${capitalized}.`;
+  return /[.?!]$/.test(text) ? capitalize(text) : `${capitalize(text)}.`;
+}
+
+/** @param {string} text */
+export function capitalize(text) {
+  return text.replace(/^[a-z](?=[a-z]*[ ,:])/, (letter) => letter.toUpperCase());
 }
 
 /**

@@ -1,238 +1,228 @@
-// One job's story: where it stands, why it waits and when it may start.
+// One job, from queueing to its end.
 
 import * as api from "./api.js";
 import { h, patch } from "./dom.js";
-import { nodeFit, quotaFit } from "./fit.js";
 import * as format from "./format.js";
-import {
-  bar,
-  bullets,
-  card,
-  crumbs,
-  facts,
-  figure,
-  keyOf,
-  largestHolders,
-  shortList,
-} from "./parts.js";
-import { describe } from "./reasons.js";
-import { href } from "./route.js";
+import { card, command, crumbs, facts } from "./parts.js";
+import { pill, stage } from "./reasons.js";
+import { latest, unless } from "./request.js";
+import { current, href } from "./route.js";
+import { shortList } from "./rows.js";
+import { runningStory } from "./running.js";
 import { state } from "./states.js";
+import { neighbours, verdict, waitingStory } from "./waiting.js";
 
-/** @import { Queues, View, Workload } from "./types.js" */
+/** @import { Child, Job, View } from "./types.js" */
 
-const NEIGHBOURS = 5;
+/** @typedef {{ label: string, tone: string, at: number }} Step */
+
+const CHOICES_SHOWN = 20;
+const STEPS_SHOWN = 12;
+const ENDED = { label: "Ended", tone: "grey" };
 
 /**
- * @param {{ namespace: string, name: string }} job
+ * @param {{ namespace: string, name: string }} address The name is a Workload's or its job's.
  * @returns {View}
  */
 export function job({ namespace, name }) {
   const element = h("div.page");
-  /** Its position when the page first saw it. @type {number | undefined} */
+  /** @type {Job | undefined} */
+  let last;
+  /** Its position when the page first saw it in line. @type {number | undefined} */
   let first;
+  /** @type {Step[]} */
+  const steps = [];
+  const record = (/** @type {Step} */ step) =>
+    steps.at(-1)?.label !== step.label && steps.push(step);
+
   return {
     element,
     async refresh(queues) {
-      const workload = await api.unless(404, api.workload(namespace, name));
-      if (!workload) return patch(element, await notWaiting(namespace, name));
-      first ??= workload.status.positionInClusterQueue;
-      const now = Date.parse(workload.observedAt ?? "");
-      const [ahead, visible] = await Promise.all([
-        justAhead(workload, now),
-        api.unless(403, queues),
-      ]);
-      const { advice = [], details = [], notes = [] } = workload.status;
-      const main = [quotaFit(workload), nodeFit(workload), ahead];
-      const side = [
-        details.length > 0 && card("What is in the way", undefined, bullets(details)),
-        advice.length > 0 && card("What would help", undefined, bullets(advice)),
-        visible && holding(workload, visible),
-        notes.length > 0 && card("Notes", undefined, bullets(notes)),
-      ];
-      patch(
-        element,
-        introduction(workload, now),
-        h("div.answers", {}, place(workload, first), workAhead(workload), start(workload, now)),
-        h("div.columns", {}, h("div", {}, main), h("div", {}, side)),
-      );
+      // Every link from here must lead a tenant to what they may read.
+      if (!current().namespace && !(await api.seesAllJobs())) {
+        if (current().job) location.replace(href({ ...current(), namespace }));
+        return;
+      }
+      const { found, seesRunning } = await find(namespace, name, last?.metadata.name);
+      if (found.length > 1) return patch(element, choices(name, found));
+      const [job] = found;
+      if (!job && (!last || !seesRunning))
+        return patch(element, notFound(namespace, name, seesRunning));
+
+      const now = job ? Date.parse(job.observedAt ?? "") : Date.now();
+      record({ ...(job ? stage(job) : ENDED), at: now });
+      const side = [job && evictions(job, now), history(steps, now)];
+      last = job ?? last;
+      if (job?.kind === "PendingWorkload") {
+        const { status } = job;
+        first =
+          status.positionInClusterQueue === undefined
+            ? undefined
+            : (first ?? status.positionInClusterQueue);
+        const around = await neighbours(job, await unless("Forbidden", queues), now);
+        const story = waitingStory(status, now, {
+          first,
+          main: around.ahead,
+          side: [side, around.holders],
+        });
+        patch(element, heading(job), verdict(status, summary(job, now)), story);
+      } else if (job) {
+        first = undefined;
+        patch(element, heading(job), runningStory(job, now, summary(job, now), side));
+      } else if (last) {
+        patch(element, heading(last), ended(last, side));
+      }
     },
   };
 }
 
 /**
- * @param {Workload} workload
- * @param {number} now
+ * The Workload of that name, or else those of the job of that name. As in `why`, a kind may come
+ * before a slash.
+ * @param {string} namespace
+ * @param {string} name
+ * @param {string | undefined} known The Workload that the name has led to before.
  */
-function introduction({ metadata, status }, now) {
-  const { label, tone } = describe(status.reason);
-  const { owner } = status;
+async function find(namespace, name, known) {
+  const [own = "", kind] = name.split("/").reverse();
+  const isWorkload = !kind || kind === "workload";
+  const named = (known || isWorkload) && (await api.workload(namespace, known ?? own));
+  if (named) return { found: [named], seesRunning: true };
+
+  const filter = { namespace, owner: own };
+  const [waiting, running] = await Promise.all([
+    api.jobs(filter, 0, CHOICES_SHOWN),
+    unless("Forbidden", api.jobs({ ...filter, show: "running" }, 0, CHOICES_SHOWN)),
+  ]);
+  const found = [...waiting.items, ...(running?.items ?? [])].filter(
+    ({ status }) => own && (!kind || status.owner?.kind.toLowerCase() === kind.toLowerCase()),
+  );
+  const seesRunning = running !== undefined;
+  if (found.length !== 1 || !found[0]) return { found, seesRunning };
+  // A list leaves out the details.
+  const whole = await api.workload(namespace, found[0].metadata.name);
+  return { found: whole ? [whole] : [], seesRunning };
+}
+
+/** @param {Job} job */
+function heading({ kind, metadata: { namespace, name }, status }) {
+  const { owner, clusterQueueName: clusterQueue } = status;
+  const show = kind === "RunningWorkload" ? "running" : undefined;
   return [
-    crumbs(status.clusterQueueName),
+    crumbs(
+      [namespace, { page: "overview", namespace }],
+      [clusterQueue, { page: "queue", clusterQueue, show }],
+    ),
     h(
       "header.title",
       {},
-      h("h1", {}, metadata.name),
+      h("h1", {}, name),
       owner && h("span.tag", {}, `${owner.kind} ${owner.name}`),
     ),
-    h(
-      `section.verdict.${tone}`,
-      {},
-      h(
-        "div",
-        {},
-        h("h2", {}, label, h("code", {}, status.reason)),
-        h("p", { id: "message" }, format.sentence(status.message)),
-      ),
-      facts({
-        Namespace: metadata.namespace,
-        LocalQueue: status.localQueueName,
-        Priority: format.number(status.priority),
-        Size: format.size(status.requests),
-        Waited: format.age(metadata.creationTimestamp, now),
-      }),
-    ),
   ];
 }
 
 /**
- * @param {Workload} workload
- * @param {number | undefined} first
- */
-function place({ status }, first) {
-  const { positionInClusterQueue: ahead, pendingInClusterQueue: length = 0 } = status;
-  if (ahead === undefined) return unanswered("Place", "Not queued", "It has no place in a line.");
-
-  const gained = (first ?? ahead) - ahead;
-  const moved = `${gained > 0 ? "up" : "down"} ${format.number(Math.abs(gained))} since you opened this`;
-  const marker = h("span.marker", { style: `left: ${format.percent(ahead, length - 1)}` });
-  const local = format.number(status.positionInLocalQueue ?? 0);
-  return card(
-    "Place",
-    gained !== 0 && h(gained > 0 ? "span.change.green" : "span.change.amber", {}, moved),
-    figure(format.number(ahead), `ahead of it in ${status.clusterQueueName}`),
-    bar(length - 1, { used: ahead }, marker),
-    h("p.scale", {}, h("span", {}, "front"), h("span", {}, `${format.number(length)} queued`)),
-    h("p.quiet", {}, `${local} ahead of it in LocalQueue ${status.localQueueName}.`),
-  );
-}
-
-/** @param {Workload} workload */
-function workAhead({ status }) {
-  const [main, ...others] = format.asked(status.ahead ?? {});
-  if (!main) {
-    const text = status.ahead ? "Nothing is asked for ahead of it." : "It is in no line.";
-    return unanswered("Work ahead", "None", text);
-  }
-  const own = format.parse(status.requests[main.name]);
-  const mine = format.phrase({ name: main.name, value: own });
-  return card(
-    "Work ahead",
-    undefined,
-    figure(format.phrase(main), "asked for before it"),
-    bar(main.value + own, { ahead: main.value, used: own }),
-    h("p.scale", {}, h("span", {}, "others"), h("span", {}, `this job: ${mine}`)),
-    others.length > 0 && h("p.quiet", {}, `Also ${others.map(format.phrase).join(", ")}.`),
-  );
-}
-
-/**
- * @param {Workload} workload
+ * @param {Job} job
  * @param {number} now
  */
-function start({ status: { forecast, noForecast } }, now) {
-  if (!forecast)
-    return unanswered("Start", "No forecast", noForecast && format.sentence(noForecast));
+function summary({ metadata, status }, now) {
+  return facts({
+    Namespace: metadata.namespace,
+    LocalQueue: status.localQueueName,
+    Priority: format.number(status.priority),
+    Size: status.size,
+    Age: format.age(metadata.creationTimestamp, now),
+  });
+}
 
-  const median = Date.parse(forecast.medianStart);
-  const late = Date.parse(forecast.p90Start);
-  const whole = 1.15 * Math.max(late - now, 60_000);
-  const marker = h("span.marker", { style: `left: ${format.percent(median - now, whole)}` });
-  const bound = `9 in 10 by ${format.clock(late, now)} (${format.wait(forecast.p90Start, now)})`;
+/**
+ * @param {Job} job
+ * @param {number} now
+ */
+function evictions({ kind, status }, now) {
+  if (!status.evictions) return undefined;
+  const { count, lastTime, lastReason, lastMessage } = status.evictions;
+  const ran = kind === "PendingWorkload" && status.ranSeconds;
   return card(
-    "Start",
-    undefined,
-    figure(format.wait(forecast.medianStart, now), `even odds by ${format.clock(median, now)}`),
-    bar(whole, { early: median - now, late: late - Math.max(median, now) }, marker),
-    h("p.scale", {}, h("span", {}, "now"), h("span", {}, bound)),
-    h("p.quiet", {}, format.sentence(forecast.basis)),
+    "Evictions",
+    format.count(count, "time"),
+    facts({
+      "Last reason": lastReason,
+      When: lastTime && `${format.age(lastTime, now)} ago`,
+      "Ran for": ran ? format.span(1000 * ran) : undefined,
+    }),
+    lastMessage && h("p.more", {}, format.sentence(lastMessage)),
   );
 }
 
 /**
- * @param {string} title
- * @param {string} answer
- * @param {string | undefined} why
+ * @param {Step[]} steps
+ * @param {number} now
  */
-function unanswered(title, answer, why) {
-  return card(title, undefined, h("p.figure.quiet", {}, h("b", {}, answer)), h("p.quiet", {}, why));
+function history(steps, now) {
+  if (steps.length < 2) return undefined;
+  const step = (/** @type {Step} */ { at, ...kind }) =>
+    h("li", {}, pill(kind), h("small", {}, format.clock(at, now)));
+  return card(
+    "Since you opened this",
+    undefined,
+    h("ol.steps", {}, steps.slice(-STEPS_SHOWN).map(step)),
+  );
 }
 
 /**
- * The jobs before it in the ClusterQueue or, for a tenant, in the LocalQueue.
- * @param {Workload} workload
- * @param {number} now
+ * The API keeps nothing of a Workload that has finished, so it cannot tell how one ended.
+ * @param {Job} job As it was last seen.
+ * @param {Child} side
  */
-async function justAhead(workload, now) {
-  const { namespace } = workload.metadata;
-  const { clusterQueueName: clusterQueue, localQueueName: localQueue } = workload.status;
-  const { positionInClusterQueue = 0, positionInLocalQueue = 0 } = workload.status;
-  if (positionInClusterQueue === 0) return undefined;
-
-  const choices = [
-    { title: "Just ahead", filter: { clusterQueue }, at: positionInClusterQueue },
-    {
-      title: "Just ahead in its LocalQueue",
-      filter: { namespace, clusterQueue, localQueue },
-      at: positionInLocalQueue,
-    },
+function ended({ metadata: { namespace = "", name } }, side) {
+  const text = "It neither waits nor runs any more: it has finished, or it was deleted.";
+  const what = h("div", {}, h("h2", {}, ENDED.label), h("p", { id: "message" }, text));
+  const how = h("div.advice", {}, "To see how it ended: ", why(namespace, name));
+  return [
+    h("section.verdict.grey", {}, what, how),
+    h("div.columns", {}, h("div"), h("div", {}, side)),
   ];
-  for (const { title, filter, at } of choices.filter(({ at }) => at > 0)) {
-    const row = Math.max(0, at - NEIGHBOURS);
-    const slice = await api.unless(403, api.workloads(filter, row, at - row));
-    if (!slice) continue;
-    // The line may have moved between the two requests.
-    const self = slice.items.map(keyOf).indexOf(keyOf(workload));
-    const before = self < 0 ? slice.items : slice.items.slice(0, self);
-    const line = href({ page: "queue", namespace: undefined, ...filter, row });
-    const link = h("a", { href: line }, "Show in the line");
-    return card(title, link, shortList([...before, workload], now, workload));
-  }
-  return undefined;
 }
 
 /**
- * @param {Workload} workload
- * @param {Queues} queues
+ * @param {string} name
+ * @param {Job[]} jobs
  */
-function holding({ status }, { cluster, local, now }) {
-  const whole = cluster.find(({ metadata }) => metadata.name === status.clusterQueueName);
-  const own = local.filter((queue) => queue.status.clusterQueueName === status.clusterQueueName);
-  const queues = whole?.status.holders ? [whole] : own;
-  const holders = queues.flatMap((queue) => queue.status.holders ?? []);
-  const [main] = format.asked(status.requests);
-  if (!main || holders.length === 0) return undefined;
-
-  const total = format.sum(queues.map((queue) => queue.status.reservingWorkloads));
-  const where = queues === own ? ` in ${own[0]?.metadata.namespace}` : "";
-  const aside = `${format.count(total, "job")}${where}`;
-  return card("Holding the quota", aside, largestHolders(holders, main.name, now));
+function choices(name, jobs) {
+  const list = card("Its Workloads", undefined, shortList(jobs, latest.savedAt ?? Date.now()));
+  return [crumbs(), h("header.title", {}, h("h1", {}, name)), list];
 }
 
 /**
  * @param {string} namespace
  * @param {string} name
+ * @param {boolean} seesRunning
  */
-async function notWaiting(namespace, name) {
-  const queues = await api.unless(403, api.localQueues(namespace));
-  const holders = queues?.items.flatMap(({ status }) => status.holders ?? []);
-  const holder = holders?.find((holder) => holder.name === name);
+function notFound(namespace, name, seesRunning) {
+  const title = seesRunning ? `${name} neither waits nor runs` : `${name} is not waiting`;
+  const text = seesRunning
+    ? `It has ended, Kueue has made no Workload for it, or ${namespace} has no job of that name.`
+    : "It may have started: you may not read runningworkloads.";
   const back = h("a.button", { href: href({ page: "queue" }) }, "See the waiting jobs");
-  if (!queues || !holder) {
-    const text = `It has started or finished, or ${namespace} has no Workload of that name.`;
-    return state("search", `${name} is not waiting`, h("p", {}, text), back);
-  }
-  const held = `${format.size(holder.requests)} in ${holder.flavors.join(" and ")}`;
-  const age = format.age(holder.since, Date.parse(queues.observedAt));
-  return state("done", `${name} has started`, h("p", {}, `It has held ${held} for ${age}.`), back);
+  const ask = why(namespace, name);
+  return state(
+    "search",
+    title,
+    h("p", {}, text),
+    ask && h("p", {}, "This tells which: ", ask),
+    back,
+  );
+}
+
+/**
+ * The command that also reads jobs and finished Workloads. Anyone can write an address, so it is
+ * offered only for names that mean nothing to a shell.
+ * @param {string} namespace
+ * @param {string} name
+ */
+function why(namespace, name) {
+  const isPlain = [namespace, name].every((text) => /^[a-z0-9][a-z0-9./-]*$/i.test(text));
+  return isPlain && command(`queuelens why ${name} -n ${namespace}`);
 }

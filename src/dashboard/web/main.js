@@ -2,23 +2,24 @@
 
 import * as api from "./api.js";
 import * as chrome from "./chrome.js";
+import { cohorts } from "./cohorts.js";
 import { byId, h, patch } from "./dom.js";
-import { clock, sentence } from "./format.js";
+import { clock, moment, sentence } from "./format.js";
 import { job } from "./job.js";
 import { overview } from "./overview.js";
 import { queue } from "./queue.js";
-import { current } from "./route.js";
+import { ApiError, latest } from "./request.js";
+import { current, href } from "./route.js";
 import * as session from "./session.js";
 import { failure, loading } from "./states.js";
 import { record } from "./trend.js";
+import { tryJob } from "./try.js";
 
-/** @import { Route, View } from "./types.js" */
+/** @import { Child, Route, View } from "./types.js" */
 
 const REFRESH_MS = 2000;
 /** A hidden tab only keeps its trends going. */
 const HIDDEN_REFRESH_MS = 30_000;
-/** An idle server repeats its time for a few seconds, but never for this long. */
-const FROZEN_MS = 15_000;
 
 const main = byId("view");
 const placeholder = h("div.page");
@@ -34,19 +35,15 @@ const placeholder = h("div.page");
 /** @type {Visit} */
 let visit;
 
-/** The server's clock stands still for saved objects. */
-const serverClock = { now: 0, hasMoved: false };
-
 function open() {
   clearTimeout(visit?.timer);
   const route = current();
   visit = { route, view: viewOf(route) };
   chrome.show(route);
-  if (route.page === "queue") {
-    // The line has its own placeholders, and its search box should take keys at once.
-    main.replaceChildren(visit.view.element);
-    const target = main.querySelector(route.clusterQueue ? ".line" : "#search");
-    if (target instanceof HTMLElement) target.focus();
+  const { element, firstFocus } = visit.view;
+  if (firstFocus) {
+    main.replaceChildren(element);
+    firstFocus.focus({ preventScroll: true });
   } else {
     patch(placeholder, loading());
     main.replaceChildren(placeholder);
@@ -58,7 +55,16 @@ function open() {
 /** @param {Route} route */
 function viewOf(route) {
   if (route.job) return job(route.job);
+  if (route.page === "cohorts") return cohorts();
+  if (route.page === "try") return tryJob(route);
   return route.page === "queue" ? queue(route) : overview(route);
+}
+
+/** @param {string} namespace */
+function chooseNamespace(namespace) {
+  /** @type {Route} */
+  const route = visit.route.job ? { page: "overview" } : current();
+  location.hash = href({ ...route, namespace, row: 0, at: visit.view.place?.() });
 }
 
 /** @param {Visit} own */
@@ -66,9 +72,8 @@ async function refresh(own) {
   own.timer = undefined;
   const began = performance.now();
   const queues = api.queues(own.route.namespace).then((queues) => {
-    record([...queues.cluster, ...queues.local]);
-    serverClock.hasMoved ||= serverClock.now !== 0 && serverClock.now !== queues.now;
-    serverClock.now = queues.now;
+    record([...(queues.cluster ?? []), ...queues.local]);
+    chrome.showRights(queues);
     return queues;
   });
   const [outcome] = await Promise.allSettled([own.view.refresh(queues), queues]);
@@ -92,13 +97,16 @@ function display(element) {
 }
 
 function showFreshness() {
-  const { now, hasMoved } = serverClock;
-  const isFrozen = now !== 0 && !hasMoved && Date.now() - now > FROZEN_MS;
-  const { warnings } = api.latest;
-  const notices = warnings.map(sentence);
-  if (warnings.some((warning) => warning.includes("stale"))) showStatus("Stale", "amber", notices);
-  else if (isFrozen) showStatus("Snapshot", "grey", notices);
-  else showStatus("Live", "green", notices);
+  const { warnings, savedAt } = latest;
+  const notices = warnings.map((warning) => h("p.amber", {}, sentence(warning)));
+  if (savedAt !== undefined) {
+    const time = h("p.grey", {}, `These are saved objects, as of ${moment(savedAt)}.`);
+    showStatus("Snapshot", "grey", [time, notices]);
+  } else if (warnings.some((warning) => warning.includes("stale"))) {
+    showStatus("Stale", "amber", notices);
+  } else {
+    showStatus("Live", "green", notices);
+  }
 }
 
 /**
@@ -107,34 +115,35 @@ function showFreshness() {
  * @param {unknown} reason
  */
 function showFailure(own, reason) {
-  const error = reason instanceof api.ApiError ? reason : new api.ApiError(0, String(reason));
-  const isRefusal = error.code === 401 || error.code === 403;
-  if (own.drawnAt && !isRefusal) {
-    const since = clock(own.drawnAt, Date.now());
-    showStatus("Offline", "red", [
-      `${sentence(error.message)} This is how things stood at ${since}.`,
-    ]);
+  if (!(reason instanceof ApiError)) reportError(reason);
+  const error = reason instanceof ApiError ? reason : new ApiError("Unavailable", String(reason));
+  const isOutage = error.reason === "Unavailable";
+  if (own.drawnAt && isOutage) {
+    const since = `What you see is from ${clock(own.drawnAt, Date.now())}, and the page keeps trying.`;
+    showStatus("Offline", "red", h("p.red", {}, `${sentence(error.message)} ${since}`));
+    main.classList.add("outdated");
     return;
   }
   own.drawnAt = undefined;
   patch(placeholder, failure(error, own.route.job?.namespace ?? own.route.namespace));
   display(placeholder);
-  showStatus(isRefusal ? "No access" : "Connecting", "grey", []);
+  if (isOutage) showStatus("Offline", "red");
+  else if (error.reason === "Invalid") showFreshness();
+  else showStatus("No access", "grey");
 }
 
 /**
  * @param {string} text
  * @param {string} tone
- * @param {string[]} notices
+ * @param {Child} [notices]
  */
 function showStatus(text, tone, notices) {
   patch(byId("status"), h(`span.pill.${tone}`, {}, text));
-  const banners = notices.map((notice) => h(tone === "red" ? "p.red" : "p.amber", {}, notice));
-  patch(byId("notices"), banners);
-  main.classList.toggle("outdated", tone === "red");
+  patch(byId("notices"), notices);
+  main.classList.remove("outdated");
 }
 
-chrome.start();
+chrome.start(chooseNamespace);
 await session.start();
 addEventListener("hashchange", open);
 document.addEventListener("visibilitychange", () => {

@@ -2,15 +2,21 @@
 
 import * as api from "./api.js";
 import { h, patch } from "./dom.js";
+import { faults } from "./fixes.js";
 import * as format from "./format.js";
-import { card, figure, shortList } from "./parts.js";
-import { legend } from "./reasons.js";
+import { card, figure } from "./parts.js";
+import { unless } from "./request.js";
 import { href } from "./route.js";
-import { state } from "./states.js";
-import { backlog, lineOf, quota, quotaLegend, reasons, tags } from "./summary.js";
-import { firstSeen } from "./trend.js";
+import { shortList } from "./rows.js";
+import { state, unknownNamespace } from "./states.js";
+import { backlog, isTelling, lineOf, quota, quotaLegend, reasons, tags } from "./summary.js";
 
-/** @import { Child, Queue, Queues, ResourceQuota, Route, Slice, View } from "./types.js" */
+/** @import { Child, Filter, Queue, Queues, Route, Slice, View } from "./types.js" */
+
+/**
+ * The start of each list. One that the user may not read is absent.
+ * @typedef {{ waiting?: Slice, running?: Slice, stuck?: Slice }} Lists
+ */
 
 const JOBS_SHOWN = 6;
 
@@ -20,161 +26,174 @@ const JOBS_SHOWN = 6;
  */
 export function overview({ namespace }) {
   const element = h("div.page");
+  const list = (/** @type {Filter["show"]} */ show) =>
+    api.jobs({ namespace, show }, 0, namespace ? JOBS_SHOWN : 1);
   return {
     element,
-    async refresh(queues) {
-      const [answer, misconfigured, jobs] = await Promise.all([
-        queues,
-        // No summary counts a job whose queue does not exist.
-        api.unless(403, api.workloads({ namespace, reason: "Misconfigured" }, 0, 1)),
-        namespace ? api.workloads({ namespace }, 0, JOBS_SHOWN) : undefined,
+    async refresh(answer) {
+      // Jobs are counted by their lists, since no summary has those whose queue does not exist.
+      const [queues, waiting, running, stuck] = await Promise.all([
+        answer,
+        namespace ? list(undefined) : unless("Forbidden", list(undefined)),
+        unless("Forbidden", list("running")),
+        unless("Forbidden", list("fix")),
       ]);
-      const tiles = totals(
-        namespace ? answer.local : answer.cluster,
-        answer.now,
-        misconfigured?.total,
-      );
-      patch(
-        element,
-        namespace && jobs ? ofNamespace(namespace, tiles, answer, jobs) : ofCluster(tiles, answer),
-      );
+      const lists = { waiting, running, stuck };
+      patch(element, namespace ? ofNamespace(namespace, queues, lists) : ofCluster(queues, lists));
     },
   };
 }
 
 /**
- * @param {Child} tiles
  * @param {Queues} queues
+ * @param {Lists} lists
  */
-function ofCluster(tiles, { cluster, now }) {
-  if (cluster.length === 0) {
+function ofCluster(queues, lists) {
+  const { cluster = [] } = queues;
+  if (cluster.length === 0 && !lists.waiting?.total) {
     const text = "Queues appear here as soon as Kueue has a ClusterQueue.";
     return state("empty", "No ClusterQueues yet", h("p", {}, text));
   }
   return [
     h("header.title", {}, h("h1", {}, "Overview")),
-    tiles,
-    grid("ClusterQueues", cluster, now, quotaLegend()),
+    totals(undefined, queues, lists),
+    grid("ClusterQueues", cluster, queues),
   ];
 }
 
 /**
  * @param {string} namespace
- * @param {Child} tiles
  * @param {Queues} queues
- * @param {Slice} jobs
+ * @param {Lists} lists
  */
-function ofNamespace(namespace, tiles, { cluster, local, now }, jobs) {
-  if (local.length === 0 && jobs.total === 0) {
-    const text = "It has no LocalQueue and no waiting job. Is that the right name?";
-    return state("empty", `Nothing in ${namespace}`, h("p", {}, text));
-  }
+function ofNamespace(namespace, queues, lists) {
+  const { cluster = [], local, now } = queues;
+  const { waiting, running } = lists;
+  if (local.length === 0 && !waiting?.total && !running?.total) return unknownNamespace(namespace);
+
   const fed = new Set(local.map(({ status }) => status.clusterQueueName));
   const shared = cluster.filter(({ metadata }) => fed.has(metadata.name));
-  const all = h("a", { href: href({ page: "queue" }) }, `See all ${format.number(jobs.total)}`);
+  /** @type {(title: string, show: Filter["show"], jobs?: Slice) => Child} */
+  const first = (title, show, jobs) => {
+    if (!jobs?.total) return undefined;
+    const all = { href: href({ page: "queue", show }) };
+    return card(
+      title,
+      h("a", all, `See all ${format.number(jobs.total)}`),
+      shortList(jobs.items, now),
+    );
+  };
   return [
     h("header.title", {}, h("h1", {}, namespace), h("span.tag", {}, "namespace")),
-    tiles,
-    jobs.total > 0 && card("Waiting jobs", all, shortList(jobs.items, now)),
-    grid("LocalQueues", local, now),
-    grid("The ClusterQueues that they feed", shared, now, quotaLegend()),
+    totals(namespace, queues, lists),
+    first("Waiting jobs", undefined, waiting),
+    first("Running jobs", "running", running),
+    grid("LocalQueues", local, queues),
+    grid("The ClusterQueues that they feed", shared, queues),
   ];
 }
 
 /**
- * @param {Queue[]} queues
- * @param {number} now
- * @param {number | undefined} misconfigured
+ * @param {string | undefined} namespace
+ * @param {Queues} queues
+ * @param {Lists} lists
  */
-function totals(queues, now, misconfigured) {
+function totals(namespace, queues, { waiting, running, stuck }) {
+  const counted = namespace ? queues.local : (queues.cluster ?? []);
   const total = (/** @type {(status: Queue["status"]) => number} */ of) =>
-    format.sum(queues.map(({ status }) => of(status)));
+    format.number(format.sum(counted.map(({ status }) => of(status))));
   const queued = total((status) => status.pendingWorkloads);
-  const unqueued = total((status) => status.unqueuedWorkloads);
   const holding = total((status) => status.reservingWorkloads);
-  const stuck = {
-    Misconfigured: misconfigured ?? total(({ reasons }) => reasons.Misconfigured ?? 0),
-    NoMatchingFlavor: total(({ reasons }) => reasons.NoMatchingFlavor ?? 0),
-    ExceedsMaxQuota: total(({ reasons }) => reasons.ExceedsMaxQuota ?? 0),
-  };
   const since = (/** @type {Queue} */ { status }) => Date.parse(status.oldestPendingSince ?? "");
-  const [oldest] = queues.filter(since).sort((a, b) => since(a) - since(b));
+  const [oldest] = counted.filter(since).sort((a, b) => since(a) - since(b));
+  const longest = format.age(oldest?.status.oldestPendingSince, queues.now);
 
-  const more = unqueued > 0 ? `and ${format.number(unqueued)} not queued` : "";
-  const longest = format.age(oldest?.status.oldestPendingSince, now);
+  const { inactive } = faults({ namespace }, queues);
+  const broken = inactive.length > 0 && `and ${format.count(inactive.length, "queue")}`;
+  const gpus = gpusHeld(counted);
   return h(
     "div.totals",
     {},
-    tile("Queued", format.number(queued), more),
-    tile("Holding quota", format.number(holding), gpusHeld(queues)),
+    waiting
+      ? listTile("Waiting", undefined, waiting, `${queued} in line`)
+      : tile("In line", queued, ""),
+    running ? listTile("Running", "running", running, gpus) : tile("Holding quota", holding, gpus),
     tile("Longest wait", longest, oldest ? `in ${oldest.metadata.name}` : ""),
-    tile(
-      "Need a fix",
-      format.number(format.sum(Object.values(stuck))),
-      "",
-      legend(stuck, { page: "queue" }),
-    ),
+    stuck ? listTile("Need a fix", "fix", stuck, broken) : tile("Need a fix", "–", "not known"),
   );
 }
 
 /** @param {Queue[]} queues */
 function gpusHeld(queues) {
-  const held = queues
+  const gpus = queues
     .flatMap(({ status }) => status.flavors ?? [])
-    .flatMap(({ resources }) => resources.filter(({ name }) => format.isGpu(name)))
-    .map(({ reserved }) => format.parse(reserved));
-  return held.length > 0 ? `with ${format.count(format.sum(held), "GPU")}` : "";
+    .flatMap(({ resources }) => resources.filter(({ name }) => format.isGpu(name)));
+  if (gpus.length === 0) return "";
+  const held = format.sum(gpus.map(({ reserved }) => format.parse(reserved)));
+  const idle = format.sum(gpus.map(({ idle }) => format.parse(idle)));
+  return `${format.count(held, "GPU")} held${idle > 0 ? `, ${format.number(idle)} idle` : ""}`;
 }
 
 /**
  * @param {string} name
  * @param {string} value
  * @param {string} detail
- * @param {Child} [aside]
+ * @param {string} [link]
  */
-function tile(name, value, detail, aside) {
-  return h("div", {}, h("div", {}, h("h2", {}, name), figure(value, detail)), aside);
+function tile(name, value, detail, link) {
+  const attributes = { "data-key": name, href: link };
+  return h(link ? "a" : "div", attributes, h("h2", {}, name), figure(value, detail));
 }
 
 /**
- * Busiest first, by the backlog when the page opened, so that cards stay where they are.
- * @param {string} title
- * @param {Queue[]} queues
- * @param {number} now
- * @param {Child} [legend]
+ * Leads to the list that it counts.
+ * @param {string} name
+ * @param {Filter["show"]} show
+ * @param {Slice} jobs
+ * @param {string | false} more
  */
-function grid(title, queues, now, legend) {
-  if (queues.length === 0) return undefined;
-  const cards = queues
-    .toSorted((a, b) => firstSeen(b) - firstSeen(a))
-    .map((queue) => queueCard(queue, now));
-  const head = h("header.section", {}, h("h2", {}, title), legend);
-  return h("section", { "data-key": title }, head, h("div.grid", {}, cards));
+function listTile(name, show, { total }, more) {
+  const detail = `${total === 1 ? "job" : "jobs"}${more ? `, ${more}` : ""}`;
+  return tile(name, format.number(total), detail, href({ page: "queue", show }));
+}
+
+/**
+ * Busiest first.
+ * @param {string} title
+ * @param {Queue[]} shown
+ * @param {Queues} queues
+ */
+function grid(title, shown, queues) {
+  if (shown.length === 0) return undefined;
+  const cards = shown
+    .toSorted((a, b) => b.status.pendingWorkloads - a.status.pendingWorkloads)
+    .map((queue) => queueCard(queue, queues));
+  const flavors = shown.flatMap(({ status }) => status.flavors ?? []);
+  const head = h(
+    "header.section",
+    {},
+    h("h2", {}, title),
+    flavors.length > 0 && quotaLegend(flavors),
+  );
+  return h("section", { "data-key": title }, head, h("div.grid", { "data-steady": true }, cards));
 }
 
 /**
  * @param {Queue} queue
- * @param {number} now
+ * @param {Queues} queues
  */
-function queueCard(queue, now) {
+function queueCard(queue, queues) {
   const { metadata, status } = queue;
-  const link = h("a", { href: href(lineOf(queue)) }, metadata.name);
+  // A tenant may list only their own part of a ClusterQueue.
+  const { namespace, ...ownPart } = lineOf(queue);
+  const line = queues.seesAll ? { ...ownPart, namespace } : ownPart;
+  const link = h("a", { href: href(line) }, metadata.name);
   return h(
     "article.card.queue",
     { "data-key": metadata.name },
     h("header", {}, h("h3", {}, link), h("span.tags", {}, tags(queue))),
-    h("div", {}, backlog(queue, now)),
-    h("div.part", {}, h("h4", {}, "Why they wait"), reasons(queue)),
+    h("div", {}, backlog(queue, queues.now)),
+    h("div.part", {}, h("h4", {}, "Why they wait"), reasons(queue, queues)),
     status.flavors && h("div.part", {}, quota(status.flavors, isTelling)),
   );
-}
-
-/**
- * A flavor's main resource, and any other that is borrowed or nearly gone.
- * @param {ResourceQuota} resource
- * @param {number} index
- */
-function isTelling({ reserved, borrowed, available }, index) {
-  const isScarce = format.parse(available) < format.parse(reserved) / 10;
-  return index === 0 || isScarce || format.parse(borrowed) > 0;
 }

@@ -2,10 +2,12 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { reasonPill } from "./reasons.js";
-import { href, jobHref } from "./route.js";
+import { href } from "./route.js";
 
-/** @import { Child, Holder, Resource, Workload } from "./types.js" */
+/** @import { Child, Resource, Route } from "./types.js" */
+
+/** Advice gives a command after a colon, to the end, or else in parentheses. */
+const COMMAND = /((?<=: )kubectl .+$|(?<=\()kubectl [^)]+(?=\)))/;
 
 /**
  * @param {string} title
@@ -37,6 +39,17 @@ export function figure(value, unit) {
 }
 
 /**
+ * A card of one figure.
+ * @param {string} title
+ * @param {string} value
+ * @param {string} unit
+ * @param {Child} detail
+ */
+export function answer(title, value, unit, detail) {
+  return card(title, undefined, figure(value, unit), h("p.quiet", {}, detail));
+}
+
+/**
  * A bar of coloured parts, on a track that stands for `whole`.
  * @param {number} whole
  * @param {Record<string, number>} parts By class name.
@@ -59,88 +72,41 @@ export function tick(value, whole, title) {
   return h("span.tick", { style: `left: ${format.percent(value, whole)}`, title });
 }
 
-/** @param {string[]} lines */
-export function bullets(lines) {
-  const items = lines.map((line) => h("li", {}, format.sentence(line)));
+/**
+ * @param {string[]} lines
+ * @param {(line: string) => Child} draw
+ */
+export function bullets(lines, draw = format.sentence) {
+  const items = lines.map((line) => h("li", {}, draw(line)));
   return h("ul.bullets", {}, items);
 }
 
-/** @param {string} [clusterQueue] */
-export function crumbs(clusterQueue) {
+/**
+ * A sentence whose command can be copied and run.
+ * @param {string} text
+ */
+export function withCommand(text) {
+  const [before = "", line, ...after] = text.split(COMMAND);
+  if (!line) return format.sentence(text);
+  const rest = after.join("");
+  return [format.capitalize(before), command(line), rest && `${rest}.`];
+}
+
+/** @param {string} line */
+export function command(line) {
+  // Browsers give the clipboard only to pages on HTTPS or loopback.
+  const copy = isSecureContext && h("button.copy", { type: "button" }, "Copy");
+  return h("span.command", {}, h("code", {}, line), copy);
+}
+
+/** @param {[string | undefined, Route][]} steps Those after the overview. */
+export function crumbs(...steps) {
   const overview = h("a", { href: href({ page: "overview" }) }, "Overview");
-  const queue =
-    clusterQueue && h("a", { href: href({ page: "queue", clusterQueue }) }, clusterQueue);
-  return h("nav.crumbs", { "aria-label": "Breadcrumbs" }, overview, queue);
+  const links = steps.map(([name, route]) => name && h("a", { href: href(route) }, name));
+  return h("nav.crumbs", { "aria-label": "Breadcrumbs" }, overview, links);
 }
 
 /** @param {Resource<unknown>} resource */
 export function keyOf({ metadata }) {
   return `${metadata.namespace ?? ""}/${metadata.name}`;
-}
-
-/** @param {Workload} workload */
-export function position({ status: { positionInClusterQueue: ahead } }) {
-  if (ahead === undefined) return h("span.position.none", { title: "Not queued" }, "–");
-  const title = `${format.count(ahead, "job")} ahead`;
-  return h(ahead === 0 ? "span.position.head" : "span.position", { title }, format.number(ahead));
-}
-
-/**
- * @param {string} name
- * @param {Child} detail
- */
-export function named(name, detail) {
-  return h("span.named", {}, h("b", { title: name }, name), h("small", {}, detail));
-}
-
-/**
- * A few waiting jobs.
- * @param {Workload[]} workloads
- * @param {number} now
- * @param {Workload} [own] The one to highlight.
- */
-export function shortList(workloads, now, own) {
-  const rows = workloads.map((workload) => {
-    const { metadata, status } = workload;
-    return h(
-      "a.item",
-      { "data-key": keyOf(workload), href: jobHref(workload), "aria-current": workload === own },
-      position(workload),
-      named(metadata.name, `${metadata.namespace} · ${status.localQueueName}`),
-      reasonPill(status.reason),
-      h("span.size", {}, format.size(status.requests)),
-      h("span.when", {}, timing(workload, now)),
-    );
-  });
-  return h("div.items", {}, rows);
-}
-
-/**
- * @param {Workload} workload
- * @param {number} now
- */
-function timing({ metadata, status: { forecast } }, now) {
-  return forecast
-    ? `starts ${format.wait(forecast.medianStart, now)}`
-    : `waited ${format.age(metadata.creationTimestamp, now)}`;
-}
-
-/**
- * The jobs that hold the most of a resource.
- * @param {Holder[]} holders
- * @param {string} resource
- * @param {number} now
- */
-export function largestHolders(holders, resource, now) {
-  const held = (/** @type {Holder} */ holder) => format.parse(holder.requests[resource]);
-  const largest = holders.toSorted((a, b) => held(b) - held(a)).slice(0, 6);
-  const rows = largest.map(({ namespace, name, flavors, requests, since }) =>
-    h(
-      "div.item",
-      { "data-key": `${namespace}/${name}` },
-      named(name, `${namespace} · ${flavors.join(", ")} · ${format.age(since, now)}`),
-      h("span.size", {}, format.size(requests)),
-    ),
-  );
-  return h("div.items", {}, rows);
 }

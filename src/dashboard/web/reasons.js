@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { number, sum } from "./format.js";
 import { href } from "./route.js";
 
-/** @import { Route } from "./types.js" */
+/** @import { Job, PendingStatus, Route, RunningStatus } from "./types.js" */
 
 /** From closest to starting to furthest. */
 export const REASONS = new Map([
@@ -27,6 +27,7 @@ export const REASONS = new Map([
   ["Misconfigured", { label: "Misconfigured", tone: "red" }],
   ["NoMatchingFlavor", { label: "No matching flavor", tone: "red" }],
   ["ExceedsMaxQuota", { label: "Exceeds max quota", tone: "red" }],
+  ["Unknown", { label: "Reason unknown", tone: "grey" }],
 ]);
 
 /** @param {string} reason */
@@ -34,40 +35,52 @@ export function describe(reason) {
   return REASONS.get(reason) ?? { label: reason, tone: "grey" };
 }
 
-/** @param {string} reason */
-export function reasonPill(reason) {
-  const { label, tone } = describe(reason);
-  return h(`span.pill.${tone}`, { title: reason }, label);
+/**
+ * A waiting job's reason, which is red whenever someone has to act.
+ * @param {PendingStatus} status
+ */
+export function cause({ reason, needsAction }) {
+  return needsAction ? { ...describe(reason), tone: "red" } : describe(reason);
+}
+
+/** @param {Job} job */
+export function stage({ kind, status }) {
+  if (kind === "PendingWorkload") return cause(status);
+  return { label: status.podsChecked ? "Running" : "Admitted", tone: "green" };
+}
+
+/** @param {RunningStatus} status */
+export function risk({ preemptible }) {
+  if (preemptible === undefined) return { label: "Risk unknown", tone: "grey" };
+  return preemptible
+    ? { label: "Preemptible", tone: "amber" }
+    : { label: "Not preemptible", tone: "green" };
+}
+
+/** @param {{ label: string, tone: string }} kind */
+export function pill({ label, tone }) {
+  return h(`span.pill.${tone}`, {}, label);
 }
 
 /**
- * A stacked bar over its legend.
+ * A stacked bar over its legend, in which each entry leads to the jobs that it counts.
  * @param {Record<string, number>} counts
- * @param {Route} line
+ * @param {Route | undefined} line Absent if the user may not list them all.
  */
 export function breakdown(counts, line) {
   const total = sum(Object.values(counts));
   const segments = inOrder(counts).map(({ reason, jobs, tone }) =>
     h(`i.${tone}`, { "data-key": reason, style: `flex-grow: ${(100 * jobs) / total}` }),
   );
-  return [h("div.stack", {}, segments), legend(counts, line)];
-}
-
-/**
- * Each entry leads to the jobs that it counts.
- * @param {Record<string, number>} counts
- * @param {Route} line
- */
-export function legend(counts, line) {
   const keys = inOrder(counts).map(({ reason, jobs, label, tone }) =>
     h(
-      `a.key.${tone}`,
-      { "data-key": reason, href: href({ ...line, reason }), title: reason },
+      `${line ? "a" : "span"}.key.${tone}`,
+      { "data-key": reason, href: line && href({ ...line, reason }), title: reason },
       label,
       h("b", {}, number(jobs)),
     ),
   );
-  return h("div.legend", {}, keys);
+  return [h("div.stack", {}, segments), h("div.legend", {}, keys)];
 }
 
 /** @param {Record<string, number>} counts */

@@ -1,17 +1,32 @@
 // URLs. Everything that decides what is on screen is in the fragment, so any view can be shared.
 
-/** @import { Route, Workload } from "./types.js" */
+/** @import { Route } from "./types.js" */
 
 const FILTERS = /** @type {const} */ (["namespace", "localQueue", "reason", "search"]);
+/** What describes the job that is being tried. */
+export const DRAFT = /** @type {const} */ ([
+  "pods",
+  "gpus",
+  "cpu",
+  "memory",
+  "priority",
+  "gpuResource",
+  "nodeSelector",
+  "tolerations",
+]);
 
 /** @returns {Route} */
 export function current() {
   const [path = "", ...rest] = location.hash.slice(1).split("?");
   const query = new URLSearchParams(rest.join("?"));
   const route = pageAt(path);
-  for (const name of FILTERS) route[name] = query.get(name) || undefined;
+  for (const name of [...FILTERS, ...DRAFT]) route[name] = query.get(name) || undefined;
+  const show = query.get("show");
+  if (show === "running" || show === "fix") route.show = show;
   const row = Number(query.get("row"));
   if (Number.isSafeInteger(row) && row > 0) route.row = row;
+  const [, clusterQueue, position] = query.get("at")?.match(/^(.+):(\d+)$/) ?? [];
+  if (clusterQueue) route.at = { clusterQueue, position: Number(position) };
   return route;
 }
 
@@ -22,15 +37,16 @@ export function current() {
 export function href(route) {
   const full = { namespace: current().namespace, ...route };
   const query = new URLSearchParams();
-  for (const name of [...FILTERS, /** @type {const} */ ("row")]) {
+  for (const name of [...FILTERS, ...DRAFT, .../** @type {const} */ (["show", "row"])]) {
     if (full[name]) query.set(name, String(full[name]));
   }
+  if (route.at) query.set("at", `${route.at.clusterQueue}:${route.at.position}`);
   const path = segmentsOf(route).map(encodeURIComponent).join("/");
   return query.size > 0 ? `#/${path}?${query}` : `#/${path}`;
 }
 
-/** @param {Workload} workload */
-export function jobHref({ metadata: { namespace = "", name } }) {
+/** @param {{ namespace?: string, name: string }} job */
+export function jobHref({ namespace = "", name }) {
   return href({ page: "job", job: { namespace, name } });
 }
 
@@ -47,10 +63,12 @@ export function amend(change) {
  * @returns {Route}
  */
 function pageAt(path) {
-  const [, section, first, second] = path.split("/").map(decode);
+  const [, section, first, ...rest] = path.split("/").map(decode);
+  const name = rest.join("/");
   if (section === "queues" && first) return { page: "queue", clusterQueue: first };
+  if (section === "cohorts" || section === "try") return { page: section };
   if (section !== "jobs") return { page: "overview" };
-  if (first && second) return { page: "job", job: { namespace: first, name: second } };
+  if (first && name) return { page: "job", job: { namespace: first, name } };
   return { page: "queue" };
 }
 
@@ -58,6 +76,7 @@ function pageAt(path) {
 function segmentsOf({ page, clusterQueue, job }) {
   if (job) return ["jobs", job.namespace, job.name];
   if (page === "overview") return [];
+  if (page !== "queue") return [page];
   return clusterQueue ? ["queues", clusterQueue] : ["jobs"];
 }
 

@@ -1,9 +1,9 @@
 // What the page shows when it has nothing else to show.
 
-import { h, svg } from "./dom.js";
+import { h, input, svg } from "./dom.js";
 import { sentence } from "./format.js";
 
-/** @import { ApiError } from "./api.js" */
+/** @import { ApiError } from "./request.js" */
 /** @import { Child } from "./types.js" */
 
 const ICONS = {
@@ -35,35 +35,43 @@ export function loading() {
  * @param {ApiError} error
  * @param {string | undefined} namespace The one that was asked about.
  */
-export function failure({ code, message }, namespace) {
+export function failure({ reason, message }, namespace) {
   const detail = h("p.detail", {}, sentence(message));
   const explained = (/** @type {string} */ text) => [h("p", {}, text), detail];
-  switch (code) {
-    case 401:
+  switch (reason) {
+    case "Unauthorized":
       return state("lock", "The cluster does not accept your credentials", [
         explained("Log in again, then restart queuelens dashboard."),
       ]);
-    case 403: {
+    case "Forbidden": {
       const title = namespace ? `You may not read ${namespace}` : "Choose your namespace";
       const text = namespace
         ? "Ask an administrator for access, or choose a namespace of yours."
         : "You may not read the whole cluster. In your own namespace, jobs keep their true places.";
       return state("lock", title, h("p", {}, text), namespaceForm(), detail);
     }
-    case 503:
-      return state("clock", "Not ready yet", explained("This page will fill in by itself."));
+    case "Invalid":
+      return state("alert", "This address is not valid", detail);
     default:
-      return state("alert", "Cannot load the queues", explained("This page keeps trying."));
+      return state("clock", "Cannot load the queues", explained("This page keeps trying."));
   }
 }
 
+/**
+ * The API knows a namespace only by what is in it.
+ * @param {string} namespace
+ */
+export function unknownNamespace(namespace) {
+  const text = "The namespace does not exist, or it has no LocalQueue and no job.";
+  return state("empty", `Nothing is known of ${namespace}`, h("p", {}, text));
+}
+
 function namespaceForm() {
-  const input = h("input", {
+  const box = input({
     name: "namespace",
     placeholder: "Namespace",
     "aria-label": "Your namespace",
     required: true,
-    spellcheck: "false",
   });
-  return h("form", {}, input, h("button.primary", {}, "Show its jobs"));
+  return h("form", { id: "choose" }, box, h("button.primary", {}, "Show its jobs"));
 }

@@ -6,17 +6,17 @@ import { bar, facts, figure, tick } from "./parts.js";
 import { breakdown } from "./reasons.js";
 import { trend } from "./trend.js";
 
-/** @import { FlavorQuota, Queue, ResourceQuota, Route } from "./types.js" */
+/** @import { FlavorQuota, Queue, Queues, ResourceQuota, Route } from "./types.js" */
 
 /**
- * Where a queue's waiting jobs are listed.
+ * Where all the jobs that a queue counts are listed.
  * @param {Queue} queue
  * @returns {Route}
  */
 export function lineOf({ metadata: { namespace, name }, status }) {
   return namespace
-    ? { page: "queue", clusterQueue: status.clusterQueueName, localQueue: name }
-    : { page: "queue", clusterQueue: name };
+    ? { page: "queue", namespace, clusterQueue: status.clusterQueueName, localQueue: name }
+    : { page: "queue", namespace: undefined, clusterQueue: name };
 }
 
 /** @param {Queue} queue */
@@ -46,20 +46,24 @@ export function backlog(queue, now) {
     h("div.headline", {}, count, trend(queue)),
     facts({
       "Oldest wait": format.age(status.oldestPendingSince, now),
-      "Asking for": format.size(status.demand),
+      "Asking for": status.demandSize ?? "–",
       "Holding quota": format.count(status.reservingWorkloads, "job"),
     }),
   ];
 }
 
-/** @param {Queue} queue */
-export function reasons(queue) {
+/**
+ * @param {Queue} queue
+ * @param {Queues} queues
+ */
+export function reasons(queue, { seesAll }) {
+  const isListed = seesAll || queue.metadata.namespace;
   const { reasons, message } = queue.status;
   const isEmpty = Object.keys(reasons).length === 0;
   return [
     isEmpty
       ? [h("div.stack.track"), h("small", {}, "Nothing is waiting")]
-      : breakdown(reasons, lineOf(queue)),
+      : breakdown(reasons, isListed ? lineOf(queue) : undefined),
     message && h("p.notice.red", {}, format.sentence(message)),
   ];
 }
@@ -77,6 +81,16 @@ export function quota(flavors, isShown = () => true) {
 }
 
 /**
+ * A flavor's main resource, and any other that is borrowed or nearly gone.
+ * @param {ResourceQuota} resource
+ * @param {number} index
+ */
+export function isTelling({ reserved, borrowed, available }, index) {
+  const isScarce = format.parse(available) < format.parse(reserved) / 10;
+  return index === 0 || isScarce || format.parse(borrowed) > 0;
+}
+
+/**
  * @param {string} flavor
  * @param {ResourceQuota} resource
  */
@@ -85,8 +99,9 @@ function meter(flavor, resource) {
   const reserved = format.parse(resource.reserved);
   const borrowed = format.parse(resource.borrowed);
   const free = format.parse(resource.available);
-  const whole = Math.max(nominal, reserved + free);
-  const lent = whole - reserved - free;
+  const lent = format.parse(resource.lent);
+  const idle = format.parse(resource.idle);
+  const whole = Math.max(nominal, reserved + free + lent);
   const amount = (/** @type {number} */ value) => format.amount(resource.name, value);
 
   const title = h(
@@ -100,15 +115,34 @@ function meter(flavor, resource) {
     {},
     h("span", {}, h("b", {}, amount(reserved)), ` of ${amount(nominal)}`),
     borrowed > 0 && h("span.borrowed", {}, `${amount(borrowed)} borrowed`),
+    lent > 0 && h("span", {}, `${amount(lent)} lent`),
+    idle > 0 && h("span.idle", {}, `${amount(idle)} idle`),
     h("span", {}, `${amount(free)} free`),
   );
   const own = whole > nominal && tick(nominal, whole, "Its own quota");
-  const parts = { used: reserved - borrowed, borrowed, free, lent };
+  // What is idle is drawn first, over what is used and then over what is borrowed.
+  const used = Math.max(0, reserved - borrowed - idle);
+  const parts = { idle, used, borrowed: reserved - idle - used, free, lent };
   return h("div.meter", {}, h("div.caption", {}, title, numbers), bar(whole, parts, own));
 }
 
-export function quotaLegend() {
-  const names = { used: "Used", borrowed: "Borrowed", free: "Free", lent: "Lent" };
-  const keys = Object.entries(names).map(([name, text]) => h(`span.key.${name}`, {}, text));
-  return h("div.legend", {}, keys);
+/**
+ * Names only the colours that these flavors show.
+ * @param {FlavorQuota[]} flavors
+ */
+export function quotaLegend(flavors) {
+  const resources = flavors.flatMap(({ resources }) => resources);
+  const key = (/** @type {string} */ name, /** @type {string} */ text) =>
+    h(`span.key.${name}`, {}, text);
+  const isShown = (/** @type {"borrowed" | "idle" | "lent"} */ name) =>
+    resources.some((resource) => format.parse(resource[name]) > 0);
+  return h(
+    "div.legend",
+    {},
+    isShown("idle") && key("idle", "Held idle"),
+    key("used", "Used"),
+    isShown("borrowed") && key("borrowed", "Borrowed"),
+    key("free", "Free"),
+    isShown("lent") && key("lent", "Lent"),
+  );
 }

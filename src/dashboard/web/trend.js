@@ -3,6 +3,7 @@
 import { h, svg } from "./dom.js";
 import { number, span } from "./format.js";
 import { keyOf } from "./parts.js";
+import { latest } from "./request.js";
 
 /** @import { Queue } from "./types.js" */
 
@@ -14,6 +15,8 @@ const series = new Map();
 
 /** @param {Queue[]} queues */
 export function record(queues) {
+  // Saved objects have no trend, even if one save replaces another.
+  if (latest.savedAt !== undefined) return series.clear();
   const at = Date.now();
   for (const queue of queues) {
     const points = pointsOf(queue);
@@ -27,17 +30,10 @@ export function record(queues) {
   }
 }
 
-/**
- * The backlog when the page first saw the queue.
- * @param {Queue} queue
- */
-export function firstSeen(queue) {
-  return pointsOf(queue)[0]?.pending ?? 0;
-}
-
 /** @param {Queue} queue */
 export function trend(queue) {
   const points = pointsOf(queue);
+  if (points.length === 0) return undefined;
   const start = points[0]?.at ?? 0;
   const length = (points.at(-1)?.at ?? 0) - start;
   const values = points.map(({ pending }) => pending);
@@ -53,7 +49,7 @@ export function trend(queue) {
   });
   const path = `M${steps.join("L")}H${WIDTH}`;
 
-  const change = queue.status.pendingWorkloads - firstSeen(queue);
+  const change = queue.status.pendingWorkloads - (values[0] ?? 0);
   const moved = change === 0 ? "no change" : `${change > 0 ? "+" : "−"}${number(Math.abs(change))}`;
   const chart = svg(
     "svg",
