@@ -211,7 +211,7 @@ async function nothing(route) {
   const others =
     search && (await unless("Forbidden", api.jobs({ ...route, show: other }, 0, MATCHES_SHOWN)));
   if (others && others.total > 0) {
-    const all = h("a", { href: href({ ...route, show: other }) }, `See all ${others.total}`);
+    const all = h("a", { href: href({ ...route, show: other }) }, "Show in the list");
     const title = other ? "Running, not waiting" : "Waiting, not running";
     return card(title, all, shortList(others.items, others.now));
   }

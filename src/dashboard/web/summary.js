@@ -122,7 +122,7 @@ function meter(flavor, resource) {
   const own = whole > nominal && tick(nominal, whole, "Its own quota");
   // What is idle is drawn first, over what is used and then over what is borrowed.
   const used = Math.max(0, reserved - borrowed - idle);
-  const parts = { idle, used, borrowed: reserved - idle - used, free, lent };
+  const parts = { idle, used, borrowed: reserved - idle - used, lent, free };
   return h("div.meter", {}, h("div.caption", {}, title, numbers), bar(whole, parts, own));
 }
 

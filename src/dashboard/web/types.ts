@@ -41,6 +41,7 @@ export interface PendingStatus extends JobStatus {
   pendingInLocalQueue?: number;
   ahead?: Requests;
   reason: string;
+  reasonSource: "Derived" | "Reported";
   needsAction: boolean;
   ranSeconds?: number;
   notes?: string[];

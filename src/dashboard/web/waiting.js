@@ -87,7 +87,7 @@ function place(status, first) {
   const { positionInClusterQueue: ahead, pendingInClusterQueue: length } = status;
   const { positionInLocalQueue: local, localQueueName, clusterQueueName } = status;
   if (local === undefined) {
-    return status.reason === "Unknown"
+    return isUnplaced(status)
       ? unanswered("Place", "Unknown", "Its queue was not read.")
       : unanswered("Place", "Not queued", "It has no place in a line.");
   }
@@ -112,10 +112,18 @@ function place(status, first) {
   );
 }
 
+/**
+ * Whether its queue was not read, so that having no position says nothing.
+ * @param {PendingStatus} status
+ */
+function isUnplaced({ clusterQueueName, reason, reasonSource }) {
+  return !clusterQueueName && (reasonSource === "Reported" || reason === "Unknown");
+}
+
 /** @param {PendingStatus} status */
 function workAhead(status) {
   if (!status.ahead) {
-    return status.positionInLocalQueue === undefined && status.reason !== "Unknown"
+    return status.positionInLocalQueue === undefined && !isUnplaced(status)
       ? unanswered("Work ahead", "None", "It is in no line.")
       : unanswered("Work ahead", "Unknown", "Not every job of its ClusterQueue was read.");
   }
@@ -158,8 +166,9 @@ function start({ forecast, noForecast, needsAction }, now) {
 }
 
 /** @param {PendingStatus} status */
-function prediction({ prediction }) {
-  if (!prediction) return undefined;
+function prediction({ prediction, needsAction }) {
+  // What waiting will not start has no other outcome to predict.
+  if (!prediction || (needsAction && prediction.outcome === "Wait")) return undefined;
   const { outcome, flavors = [], victimCount, victims = [] } = prediction;
   const admits = `admit it${flavors.length > 0 ? ` in ${flavors.join(" and ")}` : ""}`;
   const text = {
