@@ -68,16 +68,19 @@ pub fn open_as(browser: &Browser, user: &User, args: &[&str]) -> Server {
     dashboard
 }
 
-/// What the viewer role gives, in one namespace.
 pub fn grant_viewer(cluster: &Cluster, user: &User, namespace: &str) {
+    cluster.grant(user, Some(namespace), &viewer());
+}
+
+/// As `queuelens-viewer`.
+pub fn viewer() -> [Value; 2] {
     let resources = [
         "pendingworkloads",
         "runningworkloads",
         "localqueuesummaries",
     ];
-    let rules = [
+    [
         rule(LENS_GROUP, &resources, &["get", "list", "watch"]),
         rule(LENS_GROUP, &["workloadpreviews"], &["create"]),
-    ];
-    cluster.grant(user, Some(namespace), &rules);
+    ]
 }

@@ -7,6 +7,7 @@ mod shared;
 
 use crate::{
     chromium::Browser,
+    fixtures::viewer,
     support::{Cluster, ClusterBuilder, Server, eventually, objects::*, queuelens},
 };
 
@@ -50,19 +51,6 @@ fn two_teams() -> ClusterBuilder {
             workload("speech", "whisper-2", "main").created(3),
             workload("vision", "resnet-2", "main").created(4),
         ])
-}
-
-/// As `queuelens-viewer`.
-fn viewer() -> [serde_json::Value; 2] {
-    let resources = [
-        "pendingworkloads",
-        "runningworkloads",
-        "localqueuesummaries",
-    ];
-    [
-        rule(LENS_GROUP, &resources, &["get", "list", "watch"]),
-        rule(LENS_GROUP, &["workloadpreviews"], &["create"]),
-    ]
 }
 
 /// The API server, and the shared dashboard as the chart runs it.

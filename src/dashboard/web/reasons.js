@@ -15,7 +15,7 @@ export const REASONS = new Map([
   ["WaitingForTopology", { label: "Waiting for topology", tone: "blue" }],
   ["WaitingForPreemptedWorkloads", { label: "Preempting", tone: "teal" }],
   ["WaitingForQuota", { label: "Waiting for quota", tone: "blue" }],
-  ["BlockedByHead", { label: "Behind the head", tone: "violet" }],
+  ["BlockedByHead", { label: "Behind the first job", tone: "violet" }],
   ["WaitingForPodsReady", { label: "Others' pods not ready", tone: "amber" }],
   ["BeingEvicted", { label: "Being evicted", tone: "amber" }],
   ["BackingOff", { label: "Backing off", tone: "amber" }],

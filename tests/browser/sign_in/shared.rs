@@ -4,7 +4,9 @@ use serde_json::json;
 
 use super::{address, assert_lacks, install, shows, two_teams, viewer};
 use crate::{
+    accessibility::assert_accessible,
     chromium::Browser,
+    fixtures::PHONE,
     support::{Server, eventually, free_port, objects::*, queuelens, run},
 };
 
@@ -75,6 +77,25 @@ fn a_token_is_asked_for_and_forgotten_with_control_plane() {
     browser.visit(&format!("http://loopback.test:{}/", dashboard.port()));
     shows(&browser, "needs HTTPS");
     assert_eq!(browser.run("document.querySelector('#token')"), json!(null));
+}
+
+#[test]
+fn the_way_in_has_no_serious_finding_with_axe_and_with_control_plane() {
+    let cluster = two_teams().start();
+    let (_server, dashboard) = install(&cluster);
+    let alice = cluster.tenant("alice");
+    cluster.grant(alice, Some("vision"), &viewer());
+
+    let browser = sign_in(&dashboard, "mistyped");
+    shows(&browser, "does not accept your token");
+    assert_accessible(&browser);
+    paste(&browser, &alice.token);
+    shows(&browser, "Choose your namespace");
+    assert_accessible(&browser);
+    browser.resize(PHONE.0, PHONE.1);
+    browser.go("/jobs/vision/resnet-2");
+    shows(&browser, "Other namespaces");
+    assert_accessible(&browser);
 }
 
 #[test]
