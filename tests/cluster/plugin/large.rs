@@ -44,7 +44,9 @@ fn only_a_job_that_waits_or_runs_is_worth_reading_every_namespace() {
         assert!(pages.iter().all(|uri| uri.contains("/namespaces/")));
     }
 
-    let (output, _) = why("last");
+    // Its namespace's page, and then each of the cluster's eleven, once.
+    let (output, pages) = why("last");
+    assert!(pages.len() <= 12, "{pages:#?}");
     assert_contains(&output.stderr, WARNING);
     assert_contains(&output.ok(), "5001st of 5001 in ClusterQueue gpus");
 }
