@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     AccountId, CohortTree, NodeId,
-    tree::{Account, FlavorResource},
+    tree::{FlavorResource, QuotaAccount},
 };
 use crate::queue::Snapshot;
 
@@ -194,7 +194,7 @@ impl Ledger {
         })
     }
 
-    pub(super) fn account(&self, account: AccountId) -> &Account {
+    pub(super) fn account(&self, account: AccountId) -> &QuotaAccount {
         &self.tree.accounts[account.0]
     }
 

@@ -1,4 +1,4 @@
-//! Kueue's scheduler: pure, and without words.
+//! Kueue's scheduler, as pure functions that return no text.
 //!
 //! A [`Hierarchy`] holds what changes only with the queues' specs, as one [`CohortTree`] for each
 //! set of queues that share quota. A [`Ledger`] adds the use of that quota, and a [`Scheduler`] the

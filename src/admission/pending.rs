@@ -84,8 +84,8 @@ pub(super) struct LastAttempt {
 }
 
 /// A place in the queue: the LocalQueue's usage, then the workload's own order.
-type Rank = (u64, SortKey);
-type SortKey = (bool, Reverse<i64>, i64, u64, u32);
+type Rank = (u64, WorkloadOrder);
+type WorkloadOrder = (bool, Reverse<i64>, i64, u64, u32);
 
 #[derive(Clone, Default)]
 pub(super) struct PendingQueue {
@@ -125,7 +125,7 @@ impl WorkloadInfo {
         }
     }
 
-    fn order(&self) -> SortKey {
+    fn order(&self) -> WorkloadOrder {
         let priority = Reverse(self.priority);
         (!self.is_sticky, priority, self.queued_at, self.uid, self.id)
     }

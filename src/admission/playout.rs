@@ -13,7 +13,7 @@ use crate::{
     queue::Entry,
 };
 
-/// In units of [`Scheduler::budget`]. It takes some tenths of a second to spend.
+/// In units of [`Scheduler::budget`]. Spending it takes some tenths of a second.
 const BUDGET: u64 = 1 << 23;
 
 pub struct Playout {

@@ -12,8 +12,8 @@ use imbl::OrdMap;
 use super::{hierarchy::ancestors, request::RequestCache};
 use crate::{
     model::{
-        ClusterQueue, ClusterQueueSpec, Config, Name, Preemption, Quantity, ResourceFlavor,
-        ResourceGroup, Strategy, Topology,
+        ClusterQueue, ClusterQueueSpec, Config, Name, Preemption, Quantity, QueueingStrategy,
+        ResourceFlavor, ResourceGroup, Topology,
     },
     queue::Snapshot,
 };
@@ -43,7 +43,7 @@ pub struct CohortTree {
     pub(super) has_taints: bool,
     queues: Vec<Arc<ClusterQueue>>,
     pub(super) nodes: Vec<TreeNode>,
-    pub(super) accounts: Vec<Account>,
+    pub(super) accounts: Vec<QuotaAccount>,
     /// Each resource and flavor, sorted.
     flavor_resources: Vec<(Name, Name)>,
 }
@@ -63,7 +63,7 @@ pub(super) struct TreeNode {
 
 /// The figures are wide, because admins write `9e18` for "unlimited" and cohorts add those up.
 #[derive(Clone)]
-pub(super) struct Account {
+pub(super) struct QuotaAccount {
     pub node: NodeId,
     pub parent: Option<AccountId>,
     pub flavor_resource: FlavorResource,
@@ -144,7 +144,7 @@ impl CohortTree {
     }
 
     pub fn is_strict(&self, queue: NodeId) -> bool {
-        self.spec(queue).queueing_strategy == Strategy::StrictFIFO
+        self.spec(queue).queueing_strategy == QueueingStrategy::StrictFIFO
     }
 
     /// The children of two queues' lowest common cohort that lead to each.
@@ -256,7 +256,7 @@ impl CohortTree {
         let start = self.accounts.len();
         let all = &self.flavor_resources;
         self.accounts
-            .extend(quotas.iter().map(|(key, quota)| Account {
+            .extend(quotas.iter().map(|(key, quota)| QuotaAccount {
                 node,
                 parent: None,
                 flavor_resource: FlavorResource(
@@ -303,7 +303,7 @@ impl CohortTree {
         }
         let mut lendable = HashMap::default();
         for at in 0..self.accounts.len() {
-            let Account { node, resource, .. } = self.accounts[at];
+            let QuotaAccount { node, resource, .. } = self.accounts[at];
             if let Some(parent) = self.parent(node) {
                 let sum = lendable.entry((parent, resource.0));
                 self.accounts[at].lendable =

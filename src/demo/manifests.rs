@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     scenario::{DemoJob, NODE_POOLS, PRIORITIES, TEAMS, Variant},
-    stage::{QuotaReservation, Stage, SubmittedJob},
+    stage::{JobStage, QuotaReservation, SubmittedJob},
 };
 use crate::{
     model::{Key, Name, digest},
@@ -28,7 +28,7 @@ impl SubmittedJob {
             conditions
                 .extend(["QuotaReserved", "Admitted"].map(|kind| condition(kind, true, kind, *at)));
         }
-        if let Stage::Pending {
+        if let JobStage::Pending {
             victims: victims @ 1..,
         } = self.stage
         {
@@ -37,12 +37,15 @@ impl SubmittedJob {
             conditions.push(denial);
         }
         if let Some((at, reason)) = self.preemptions.last()
-            && matches!(self.stage, Stage::Pending { .. } | Stage::Evicted { .. })
+            && matches!(
+                self.stage,
+                JobStage::Pending { .. } | JobStage::Evicted { .. }
+            )
         {
             conditions.push(condition("Evicted", true, "Preempted", *at));
             conditions.push(condition("Preempted", true, &format!("{reason:?}"), *at));
         }
-        if let Stage::Finished { at, .. } = self.stage {
+        if let JobStage::Finished { at, .. } = self.stage {
             conditions.push(condition("Finished", true, "Succeeded", at));
         }
         conditions

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::{
     scenario::{DemoJob, TEAMS, Team},
-    stage::{QuotaReservation, Stage, SubmittedJob},
+    stage::{JobStage, QuotaReservation, SubmittedJob},
 };
 use crate::{
     admission::{Cluster, CycleEvent, Hierarchy, Precision, Scheduler},
@@ -118,7 +118,8 @@ impl Demo {
     }
 
     fn tick(&mut self, now: Timestamp) {
-        for key in self.keys(|stage| matches!(stage, Stage::Running { until, .. } if *until <= now))
+        for key in
+            self.keys(|stage| matches!(stage, JobStage::Running { until, .. } if *until <= now))
         {
             self.finish(key, now);
         }
@@ -136,7 +137,7 @@ impl Demo {
                 self.submit(job, now);
             }
         }
-        for key in self.keys(|stage| matches!(stage, Stage::Unscheduled { .. })) {
+        for key in self.keys(|stage| matches!(stage, JobStage::Unscheduled { .. })) {
             self.place(&key, now);
         }
         self.requeue_victims(now);
@@ -144,7 +145,7 @@ impl Demo {
     }
 
     /// The jobs that are at some stage.
-    fn keys(&self, is_wanted: impl Fn(&Stage) -> bool) -> Vec<Key> {
+    fn keys(&self, is_wanted: impl Fn(&JobStage) -> bool) -> Vec<Key> {
         let wanted = self.jobs.iter().filter(|(_, job)| is_wanted(&job.stage));
         wanted.map(|(key, _)| key.clone()).collect()
     }
@@ -153,7 +154,7 @@ impl Demo {
     fn finish(&mut self, key: Key, at: Timestamp) {
         self.update(&key, |submitted| {
             if let Some(quota) = submitted.stage.quota().cloned() {
-                submitted.stage = Stage::Finished { quota, at };
+                submitted.stage = JobStage::Finished { quota, at };
             }
         });
         self.delete_pods(&key);
@@ -194,7 +195,7 @@ impl Demo {
                 flavor,
                 at,
             };
-            let stage = Stage::Finished { quota, at: end };
+            let stage = JobStage::Finished { quota, at: end };
             finished.push(decode(&SubmittedJob::new(job, at, stage).workload()));
         }
         finished
@@ -219,7 +220,7 @@ impl Demo {
 
     fn submit(&mut self, job: DemoJob, created: Timestamp) -> Key {
         let key = job.key();
-        let submitted = SubmittedJob::new(job, created, Stage::QUEUED);
+        let submitted = SubmittedJob::new(job, created, JobStage::QUEUED);
         self.jobs.insert(key.clone(), submitted);
         self.update(&key, |_| {});
         key
@@ -286,7 +287,7 @@ impl Demo {
         }
         for (key, count) in preemptors {
             self.update(&key, |submitted| {
-                if let Stage::Pending { victims } = &mut submitted.stage {
+                if let JobStage::Pending { victims } = &mut submitted.stage {
                     *victims = count;
                 }
             });
@@ -299,10 +300,10 @@ impl Demo {
     /// Returns to their queues the victims whose pods have stopped, and tells whether any did.
     fn requeue_victims(&mut self, now: Timestamp) -> bool {
         let stopped =
-            self.keys(|stage| matches!(stage, Stage::Evicted { at, .. } if *at + GRACE <= now));
+            self.keys(|stage| matches!(stage, JobStage::Evicted { at, .. } if *at + GRACE <= now));
         for key in &stopped {
             self.delete_pods(key);
-            self.update(key, |submitted| submitted.stage = Stage::QUEUED);
+            self.update(key, |submitted| submitted.stage = JobStage::QUEUED);
         }
         !stopped.is_empty()
     }
@@ -310,7 +311,7 @@ impl Demo {
     fn admit(&mut self, key: &Key, quota: QuotaReservation) {
         let at = quota.at;
         self.update(key, |submitted| {
-            submitted.stage = Stage::Unscheduled { quota }
+            submitted.stage = JobStage::Unscheduled { quota }
         });
         self.place(key, at);
     }
@@ -342,7 +343,7 @@ impl Demo {
             self.writer.apply(bound.map(Change::Apply));
         }
         let until = now + SignedDuration::from_secs(job.runtime_seconds);
-        *stage = Stage::Running { quota, until };
+        *stage = JobStage::Running { quota, until };
     }
 
     fn cluster(&self, now: Timestamp) -> Cluster {

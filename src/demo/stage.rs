@@ -8,12 +8,12 @@ use crate::{admission::PreemptionReason, model::Name};
 pub struct SubmittedJob {
     pub job: DemoJob,
     pub created: Timestamp,
-    pub stage: Stage,
+    pub stage: JobStage,
     /// Each time that it was preempted.
     pub preemptions: Vec<(Timestamp, PreemptionReason)>,
 }
 
-pub enum Stage {
+pub enum JobStage {
     /// It waits for quota, and for the workloads that it has preempted to stop.
     Pending { victims: usize },
     /// It has quota, but its pods have no nodes.
@@ -41,7 +41,7 @@ pub struct QuotaReservation {
 }
 
 impl SubmittedJob {
-    pub fn new(job: DemoJob, created: Timestamp, stage: Stage) -> Self {
+    pub fn new(job: DemoJob, created: Timestamp, stage: JobStage) -> Self {
         Self {
             job,
             created,
@@ -51,15 +51,15 @@ impl SubmittedJob {
     }
 
     pub fn preempt(&mut self, at: Timestamp, reason: PreemptionReason) {
-        if let Stage::Unscheduled { quota } | Stage::Running { quota, .. } = &self.stage {
+        if let JobStage::Unscheduled { quota } | JobStage::Running { quota, .. } = &self.stage {
             let quota = quota.clone();
-            self.stage = Stage::Evicted { quota, at };
+            self.stage = JobStage::Evicted { quota, at };
             self.preemptions.push((at, reason));
         }
     }
 }
 
-impl Stage {
+impl JobStage {
     pub const QUEUED: Self = Self::Pending { victims: 0 };
 
     /// What the Workload's `status.admission` shows.

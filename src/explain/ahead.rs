@@ -8,7 +8,7 @@ use crate::{
     queue::{Entry, Weigh},
 };
 
-/// Counts only what a ClusterQueue has quota for, since tenants name other resources as they like,
+/// Counts only what a ClusterQueue has quota for, since tenants can invent other resources,
 /// and only of workloads that can ever start, since the others delay nobody by their size.
 pub(super) struct Startable<'a> {
     cluster: &'a Cluster,

@@ -1,4 +1,4 @@
-//! Playing a cluster out with and without a change, and comparing the two.
+//! Running the scheduler with and without a change, and comparing the two.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -235,7 +235,7 @@ impl Projection {
         notes
     }
 
-    /// What the change does to a queue that no waiting workload need show.
+    /// An effect on a queue that the lists of workloads may not show: it stops, or is over its quota.
     fn note_on(&self, before: &Self, tree: usize, queue: NodeId) -> Option<String> {
         let name = self.cluster.tree(tree).name(queue);
         if let Some(why) = self.cluster.inactive(name)

@@ -234,10 +234,10 @@ impl Subject<'_> {
         if !matches!(self.cause, Cause::Topology { .. } | Cause::Next(_)) {
             return;
         }
-        let Some((is_never, figures)) = nodes::lack_of_topology(self.cluster, nodes, self.entry)
-        else {
+        let Some(shortage) = nodes::lack_of_topology(self.cluster, nodes, self.entry) else {
             return;
         };
+        let is_never = shortage.verdict == nodes::NodeVerdict::Never;
         let can_shrink = self
             .entry
             .demand
@@ -255,7 +255,7 @@ impl Subject<'_> {
                 self.admission = None;
             }
         }
-        self.topology = Some(figures);
+        self.topology = Some(shortage.sentence);
     }
 
     /// Whether we have watched it wait for over a minute, with nothing in its way.

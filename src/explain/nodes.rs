@@ -138,10 +138,11 @@ fn pod_set_fit(nodes: &Mirror, set: &PodSetCandidates, candidate: &PodCandidate)
 }
 
 /// Too little room in a topology.
-struct TopologyShortage {
-    verdict: NodeVerdict,
+pub(super) struct TopologyShortage {
+    pub verdict: NodeVerdict,
+    /// How many pods there is room for now.
     now: u32,
-    sentence: String,
+    pub sentence: String,
 }
 
 fn topology_shortage(
@@ -190,12 +191,12 @@ fn topology_shortage(
 }
 
 /// The figures for the pod set that is worst off in the topology, if each of its flavors has one
-/// and lacks room. With them comes whether that is for good.
+/// and lacks room.
 pub(super) fn lack_of_topology(
     cluster: &Cluster,
     nodes: &Mirror,
     entry: &Entry,
-) -> Option<(bool, String)> {
+) -> Option<TopologyShortage> {
     if cluster.queues.topologies.is_empty() || gap(&cluster.coverage).is_some() {
         return None;
     }
@@ -210,8 +211,7 @@ pub(super) fn lack_of_topology(
             .into_iter()
             .min_by_key(|shortage| shortage.verdict)
     });
-    let worst = shortages.max_by_key(|shortage| shortage.verdict)?;
-    Some((worst.verdict == NodeVerdict::Never, worst.sentence))
+    shortages.max_by_key(|shortage| shortage.verdict)
 }
 
 /// Pod sets take each other's room, and one may need to be near another.

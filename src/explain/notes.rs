@@ -3,7 +3,7 @@
 use super::{Subject, cause::Cause, report::ReasonSource, verdict::QuotaFit};
 use crate::{
     admission::Cluster,
-    model::{Denial, DenialKind, Kind, Name, Strategy},
+    model::{Denial, DenialKind, Kind, Name, QueueingStrategy},
 };
 
 pub(super) fn of_workload(subject: &Subject<'_>) -> Vec<String> {
@@ -94,7 +94,7 @@ pub(super) fn of_queue(cluster: &Cluster, name: &Name) -> Vec<String> {
     let (Some(queue), true) = (&state.object, cluster.coverage.has(Kind::ClusterQueue)) else {
         return notes;
     };
-    if queue.spec.queueing_strategy == Strategy::BestEffortFIFO {
+    if queue.spec.queueing_strategy == QueueingStrategy::BestEffortFIFO {
         notes
             .push("jobs may start out of turn: a BestEffortFIFO queue starts whatever fits".into());
     }

@@ -112,7 +112,7 @@ fn unschedulable<'a>(
     })
 }
 
-/// Whether a workload of which we know no pod has none.
+/// Whether we would have seen its pods, so that seeing none means that it has none.
 fn would_see_pods(cluster: &Cluster, nodes: &Mirror, workload: &Workload) -> bool {
     let (coverage, queues) = (&cluster.coverage, &cluster.queues);
     let Some(owner) = workload.owner() else {

@@ -181,7 +181,7 @@ impl Explainer {
             .fold(0, |sum, charge| sum.saturating_add(charge.amount))
     }
 
-    /// Why an admitted workload has not run for minutes, if it has not.
+    /// Why an admitted workload does not run, if that has lasted for minutes.
     pub(super) fn idleness(&self, workload: &Workload) -> Option<Reason> {
         if workload.status().evicted.is_some() {
             return eviction::is_overdue(workload, self.now).then_some(Reason::BeingEvicted);

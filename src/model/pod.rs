@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-pub use self::profile::{HostPort, Needs, PodProfile, Unchecked};
+pub use self::profile::{HostPort, PodProfile, PodRequirements, Unchecked};
 use super::{Labels, Meta, Name, Owner};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -21,7 +21,7 @@ pub struct ClusterQueueSpec {
     #[serde(alias = "cohort")]
     pub cohort_name: Name,
     pub resource_groups: Vec<ResourceGroup>,
-    pub queueing_strategy: Strategy,
+    pub queueing_strategy: QueueingStrategy,
     /// Absent selects no namespace.
     pub namespace_selector: Option<Selector>,
     pub stop_policy: StopPolicy,
@@ -38,7 +38,7 @@ pub struct ClusterQueueSpec {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-pub enum Strategy {
+pub enum QueueingStrategy {
     StrictFIFO,
     #[default]
     BestEffortFIFO,
@@ -192,7 +192,7 @@ pub struct ResourceQuota {
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterQueueStatus {
     #[serde(rename = "conditions", deserialize_with = "activity")]
-    pub activity: Option<Activity>,
+    pub activity: Option<ActiveCondition>,
     pub flavors_reservation: Vec<FlavorReservation>,
     pub pending_workloads: usize,
     pub reserving_workloads: usize,
@@ -214,7 +214,7 @@ pub struct ResourceReservation {
 
 /// A queue's `Active` condition.
 #[derive(Clone, Debug, PartialEq, Hash)]
-pub struct Activity {
+pub struct ActiveCondition {
     pub active: bool,
     pub since: Option<Timestamp>,
     pub reason: Name,
@@ -254,20 +254,20 @@ impl FairSharing {
 #[serde(default, rename_all = "camelCase")]
 pub struct LocalQueueStatus {
     #[serde(rename = "conditions", deserialize_with = "activity")]
-    pub activity: Option<Activity>,
+    pub activity: Option<ActiveCondition>,
     fair_sharing: FairSharingStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct FairSharingStatus {
-    admission_fair_sharing_status: Consumption,
+    admission_fair_sharing_status: AdmissionFairSharingStatus,
 }
 
 /// A LocalQueue's decayed usage, as Kueue last wrote it down.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Consumption {
+pub struct AdmissionFairSharingStatus {
     pub consumed_resources: Quantities,
     pub last_update: Option<Timestamp>,
 }
@@ -281,7 +281,7 @@ impl LocalQueue {
         self.spec.fair_sharing.weight()
     }
 
-    pub fn consumption(&self) -> &Consumption {
+    pub fn consumption(&self) -> &AdmissionFairSharingStatus {
         &self.status.fair_sharing.admission_fair_sharing_status
     }
 }
@@ -324,10 +324,10 @@ fn present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
     Ok(Option::<IgnoredAny>::deserialize(from)?.is_some())
 }
 
-fn activity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Activity>, D::Error> {
+fn activity<'de, D: Deserializer<'de>>(from: D) -> Result<Option<ActiveCondition>, D::Error> {
     Ok(Conditions::deserialize(from)?
         .get("Active")
-        .map(|condition| Activity {
+        .map(|condition| ActiveCondition {
             active: condition.status == "True",
             since: condition.last_transition_time,
             reason: Name::new(&condition.reason),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Mirror, filter::NodeFilter, node_table::NodeResources};
 use crate::model::{Name, pod::PodProfile};
 
-/// The outcome of every filter that we have. See `Needs::unchecked` for those that we lack.
+/// The outcome of every filter that we have. See `PodRequirements::unchecked` for those that we lack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodFit {
     pub(crate) rows: FixedBitSet,

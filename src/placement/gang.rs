@@ -13,7 +13,7 @@ use super::{
 };
 use crate::model::{
     Amount, Name, footprint,
-    pod::{Needs, PodProfile},
+    pod::{PodProfile, PodRequirements},
 };
 
 #[derive(Debug)]
@@ -57,7 +57,7 @@ pub(super) struct CachedGangs {
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct GangKey {
-    needs: Arc<Needs>,
+    needs: Arc<PodRequirements>,
     /// Absent if no rule looks at its namespace or labels, which often differ between equal jobs.
     identity: Option<Arc<PodProfile>>,
     count: u32,

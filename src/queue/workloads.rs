@@ -9,7 +9,7 @@ use super::{
     entry::{Order, Slot},
     membership::claims,
 };
-use crate::model::{DenialKind, Key, Reservation, Rule, Strategy, Workload, digest};
+use crate::model::{DenialKind, Key, QueueingStrategy, Reservation, Rule, Workload, digest};
 
 /// How a workload came to be filed. Part of Kueue's order depends on what happened when.
 #[derive(Clone, Copy)]
@@ -146,7 +146,7 @@ impl Manager {
             .object
             .as_ref()
             .map(|queue| queue.spec.queueing_strategy);
-        if !workload.is_preempting() || strategy != Some(Strategy::BestEffortFIFO) {
+        if !workload.is_preempting() || strategy != Some(QueueingStrategy::BestEffortFIFO) {
             return false;
         }
         // One that we see come back to the line has been forgotten by Kueue, whatever it still says.

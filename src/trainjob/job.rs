@@ -14,9 +14,9 @@ pub struct TrainJob {
     #[serde(rename = "kind")]
     _kind: Option<OnlyKind>,
     #[serde(default, deserialize_with = "nullable")]
-    pub(super) metadata: Metadata,
+    pub(super) metadata: TrainJobMeta,
     #[serde(default, deserialize_with = "nullable")]
-    pub(super) spec: Spec,
+    pub(super) spec: TrainJobSpec,
 }
 
 #[derive(Debug, Deserialize)]
@@ -26,7 +26,7 @@ enum OnlyKind {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Metadata {
+pub(super) struct TrainJobMeta {
     #[serde(deserialize_with = "nullable")]
     pub name: String,
     #[serde(deserialize_with = "nullable")]
@@ -57,7 +57,7 @@ pub(super) struct KueueAnnotations {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Spec {
+pub(super) struct TrainJobSpec {
     #[serde(deserialize_with = "nullable")]
     pub runtime_ref: RuntimeRef,
     #[serde(deserialize_with = "nullable")]
@@ -193,12 +193,12 @@ where
 
 fn resources<'de, D: Deserializer<'de>>(from: D) -> Result<Option<ResourceRequirements>, D::Error> {
     #[derive(Deserialize)]
-    struct Resources {
+    struct NullableResources {
         requests: Option<Quantities>,
         limits: Option<Quantities>,
     }
 
-    let resources = Option::<Resources>::deserialize(from)?;
+    let resources = Option::<NullableResources>::deserialize(from)?;
     Ok(resources.map(|resources| ResourceRequirements {
         requests: resources.requests.unwrap_or_default(),
         limits: resources.limits.unwrap_or_default(),

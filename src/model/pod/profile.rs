@@ -18,12 +18,12 @@ pub struct PodProfile {
     pub digest: u64,
     pub namespace: Name,
     pub labels: Labels,
-    pub needs: Arc<Needs>,
+    pub needs: Arc<PodRequirements>,
 }
 
 /// What a pod asks of a node.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Needs {
+pub struct PodRequirements {
     digest: u64,
     pub spec: PodSpec,
     /// The positive requests, with the one `pods` that every pod takes.
@@ -51,7 +51,7 @@ impl PodProfile {
     /// Gives `spec` the defaults that the API server would, if it has not been through one.
     pub fn new(namespace: Name, labels: Labels, spec: PodSpec) -> Arc<Self> {
         static PROFILES: Pool<PodProfile> = Pool::new();
-        let needs = Needs::new(spec);
+        let needs = PodRequirements::new(spec);
         PROFILES.share(Self {
             digest: digest((&namespace, &labels, &needs)),
             namespace,
@@ -61,9 +61,9 @@ impl PodProfile {
     }
 }
 
-impl Needs {
+impl PodRequirements {
     fn new(mut spec: PodSpec) -> Arc<Self> {
-        static NEEDS: Pool<Needs> = Pool::new();
+        static NEEDS: Pool<PodRequirements> = Pool::new();
         default_requests(&mut spec);
         let mut requests = spec.requests().amounts();
         requests.retain(|_, amount| amount > 0);
@@ -200,7 +200,7 @@ impl Hash for PodProfile {
     }
 }
 
-impl Hash for Needs {
+impl Hash for PodRequirements {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.digest.hash(state);
     }
