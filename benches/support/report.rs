@@ -44,9 +44,10 @@ pub fn summary() {
 }
 
 fn judge(is_met: bool) -> &'static str {
-    let (count, verdict) = match is_met {
-        true => (&MET, "met"),
-        false => (&MISSED, "MISSED"),
+    let (count, verdict) = if is_met {
+        (&MET, "met")
+    } else {
+        (&MISSED, "MISSED")
     };
     count.fetch_add(1, Relaxed);
     verdict

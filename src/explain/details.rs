@@ -120,10 +120,14 @@ fn fair_sharing_rank(subject: &Subject<'_>, ledger: &Ledger, queue: NodeId) -> O
     (!rivals.is_empty()).then(|| {
         let place = match lower.count() {
             0 => "no other queue with waiting workloads has a lower one".into(),
-            count => format!("it is lower for {} with waiting workloads", Count(count, "other queue")),
+            count => format!(
+                "it is lower for {} with waiting workloads",
+                Count(count, "other queue")
+            ),
         };
         format!(
-            "freed quota goes first to the queue with the lowest share of borrowed quota: its queue's is {own}, and {place}"
+            "freed quota goes first to the queue with the lowest share of borrowed quota: its \
+             queue's is {own}, and {place}"
         )
     })
 }
@@ -148,7 +152,8 @@ fn flavor_conflict(subject: &Subject<'_>, index: usize, request: &QuotaRequest) 
     })?;
     (assignment.mode == FlavorAssignmentMode::NoFit && !assignment.picks.is_empty()).then(|| {
         format!(
-            "it does not preempt, at any priority: Kueue first picks flavor {} for the earlier pod sets, and then pod set {} fits no flavor",
+            "it does not preempt, at any priority: Kueue first picks flavor {} for the earlier \
+             pod sets, and then pod set {} fits no flavor",
             assignment.flavors(request).unique().format(" and "),
             stuck.pod_sets.iter().format(" and ")
         )
@@ -265,7 +270,8 @@ impl Shortage<'_> {
                     "its cohort's"
                 };
                 causes.push(format!(
-                    "it cannot borrow enough: {whose} borrowingLimit for {resource} in flavor {flavor} is {}, and with this job the loan would be {}",
+                    "it cannot borrow enough: {whose} borrowingLimit for {resource} in flavor \
+                     {flavor} is {}, and with this job the loan would be {}",
                     self.amount(limit),
                     self.amount(would_borrow)
                 ));
@@ -273,7 +279,8 @@ impl Shortage<'_> {
         }
         if let kept @ 1.. = self.sum(Ledger::local_available) {
             causes.push(format!(
-                "it cannot borrow {} unused {resource} in flavor {flavor}: other queues' lendingLimit keeps that back",
+                "it cannot borrow {} unused {resource} in flavor {flavor}: other queues' \
+                 lendingLimit keeps that back",
                 self.amount(kept)
             ));
         }
@@ -284,14 +291,16 @@ impl Shortage<'_> {
         });
         if let Some(other) = elsewhere.max_by_key(|account| ledger.unused(*account)) {
             causes.push(format!(
-                "the cohort has {} unused {resource} in flavor {}, but borrowing is per flavor, and its queue does not list that one",
+                "the cohort has {} unused {resource} in flavor {}, but borrowing is per flavor, \
+                 and its queue does not list that one",
                 self.amount(ledger.unused(other)),
                 tree.names(other).0
             ));
         }
         if causes.is_empty() && self.requested <= ledger.ceiling(self.account) {
             causes.push(format!(
-                "it cannot borrow: the cohort has too little {resource} to spare in flavor {flavor}"
+                "it cannot borrow: the cohort has too little {resource} to spare in flavor \
+                 {flavor}"
             ));
         }
         causes
@@ -310,7 +319,8 @@ impl Shortage<'_> {
                 None => "borrowWithinCohort",
             };
             return vec![format!(
-                "it may not preempt, at any priority: it needs {} {}, more than the nominal quota of {}, and {policy} is Never",
+                "it may not preempt, at any priority: it needs {} {}, more than the nominal quota \
+                 of {}, and {policy} is Never",
                 self.amount(self.requested),
                 self.resource,
                 self.amount(nominal)
@@ -358,7 +368,8 @@ impl Shortage<'_> {
             }
             PreemptionPolicy::Never => "withinClusterQueue is Never".into(),
             _ if count == 0 => format!(
-                "withinClusterQueue is {policy:?}, and nothing that holds that quota has a priority below its {}",
+                "withinClusterQueue is {policy:?}, and nothing that holds that quota has a \
+                 priority below its {}",
                 self.priority
             ),
             _ => format!("only {amount} would come from {lower}"),
@@ -372,7 +383,11 @@ impl Shortage<'_> {
         if self.sum(Ledger::borrowed) == 0 {
             let could = policies.reclaim_within_cohort != PreemptionPolicy::Never
                 && self.sum(Ledger::used) > 0;
-            return could.then(|| "it does not preempt in other queues: they are within their nominal quota, which no priority can take".into());
+            return could.then(|| {
+                "it does not preempt in other queues: they are within their nominal quota, which \
+                 no priority can take"
+                    .into()
+            });
         }
         let borrowers =
             self.holders_in(|account| account != self.account && ledger.borrowed(account) > 0);
@@ -385,7 +400,8 @@ impl Shortage<'_> {
         let rule = &policies.borrow_within_cohort;
         let why = if policy == PreemptionPolicy::Never && lent > 0 {
             format!(
-                "{} {} of its queue's own quota is lent, but reclaimWithinCohort is Never, so no priority gets that back",
+                "{} {} of its queue's own quota is lent, but reclaimWithinCohort is Never, so no \
+                 priority gets that back",
                 self.amount(lent),
                 self.resource
             )
@@ -409,7 +425,8 @@ impl Shortage<'_> {
             let sides = borrowing.map(|(queue, _)| tree.sides(self.queue, queue));
             let [ours, theirs] = sides.max_by_key(|[_, theirs]| ledger.share(*theirs))?;
             format!(
-                "by fair sharing, its side's share would be {} with it, and the largest borrower's is {} before losing anything",
+                "by fair sharing, its side's share would be {} with it, and the largest \
+                 borrower's is {} before losing anything",
                 quota::share(&after, ours)?,
                 quota::share(ledger, theirs)?
             )
@@ -420,11 +437,13 @@ impl Shortage<'_> {
             .filter(|threshold| lowest > Some((*threshold).into()))
         {
             format!(
-                "it would have to borrow too, and every borrower is above maxPriorityThreshold {threshold}"
+                "it would have to borrow too, and every borrower is above maxPriorityThreshold \
+                 {threshold}"
             )
         } else {
             format!(
-                "it would have to borrow too, and borrowers with a priority below its {} hold too little",
+                "it would have to borrow too, and borrowers with a priority below its {} hold too \
+                 little",
                 self.priority
             )
         };

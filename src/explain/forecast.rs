@@ -27,7 +27,7 @@ pub(super) type PreviewForecasts = super::Memo<(Name, usize, i32, DemandId), Opt
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(super) enum NoForecast {
     #[error("waiting will not help")]
-    Hopeless,
+    NeedsAction,
     #[error("a workload ahead of it in this StrictFIFO queue cannot start as things are")]
     BlockedForGood,
     #[error("no current node could ever hold it")]
@@ -140,7 +140,7 @@ fn waits_for_quota(subject: &Subject<'_>) -> Result<(), NoForecast> {
     let retries = subject.entry.workload.status().requeue_at.is_some();
     match &subject.cause {
         Cause::BehindHead { .. } if subject.cause.is_permanent() => Err(NoForecast::BlockedForGood),
-        _ if subject.cause.is_permanent() => Err(NoForecast::Hopeless),
+        _ if subject.cause.is_permanent() => Err(NoForecast::NeedsAction),
         _ if eviction::has_failed_a_check(&subject.entry.workload) => Err(NoForecast::FailedCheck),
         _ if subject.entry.demand.is_oversized || subject.entry.demand.has_unknown_devices => {
             Err(NoForecast::Oversized)

@@ -50,17 +50,28 @@ fn cause(subject: &Subject<'_>, nodes: &Mirror) -> String {
             eviction::phrase(workload, now).unwrap_or_default()
         ),
         Cause::Pods(stuck) => stuck.sentence(subject.cluster, nodes, workload),
-        Cause::Topology { denial, is_permanent } => topology(subject, denial.as_deref(), *is_permanent),
+        Cause::Topology {
+            denial,
+            is_permanent,
+        } => topology(subject, denial.as_deref(), *is_permanent),
         Cause::Unread(kind) => format!(
             "the files hold no {}, and Kueue's scheduler has written nothing on it",
             kind.plural()
         ),
         Cause::UnknownDevices => {
-            "Kueue has not evaluated it yet, and until then what its DRA claims cost in quota is unknown".to_owned() + &ahead(subject)
+            "Kueue has not evaluated it yet, and until then what its DRA claims cost in quota is \
+             unknown"
+                .to_owned()
+                + &ahead(subject)
         }
         Cause::Queue(why) => inactive(why, queue),
-        Cause::NamespaceNotSelected { has_selector: false } => {
-            format!("ClusterQueue {queue} has no namespaceSelector, and an absent one selects no namespace")
+        Cause::NamespaceNotSelected {
+            has_selector: false,
+        } => {
+            format!(
+                "ClusterQueue {queue} has no namespaceSelector, and an absent one selects no \
+                 namespace"
+            )
         }
         Cause::NamespaceNotSelected { .. } => format!(
             "the namespaceSelector of ClusterQueue {queue} does not select namespace {}",
@@ -92,7 +103,10 @@ fn cause(subject: &Subject<'_>, nodes: &Mirror) -> String {
         Cause::Quota(verdict) if verdict.fit.is_never() => {
             let uncovered = verdict.uncovered.as_ref();
             match uncovered.and_then(|resource| origin_of(subject.cluster, workload, resource)) {
-                Some(origin) => format!("{}; {origin} adds that request", quota(verdict, entry, true)),
+                Some(origin) => format!(
+                    "{}; {origin} adds that request",
+                    quota(verdict, entry, true)
+                ),
                 None => quota(verdict, entry, true),
             }
         }
@@ -260,8 +274,8 @@ fn behind_head(
     let state = match (why, verdict) {
         (StalledHead::Repeating, _) => {
             return format!(
-                "Kueue keeps retrying the first workload of {queue}{name} with other \
-                 flavors, and tries nothing behind it"
+                "Kueue keeps retrying the first workload of {queue}{name} with other flavors, and \
+                 tries nothing behind it"
             );
         }
         (StalledHead::Preempting, _) => "waits for the workloads that it preempts to stop".into(),
@@ -315,8 +329,8 @@ fn claimed(subject: &Subject<'_>, entry: &Entry, by: NodeId, kind: ClaimKind) ->
         ClaimKind::Reservation | ClaimKind::Admission => "needs more",
     };
     format!(
-        "needs {size}, but Kueue keeps what is idle for the first workload of {claimant} in the cohort, \
-         which {waits_for}"
+        "needs {size}, but Kueue keeps what is idle for the first workload of {claimant} in the \
+         cohort, which {waits_for}"
     )
 }
 

@@ -170,7 +170,7 @@ impl Explainer {
         let nodes = (detail != Detail::Brief).then(|| nodes::fit(cluster, &self.nodes, entry));
         let fits_no_node = nodes.as_ref().map_or_else(
             || self.forecasts.fits_no_node(entry),
-            |fit| fit.is_hopeless(),
+            |fit| fit.never_fits(),
         );
         let forecast = forecast::forecast(self, &subject, fits_no_node);
         let Some(nodes) = nodes else {

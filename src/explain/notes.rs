@@ -87,7 +87,11 @@ pub(super) fn of_queue(cluster: &Cluster, name: &Name) -> Vec<String> {
     let state = cluster.queues.cluster_queue(name);
     let mut notes = Vec::new();
     if cluster.is_partial {
-        notes.push("the save is partial: ClusterQueues count workloads that the files lack, so use is taken from their status".into());
+        notes.push(
+            "the save is partial: ClusterQueues count workloads that the files lack, so use is \
+             taken from their status"
+                .into(),
+        );
     } else if !cluster.sees_all_workloads() {
         notes.push("other namespaces' workloads may be ahead: you may not list them".into());
     }
@@ -100,7 +104,11 @@ pub(super) fn of_queue(cluster: &Cluster, name: &Name) -> Vec<String> {
     }
     notes.extend(cluster.queues.doubt_about_order(queue).map(Into::into));
     if cluster.queues.orders_by_usage(name) {
-        notes.push("the order is approximate: it goes by each LocalQueue's past use, which Kueue reports late".into());
+        notes.push(
+            "the order is approximate: it goes by each LocalQueue's past use, which Kueue reports \
+             late"
+                .into(),
+        );
     } else if state
         .line
         .entries(0)

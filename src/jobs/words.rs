@@ -158,7 +158,7 @@ impl SkipReason {
                     _ => "runtimeRef.name".into(),
                 };
                 let create = format!("ask an administrator to create {} {name}", kind.name());
-                match nearest(name, existing, |it| it).first() {
+                match nearest(name, existing, |name| name).first() {
                     Some(meant) => format!("did you mean {meant}? Set {field} to it, or {create}"),
                     None if existing.is_empty() => create,
                     None => format!("set {field} to one of {}, or {create}", choices(existing)),

@@ -41,7 +41,7 @@ impl Preview {
         if job.spec.managed_by.as_deref() == Some(MULTIKUEUE) {
             status.nodes = None; // It would run on another cluster's.
         }
-        let unplaceable = status.nodes.as_ref().filter(|nodes| nodes.is_hopeless());
+        let unplaceable = status.nodes.as_ref().filter(|nodes| nodes.never_fits());
         // A lack of nodes does not count, since an autoscaler may yet bring them.
         let is_stuck = status.reason.needs_action();
         let gates = if cluster.queues.config.enabled(Gate::AdmissionGatedBy) {

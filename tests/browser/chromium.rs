@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, command, eventually, program};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 const FLAGS: [&str; 9] = [
     "--headless",
@@ -103,7 +103,7 @@ impl Browser {
         }
         let _ = (&self.commands).write_all(format!("{command}\0").as_bytes());
         loop {
-            let Ok(mut message) = self.messages.recv_timeout(PATIENCE) else {
+            let Ok(mut message) = self.messages.recv_timeout(WAIT_TIMEOUT) else {
                 panic!("no answer to {method}: {}", self.profile.read("log"));
             };
             if message["id"] != command["id"] {

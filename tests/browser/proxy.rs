@@ -57,7 +57,7 @@ fn only_reads_and_previews_are_forwarded_with_control_plane() {
     assert_eq!(response.status, 502);
     assert!(response.text().contains("cannot reach the cluster"));
     let policy = response.header("content-security-policy");
-    assert!(policy.is_some_and(|it| it.contains("sandbox")));
+    assert!(policy.is_some_and(|policy| policy.contains("sandbox")));
     // These would get 502 too, if they were forwarded.
     for path in [
         "/api/v1/namespaces".to_owned(),

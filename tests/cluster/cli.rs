@@ -209,8 +209,8 @@ fn a_tenant_is_told_what_they_may_not_read_and_offered_only_their_own_names() {
     queue.run("job-train", "train");
     eventually_eq("the start", "RunningWorkload", || {
         let output = cli("why job/train -o json").result();
-        output.map_or(Value::Null, |it| {
-            serde_json::from_str::<Value>(&it).unwrap()["kind"].take()
+        output.map_or(Value::Null, |json| {
+            serde_json::from_str::<Value>(&json).unwrap()["kind"].take()
         })
     });
 }

@@ -243,7 +243,10 @@ impl Tenant {
             .watch(&format!("{path}?watch=1&resourceVersion={version}"));
         let initial = self.http.watch(&format!("{path}?{query}"));
         eventually("the initial events", || {
-            initial.events().iter().any(|it| it["type"] == "BOOKMARK")
+            initial
+                .events()
+                .iter()
+                .any(|event| event["type"] == "BOOKMARK")
         });
         for watch in [initial, resumed] {
             self.check(path, &json!(watch.events()).to_string());
@@ -259,8 +262,10 @@ impl Tenant {
             String::new()
         };
         let collection = format!("/apis/{}{scope}/{}", route.group_version, route.resource);
-        let allows = |verb: &str| route.verbs.iter().any(|it| it == verb);
-        let own_names = own.iter().map(|it| Location::of(it).name.to_owned());
+        let allows = |verb: &str| route.verbs.iter().any(|allowed| allowed == verb);
+        let own_names = own
+            .iter()
+            .map(|object| Location::of(object).name.to_owned());
         let mut names: BTreeSet<_> = own_names.collect();
         let mut is_answered = false;
         if allows("list")
@@ -271,13 +276,13 @@ impl Tenant {
         }
         if allows("get") {
             for name in &names {
-                let subresource = route.subresource.iter().map(|it| format!("/{it}"));
+                let subresource = route.subresource.iter().map(|name| format!("/{name}"));
                 let path = format!("{collection}/{name}{}", subresource.collect::<String>());
                 is_answered |= self.ask("GET", &path, "").is_some();
             }
         }
         if allows("create") {
-            for workload in own.iter().filter(|it| it["kind"] == "Workload") {
+            for workload in own.iter().filter(|object| object["kind"] == "Workload") {
                 let body = object(&route.group_version, &route.kind, "new").in_namespace(namespace);
                 let body = body.with("/spec", &workload["spec"]).to_string();
                 is_answered |= self.ask("POST", &collection, &body).is_some();

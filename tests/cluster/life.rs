@@ -55,8 +55,10 @@ impl<'a> Scene<'a> {
                 let output = user.queuelens(&["why", name, "-n", LAB]);
                 let text = format!("{}{}", output.stdout, output.stderr);
                 assert!(user.name == "admin" || !text.contains(SECRET), "{text}");
-                let has_reason =
-                    (text.lines().next()).is_some_and(|it| it.ends_with(&format!(": {reason}")));
+                let has_reason = text
+                    .lines()
+                    .next()
+                    .is_some_and(|line| line.ends_with(&format!(": {reason}")));
                 let is_right = has_reason && parts.iter().all(|part| text.contains(part));
                 if is_right && output.status.success() {
                     Ok(text)

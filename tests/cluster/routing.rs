@@ -184,8 +184,8 @@ fn lists_and_watches_are_right_whichever_replica_answers() {
 
     cluster.create(&workload("a", "last", "main"));
     for printer in &mut printers {
-        printer.until("kubectl prints the last job", |it| {
-            it.stdout().contains(" last ")
+        printer.until("kubectl prints the last job", |process| {
+            process.stdout().contains(" last ")
         });
     }
     for informer in &mut informers {

@@ -40,7 +40,8 @@ fn missing_rights_are_named_and_can_be_granted_later() {
 
     let fix = "grant list and watch on";
     let refusal = eventually("the cause to be known", || {
-        Some(http.get(&cluster_queue_page("rights"))).filter(|it| it.text().contains(fix))
+        Some(http.get(&cluster_queue_page("rights")))
+            .filter(|response| response.text().contains(fix))
     });
     assert_eq!(refusal.status, 503);
     assert_eq!(

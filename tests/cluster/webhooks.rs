@@ -158,9 +158,7 @@ fn create_and_update(cluster: &Cluster, user: &User) -> String {
     let time = |job: Value| job["spec"]["runtimePatches"][0]["time"].clone();
     eventually("the defaulter", || {
         let output = dry_run(user, &job).result().ok()?;
-        time(serde_json::from_str(&output).unwrap())
-            .is_string()
-            .then_some(())
+        Some(time(serde_json::from_str(&output).unwrap())).filter(Value::is_string)
     });
     let job = job.with("/spec/runtimePatches/0/time", LONG_AGO);
     user.kubectl_with(&["create", "-f", "-"], &job).ok();

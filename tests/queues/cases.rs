@@ -213,7 +213,7 @@ fn check(folder: &str, extension: &str, shared: &[&str], answers: &str) {
             let [files, name, reason] = line.split(' ').collect::<Vec<_>>()[..] else {
                 panic!("{line}");
             };
-            let files = Vec::from_iter(files.split(',').map(|it| format!("{it}.{extension}")));
+            let files = Vec::from_iter(files.split(',').map(|stem| format!("{stem}.{extension}")));
             let mut args = vec!["why", name];
             args.extend(files.iter().flat_map(|file| ["--from", file]));
             args.extend(shared.iter().flat_map(|file| ["--from", file]));
@@ -232,7 +232,7 @@ fn check(folder: &str, extension: &str, shared: &[&str], answers: &str) {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     let files = Path::new(CASES).join(folder).read_dir().unwrap();
-    let files = files.map(|it| it.unwrap().file_name().into_string().unwrap());
+    let files = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     assert_eq!(used, files.collect());
 }
 

@@ -44,7 +44,7 @@ pub fn listing(objects: impl IntoIterator<Item = Value>) -> Vec<Change> {
     let of_kind = |kind| {
         objects
             .iter()
-            .filter(|it| it.kind() == kind)
+            .filter(|object| object.kind() == kind)
             .cloned()
             .collect()
     };

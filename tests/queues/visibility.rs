@@ -238,7 +238,7 @@ fn nothing_is_answered_before_the_whole_first_sync() {
     let changes = listing(two_teams(0).into_iter().chain([job("a", "x", 1)]));
     let (workloads, rest): (Vec<_>, Vec<_>) = changes
         .into_iter()
-        .partition(|it| it.kind() == Kind::Workload);
+        .partition(|object| object.kind() == Kind::Workload);
     live.change(rest);
     for path in [
         cluster_queue_page("gpus"),

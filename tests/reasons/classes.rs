@@ -75,8 +75,9 @@ fn loading_on_demand_predicts_what_loading_everything_does() {
                     .line
                     .entries(0)
                 {
-                    let [all, on_demand] =
-                        (both.each_ref()).map(|either| either.outcome(&cluster, queue, entry));
+                    let [all, on_demand] = both
+                        .each_ref()
+                        .map(|either| either.outcome(&cluster, queue, entry));
                     let key = entry.workload.meta.key();
                     assert_eq!(describe(&on_demand), describe(&all), "{name}: {key}");
                     admitted_twins +=

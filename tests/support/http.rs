@@ -24,7 +24,7 @@ use tokio::task::JoinHandle;
 use tokio_rustls::TlsConnector;
 
 use super::pki::Identity;
-use super::wait::PATIENCE;
+use super::wait::WAIT_TIMEOUT;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
@@ -135,7 +135,7 @@ impl Http {
                 body,
             })
         };
-        block_on(async { tokio::time::timeout(PATIENCE, exchange).await? })
+        block_on(async { tokio::time::timeout(WAIT_TIMEOUT, exchange).await? })
     }
 
     /// Opens a watch, which must be granted, and collects its events in the background.

@@ -12,7 +12,7 @@ use std::{env, mem, thread};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::wait::{Attempt, PATIENCE, eventually, eventually_within};
+use super::wait::{Attempt, WAIT_TIMEOUT, eventually, eventually_within};
 
 /// Finds a program in `KUBEBUILDER_ASSETS` or on PATH.
 pub fn program(name: &str) -> PathBuf {
@@ -64,9 +64,10 @@ pub struct Output {
 impl Output {
     /// Stdout, if the command succeeded.
     pub fn result(self) -> Result<String, Box<Self>> {
-        match self.status.success() {
-            true => Ok(self.stdout),
-            false => Err(Box::new(self)),
+        if self.status.success() {
+            Ok(self.stdout)
+        } else {
+            Err(Box::new(self))
         }
     }
 
@@ -166,7 +167,7 @@ impl Process {
         mut attempt: impl FnMut(&Self) -> A,
     ) -> A::Value {
         // Long enough to load the largest benchmark.
-        eventually_within(5 * PATIENCE, what, || {
+        eventually_within(5 * WAIT_TIMEOUT, what, || {
             assert!(self.is_running(), "ended before {what}: {}", self.command);
             attempt(self)
         })

@@ -4,7 +4,8 @@ use std::fmt::Debug;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-pub const PATIENCE: Duration = Duration::from_secs(120);
+/// How long a test waits for anything before it fails.
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// What a poll returns: `false`, `None` and `Err` mean "not yet".
 pub trait Attempt {
@@ -17,7 +18,7 @@ impl Attempt for bool {
     type Value = ();
 
     fn outcome(self) -> Result<(), String> {
-        self.then_some(()).ok_or_else(|| "false".into())
+        if self { Ok(()) } else { Err("false".into()) }
     }
 }
 
@@ -40,7 +41,7 @@ impl<T, E: Debug> Attempt for Result<T, E> {
 /// Polls until `attempt` succeeds, and returns its value.
 #[track_caller]
 pub fn eventually<A: Attempt>(what: &str, attempt: impl FnMut() -> A) -> A::Value {
-    eventually_within(PATIENCE, what, attempt)
+    eventually_within(WAIT_TIMEOUT, what, attempt)
 }
 
 /// Polls until `read` returns `expected`.

@@ -142,23 +142,36 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror, may_wait: bool) -> Option<Strin
             Exclusion::StoppedLocalQueue => ask("resume the LocalQueue, or use another"),
             Exclusion::MissingClusterQueue => ask("create the ClusterQueue, or use another"),
             Exclusion::UnsupportedClaim => "claim devices through a template, with DRA on".into(),
-            Exclusion::UnresolvedClaim => ask("map its device classes in Kueue's deviceClassMappings, unless the claim itself is wrong"),
-            Exclusion::HasQuota | Exclusion::ConcurrentParent | Exclusion::AwaitsRequeue => return None,
+            Exclusion::UnresolvedClaim => ask(
+                "map its device classes in Kueue's deviceClassMappings, unless the claim itself \
+                 is wrong",
+            ),
+            Exclusion::HasQuota | Exclusion::ConcurrentParent | Exclusion::AwaitsRequeue => {
+                return None;
+            }
         },
-        Cause::Pods(Stuck::Unschedulable { first, .. }) => placement::for_pod(subject, nodes, first, may_wait)?,
-        Cause::Pods(Stuck::Failing { .. }) => "fix what its pods' events name, or delete the job to free its quota".into(),
+        Cause::Pods(Stuck::Unschedulable { first, .. }) => {
+            placement::for_pod(subject, nodes, first, may_wait)?
+        }
+        Cause::Pods(Stuck::Failing { .. }) => {
+            "fix what its pods' events name, or delete the job to free its quota".into()
+        }
         Cause::Pods(Stuck::Missing) if is_lasting(workload.admitted_at(), now) => format!(
-            "see why its controller makes no pods (kubectl describe {} -n {}), or delete it to free its quota",
+            "see why its controller makes no pods (kubectl describe {} -n {}), or delete it to \
+             free its quota",
             OwnerReference::from(workload.owner()?),
             meta.namespace
         ),
         Cause::Pods(Stuck::Gated { gate, .. }) if !gate.starts_with(KUEUE) => {
             format!("see to the controller that lifts {gate}, which is not Kueue")
         }
-        Cause::Evicting if eviction::is_overdue(workload, now) => {
-            "see why its pods do not stop or its job is not suspended: until then it keeps its quota".into()
-        }
-        Cause::Preempting | Cause::Reported(_) if subject.admission.as_ref().is_some_and(is_held_up) => {
+        Cause::Evicting if eviction::is_overdue(workload, now) => String::from(
+            "see why its pods do not stop or its job is not suspended: until then it keeps its \
+             quota",
+        ),
+        Cause::Preempting | Cause::Reported(_)
+            if subject.admission.as_ref().is_some_and(is_held_up) =>
+        {
             ask("see why the evicted workloads do not stop")
         }
         Cause::PodsReady => ask("fix or remove the admitted workloads whose pods are not ready"),
@@ -167,15 +180,22 @@ fn remedy(subject: &Subject<'_>, nodes: &Mirror, may_wait: bool) -> Option<Strin
         }
         Cause::Queue(Inactive::Stopped) => ask(&format!("resume ClusterQueue {queue}")),
         Cause::Queue(_) => ask(&format!("repair ClusterQueue {queue}")),
-        Cause::NamespaceNotSelected { has_selector: true } => ask("let this namespace use the queue, or use another"),
-        Cause::NamespaceNotSelected { .. } => ask(&format!("set namespaceSelector in ClusterQueue {queue}: {{}} selects every namespace")),
+        Cause::NamespaceNotSelected { has_selector: true } => {
+            ask("let this namespace use the queue, or use another")
+        }
+        Cause::NamespaceNotSelected { .. } => ask(&format!(
+            "set namespaceSelector in ClusterQueue {queue}: {{}} selects every namespace"
+        )),
         Cause::LimitRange(_) => {
             "resubmit it with requests within its limits, and both within any LimitRange".into()
         }
         Cause::BehindHead { .. } if subject.cause.is_permanent() => {
             ask("remove or resize the first workload in the queue: it can never start")
         }
-        Cause::BehindHead { why: StalledHead::Repeating, .. } => ask("pin each pod set of the first workload in the queue to one flavor"),
+        Cause::BehindHead {
+            why: StalledHead::Repeating,
+            ..
+        } => ask("pin each pod set of the first workload in the queue to one flavor"),
         Cause::Claimed {
             kind: ClaimKind::Reservation,
             ..
@@ -206,7 +226,8 @@ fn reactivate(workload: &Workload) -> String {
             "reactivating alone will not help: fix what the admission check rejected, then"
         }
         "MaximumExecutionTimeExceeded" => {
-            "if it needs longer, resubmit it with a higher kueue.x-k8s.io/max-exec-time-seconds; to run it again under the same limit,"
+            "if it needs longer, resubmit it with a higher kueue.x-k8s.io/max-exec-time-seconds; \
+             to run it again under the same limit,"
         }
         "RequeuingLimitExceeded" => "its pods were never ready in time; once they can be,",
         _ => return format!("reactivate it: {command}"),
@@ -256,7 +277,8 @@ fn uncovered(subject: &Subject<'_>, resource: &Name) -> String {
     if origin_of(subject.cluster, &subject.entry.workload, resource).is_some() {
         let queue = subject.cluster_queue();
         return ask(&format!(
-            "give ClusterQueue {queue} quota for {resource}, or list it in Kueue's excludeResourcePrefixes"
+            "give ClusterQueue {queue} quota for {resource}, or list it in Kueue's \
+             excludeResourcePrefixes"
         ));
     }
     format!("drop {resource}, or use a queue that has quota for it")

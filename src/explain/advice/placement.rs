@@ -24,7 +24,7 @@ const MAX_VALUES: usize = 5;
 
 impl Trial<'_> {
     /// For each label by which the pods rule a flavor out, the values that would help.
-    pub(super) fn other_selector(&self, is_hopeless: bool) -> Option<String> {
+    pub(super) fn other_selector(&self, can_never_start: bool) -> Option<String> {
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let (_, request) = cluster.request(entry)?;
         let ruled_out = request
@@ -61,7 +61,7 @@ impl Trial<'_> {
                     key,
                     format!(
                         "{key}={value} would {}",
-                        self.best_effect_of(&changed, is_hopeless)?
+                        self.best_effect_of(&changed, can_never_start)?
                     ),
                 ))
             });
@@ -80,7 +80,7 @@ impl Trial<'_> {
 
     /// A flavor that only its taints close to the pods. They are not named, as they may tell
     /// what another team runs.
-    pub(super) fn toleration(&self, is_hopeless: bool) -> Option<String> {
+    pub(super) fn toleration(&self, can_never_start: bool) -> Option<String> {
         let cluster = self.subject.cluster;
         let (_, request) = cluster.request(self.subject.entry)?;
         let ruled_out = request
@@ -96,7 +96,7 @@ impl Trial<'_> {
                     .extend(taints.iter().map(Into::into));
             }
             let changed = cluster.queues.preview(workload);
-            let effect = self.best_effect_of(&changed, is_hopeless)?;
+            let effect = self.best_effect_of(&changed, can_never_start)?;
             Some(format!(
                 "tolerating the taints of flavor {} would {effect}",
                 flavor.name
@@ -109,20 +109,42 @@ impl Trial<'_> {
         let (cluster, entry) = (self.subject.cluster, self.subject.entry);
         let sets = pods::pod_sets(cluster, self.nodes, entry).ok()?;
         sets.iter().find_map(|set| {
-            let candidate = set.usable().into_iter().find(|candidate| candidate.topology.is_some())?;
-            let (placement, room) = candidate.topology.as_ref().zip(candidate.domain_room(self.nodes))?;
+            let candidate = set
+                .usable()
+                .into_iter()
+                .find(|candidate| candidate.topology.is_some())?;
+            let (placement, room) = candidate
+                .topology
+                .as_ref()
+                .zip(candidate.domain_room(self.nodes))?;
             if let Some(label) = room.missing_label {
-                return Some(ask(&format!("label the nodes with {label}, or take that level out of the Topology")));
+                return Some(ask(&format!(
+                    "label the nodes with {label}, or take that level out of the Topology"
+                )));
             }
             if room.now >= set.count {
                 return None;
             }
-            let room_at = |depth| self.nodes.domain_room(&candidate.profile, &placement.levels, depth).now;
-            let wider = (0..placement.depth).rev().find(|depth| room_at(*depth) >= set.count);
+            let room_at = |depth| {
+                self.nodes
+                    .domain_room(&candidate.profile, &placement.levels, depth)
+                    .now
+            };
+            let wider = (0..placement.depth)
+                .rev()
+                .find(|depth| room_at(*depth) >= set.count);
             Some(match wider.map(|depth| depth.checked_sub(1)) {
-                Some(Some(level)) => format!("require the level {}, where its pods have room now", placement.levels[level]),
-                Some(None) => "make the level preferred rather than required: its pods have room across domains".into(),
-                None if room.now > 0 => format!("ask for {}, which the topology has room for now", Count(room.now, "pod")),
+                Some(Some(level)) => format!(
+                    "require the level {}, where its pods have room now",
+                    placement.levels[level]
+                ),
+                Some(None) => "make the level preferred rather than required: its pods have room \
+                               across domains"
+                    .into(),
+                None if room.now > 0 => format!(
+                    "ask for {}, which the topology has room for now",
+                    Count(room.now, "pod")
+                ),
                 None => return None,
             })
         })
@@ -254,7 +276,8 @@ fn for_profile(
                 format!("check its flavor: no node that could hold it has the label {key}={value}")
             }
             Some((own, stated)) => format!(
-                "put {own} in each flavor's nodeLabels: Kueue ignored its {own}={stated}, and chose a flavor whose {key}={value} rules those nodes out"
+                "put {own} in each flavor's nodeLabels: Kueue ignored its {own}={stated}, and \
+                 chose a flavor whose {key}={value} rules those nodes out"
             ),
         }));
     }
@@ -275,10 +298,12 @@ fn for_profile(
         return Some(
             match values.filter(with).take(MAX_VALUES).join(" or ").as_str() {
                 "" => format!(
-                    "drop or change its nodeSelector {key}={stated}, which rules out the nodes that could hold it"
+                    "drop or change its nodeSelector {key}={stated}, which rules out the nodes \
+                     that could hold it"
                 ),
                 values => format!(
-                    "change its nodeSelector {key}={stated} to {values}, which nodes that could hold it have"
+                    "change its nodeSelector {key}={stated} to {values}, which nodes that could \
+                     hold it have"
                 ),
             },
         );

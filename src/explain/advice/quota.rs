@@ -45,7 +45,9 @@ impl Trial<'_> {
                     return Some(match class.filter(|class| class.of_pods) {
                         None => format!("priority class {name} would {effect}"),
                         Some(class) => format!(
-                            "priority class {name} would {effect}, if it is resubmitted: its Workload took the pods' PriorityClass {}, and so ignores a label added later",
+                            "priority class {name} would {effect}, if it is resubmitted: its \
+                             Workload took the pods' PriorityClass {}, and so ignores a label \
+                             added later",
                             class.name
                         ),
                     });
@@ -169,7 +171,8 @@ impl Trial<'_> {
         if is_classical && now.borrow_within_cohort.policy == Never {
             let text = match now.reclaim_within_cohort {
                 Never => {
-                    "reclaimWithinCohort: LowerPriority and borrowWithinCohort.policy: LowerPriority"
+                    "reclaimWithinCohort: LowerPriority and borrowWithinCohort.policy: \
+                     LowerPriority"
                 }
                 _ => "borrowWithinCohort.policy: LowerPriority",
             };

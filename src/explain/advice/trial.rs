@@ -97,9 +97,9 @@ impl<'a> Trial<'a> {
     }
 
     /// For a workload that can never start as it is, being able to start later is a gain too.
-    pub fn best_effect_of(&self, changed: &Arc<Entry>, is_hopeless: bool) -> Option<String> {
+    pub fn best_effect_of(&self, changed: &Arc<Entry>, can_never_start: bool) -> Option<String> {
         let later = || {
-            (is_hopeless && self.could_ever_run(changed))
+            (can_never_start && self.could_ever_run(changed))
                 .then(|| "let it start once there is room".into())
         };
         self.effect_of(changed).or_else(later)
@@ -112,6 +112,6 @@ impl<'a> Trial<'a> {
             && tree
                 .request(&cluster.queues, self.queue, entry)
                 .can_ever_fit(tree)
-            && !nodes::fit(cluster, self.nodes, entry).is_hopeless()
+            && !nodes::fit(cluster, self.nodes, entry).never_fits()
     }
 }

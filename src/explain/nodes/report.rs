@@ -67,7 +67,7 @@ impl NodeFit {
     }
 
     /// Whether the current nodes could never hold some pod set, in any flavor that it may use.
-    pub fn is_hopeless(&self) -> bool {
+    pub fn never_fits(&self) -> bool {
         self.verdict == NodeVerdict::Never
     }
 

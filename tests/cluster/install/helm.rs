@@ -69,7 +69,9 @@ impl Rig {
 
     /// Runs the kubectl command with this verb that Helm's notes give.
     fn follow(&self, notes: &str, verb: &str) {
-        let mut commands = (notes.lines()).filter_map(|line| line.strip_prefix("  kubectl "));
+        let mut commands = notes
+            .lines()
+            .filter_map(|line| line.strip_prefix("  kubectl "));
         let line = commands.find(|line| line.starts_with(verb));
         kubectl(&self.cluster, line.expect(notes));
     }

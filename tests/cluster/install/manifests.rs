@@ -80,7 +80,11 @@ fn without_kueue_the_install_stays_available_and_mistakes_name_their_fix() {
     let fails_with = |fix: &str| {
         eventually(fix, || {
             let error = run(&mut rig.command("")).failure();
-            error.contains(fix).then_some(()).ok_or(error)
+            if error.contains(fix) {
+                Ok(())
+            } else {
+                Err(error)
+            }
         });
     };
     cluster.delete(&secret());
