@@ -40,7 +40,9 @@ pub fn cases(
         (MARGIN..setup.length - MARGIN).contains(&job.created)
             && job.started - job.created >= min_wait
     };
-    let scored: Vec<_> = (0..jobs.len()).filter(|it| is_scored(&jobs[*it])).collect();
+    let scored: Vec<_> = (0..jobs.len())
+        .filter(|index| is_scored(&jobs[*index]))
+        .collect();
     let asked = scored.iter().step_by((scored.len() / count).max(1));
     let mut asked = asked.copied().peekable();
 
@@ -87,14 +89,16 @@ fn ask(writer: &Writer, jobs: &[Job], so_far: &[Step], index: usize) -> Case {
     let last_hour = so_far
         .iter()
         .rev()
-        .take_while(|it| it.time > job.created - HOUR);
+        .take_while(|step| step.time > job.created - HOUR);
     let admitted =
-        last_hour.filter(|it| it.kind == StepKind::Start && jobs[it.job].queue == job.queue);
+        last_hour.filter(|step| step.kind == StepKind::Start && jobs[step.job].queue == job.queue);
     let position = status.position_in_cluster_queue.unwrap() + 1;
     let wait = |start: Timestamp| start.duration_since(now).as_secs_f64();
     Case {
         wait: (job.started - job.created) as f64,
-        forecast: (status.forecast).map(|it| (wait(it.median_start), wait(it.p90_start))),
+        forecast: status
+            .forecast
+            .map(|forecast| (wait(forecast.median_start), wait(forecast.p90_start))),
         baseline: position as f64 * HOUR as f64 / admitted.count().max(1) as f64,
     }
 }
@@ -115,9 +119,10 @@ pub fn writer(objects: impl IntoIterator<Item = Value>, now: i64) -> Writer {
 }
 
 pub fn queues(setup: &Setup) -> Vec<Value> {
-    let strategy = match setup.is_strict {
-        true => "StrictFIFO",
-        false => "BestEffortFIFO",
+    let strategy = if setup.is_strict {
+        "StrictFIFO"
+    } else {
+        "BestEffortFIFO"
     };
     let mut objects = vec![namespace(NAMESPACE), flavor(FLAVOR)];
     if setup.has_fair_sharing {

@@ -73,7 +73,10 @@ fn pages_under_churn(
             let due = Duration::from_secs(1) * index / JOBS_PER_SECOND;
             thread::sleep(due.saturating_sub(start.elapsed()));
         }
-        readers.into_iter().map(|it| it.join().unwrap()).sum()
+        readers
+            .into_iter()
+            .map(|reader| reader.join().unwrap())
+            .sum()
     })
 }
 
@@ -92,7 +95,9 @@ fn forecaster_seconds() -> io::Result<f64> {
         let stat = fs::read_to_string(task?.path().join("stat")).unwrap_or_default();
         if let Some((_, fields)) = stat.split_once("(forecaster) ") {
             let user_and_system = fields.split(' ').skip(11).take(2);
-            let ticks: f64 = user_and_system.map(|it| it.parse::<f64>().unwrap()).sum();
+            let ticks: f64 = user_and_system
+                .map(|field| field.parse::<f64>().unwrap())
+                .sum();
             return Ok(ticks / TICKS_PER_SECOND);
         }
     }

@@ -100,7 +100,11 @@ impl Setup {
     pub fn play(&self, trace: &[Size], seed: u64) -> (Vec<Job>, Vec<Step>) {
         let mut jobs = self.arrivals(trace, seed);
         let steps = self.schedule(&jobs);
-        for step in steps.iter().rev().filter(|it| it.kind == StepKind::Start) {
+        for step in steps
+            .iter()
+            .rev()
+            .filter(|step| step.kind == StepKind::Start)
+        {
             jobs[step.job].started = step.time;
         }
         (jobs, steps)
@@ -121,9 +125,10 @@ impl Setup {
             {
                 continue;
             }
-            row = match self.in_order {
-                true => (row + 1) % trace.len(),
-                false => random.usize(..trace.len()),
+            row = if self.in_order {
+                (row + 1) % trace.len()
+            } else {
+                random.usize(..trace.len())
             };
             jobs.push(Job {
                 size: trace[row],

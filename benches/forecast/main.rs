@@ -131,8 +131,9 @@ fn main() -> csv::Result<()> {
         None => bench::note("no --trace, so no backtest"),
     }
     let shapes = data::Shape::ALL.into_iter();
-    let shapes: Vec<_> =
-        (shapes.filter(|it| options.selects(&format!("cost/{}", it.name())))).collect();
+    let shapes: Vec<_> = shapes
+        .filter(|shape| options.selects(&format!("cost/{}", shape.name())))
+        .collect();
     if !shapes.is_empty() {
         bench::heading("cost");
     }
@@ -148,7 +149,7 @@ fn main() -> csv::Result<()> {
         }
     }
     let shapes = data::Shape::ALL.into_iter();
-    let shapes = shapes.filter(|it| options.selects(&format!("simulate/{}", it.name())));
+    let shapes = shapes.filter(|shape| options.selects(&format!("simulate/{}", shape.name())));
     for (index, shape) in shapes.enumerate() {
         if index == 0 {
             bench::heading("simulate");
@@ -226,28 +227,34 @@ fn report(cases: &[Case], target: f64) {
             .1
     };
     let percent = |holds: &dyn Fn(&Case) -> bool| {
-        100.0 * cases.iter().filter(|it| holds(it)).count() as f64 / cases.len() as f64
+        100.0 * cases.iter().filter(|case| holds(case)).count() as f64 / cases.len() as f64
     };
     let error = |case: &Case, guess: f64| 100.0 * (guess - case.wait).abs() / case.wait;
-    let ours = median(&|it| error(it, it.forecast.map_or(f64::INFINITY, |(median, _)| median)));
-    let theirs = median(&|it| error(it, it.baseline));
+    let ours = median(&|case| {
+        error(
+            case,
+            case.forecast.map_or(f64::INFINITY, |(median, _)| median),
+        )
+    });
+    let theirs = median(&|case| error(case, case.baseline));
     let basis = format!(
         "{ours:.1}% against {theirs:.1}%, on {} jobs with a median wait of {:.0} min",
         cases.len(),
-        median(&|it| it.wait) / 60.0,
+        median(&|case| case.wait) / 60.0,
     );
     let name = "median error, against position ÷ rate";
     figure(name, ours / theirs, "×", Target::AtMost(target), &basis);
 
-    let covered = percent(&|it| it.forecast.is_some_and(|(_, p90)| it.wait <= p90));
+    let covered = percent(&|case| case.forecast.is_some_and(|(_, p90)| case.wait <= p90));
     let basis = format!(
         "{:.0}% by medianStart; {:.1}% had no forecast",
-        percent(&|it| it.forecast.is_some_and(|(median, _)| it.wait <= median)),
-        percent(&|it| it.forecast.is_none()),
+        percent(&|case| case.forecast.is_some_and(|(median, _)| case.wait <= median)),
+        percent(&|case| case.forecast.is_none()),
     );
-    let target = match covered < 90.0 {
-        true => Target::AtLeast(85.0),
-        false => Target::AtMost(96.0),
+    let target = if covered < 90.0 {
+        Target::AtLeast(85.0)
+    } else {
+        Target::AtMost(96.0)
     };
     figure("started by p90Start", covered, "%", target, &basis);
 }

@@ -68,7 +68,7 @@ pub fn measure(has_fair_sharing: bool, is_at_rest: bool) {
     let preview = |explainer: &Explainer, index| explainer.preview(&new(index));
     let in_full = |explainer: &Explainer, index| {
         let status = explainer.preview_in_full(&new(index), Detail::Full, &|| false);
-        status.map(|it| it.pending)
+        status.map(|status| status.pending)
     };
     let asks: [(_, Ask<'_>); 3] = [
         ("a prediction", &predict),

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     api::{
         lens::previews::{self, NoPreview, WorkloadPreview},
-        webhooks::Lookup,
+        webhooks::Validator,
     },
     explain::{
         Detail,
@@ -225,9 +225,9 @@ impl<'a> Checker<'a> {
         if self.connection.is_cluster() {
             cluster = Some(self.connection.cluster().await?);
         }
-        let (lookup, LoadedSource { view, registry, .. }) =
-            (Lookup::new(cluster), self.read(job, true).await?);
-        let validation = lookup.validate(&accepted, None, registry, &view.coverage);
+        let (validator, LoadedSource { view, registry, .. }) =
+            (Validator::new(cluster), self.read(job, true).await?);
+        let validation = validator.validate(&accepted, None, registry, &view.coverage);
         let (verdict, registry) = validation.await?;
         (report.allowed, report.now) = (verdict.is_allowed(), view.now);
         report.errors.extend(verdict.errors(Audience::Reader));

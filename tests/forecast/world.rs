@@ -41,9 +41,10 @@ impl World {
             let listed: Vec<_> = objects
                 .extract_if(.., |object| object.kind() == kind)
                 .collect();
-            let health = match listed.is_empty() {
-                true => Health::Absent,
-                false => Health::Live,
+            let health = if listed.is_empty() {
+                Health::Absent
+            } else {
+                Health::Live
             };
             writer.apply([Change::Replace(kind, listed), Change::Health(kind, health)]);
         }

@@ -5,18 +5,18 @@
 //! through the aggregation layer, from a caller that we know.
 
 mod guard;
-mod lookup;
 mod review;
+mod validator;
 
 use std::{sync::Arc, time::Duration};
 
 use axum::{Router, extract::State, routing::post};
 use jiff::Timestamp;
 
-pub use self::lookup::Lookup;
 use self::review::{
     AdmissionError, AdmissionOperation, AdmissionRequest, AdmissionResponse, ReviewBody,
 };
+pub use self::validator::Validator;
 use super::lens::{API_VERSION, may_read};
 use crate::{
     apiserver::Caller,
@@ -48,7 +48,7 @@ pub struct Routes {
 struct Webhooks {
     options: WebhookOptions,
     store: Arc<Store>,
-    lookup: Lookup,
+    validator: Validator,
 }
 
 /// `cluster` is absent with `--from` and `--demo`.
@@ -60,7 +60,7 @@ pub fn routes(
     let hooks = Arc::new(Webhooks {
         options,
         store: Arc::clone(store),
-        lookup: Lookup::new(cluster),
+        validator: Validator::new(cluster),
     });
     let trainers = |verb| format!("/{verb}-trainer-kubeflow-org-v1alpha1-trainjob");
     let ours = |resource| format!("/apis/{API_VERSION}/{resource}");
@@ -138,7 +138,7 @@ impl Webhooks {
         }
         let state = Arc::clone(&self.store.state());
         let (verdict, registry) = self
-            .lookup
+            .validator
             .validate(job, old, &state.training, &state.coverage)
             .await
             .map_err(|unreadable| AdmissionError::denied(unreadable.to_string()))?;

@@ -11,7 +11,7 @@ use crate::{api::visibility::PendingWorkload, model::Key};
 
 /// What differs. It names no position, so it is recognized again after the queue has moved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Difference {
+pub enum Discrepancy {
     Existence,
     OnlyOurs(Key),
     OnlyTheirs(Key),
@@ -21,7 +21,7 @@ pub enum Difference {
     Field(Key, &'static str),
 }
 
-impl Difference {
+impl Discrepancy {
     pub fn is_of_order(&self) -> bool {
         matches!(self, Self::Order(..))
     }
@@ -101,8 +101,8 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
     /// come between a pair of workloads.
     pub fn differences<'k>(
         &self,
-        known: impl Iterator<Item = &'k Difference>,
-    ) -> BTreeMap<Difference, String> {
+        known: impl Iterator<Item = &'k Discrepancy>,
+    ) -> BTreeMap<Discrepancy, String> {
         if self.before.exists != self.after.exists {
             return BTreeMap::new();
         }
@@ -112,14 +112,14 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
             } else {
                 "we serve this queue, and they answer 404"
             };
-            return [(Difference::Existence, sentence.into())].into();
+            return [(Discrepancy::Existence, sentence.into())].into();
         }
         let shared = self
             .theirs
             .keys()
             .filter(|key| self.is_judged(key) && self.before.rank(key).is_some());
         let known_pairs = known.filter_map(|difference| match difference {
-            Difference::Order(first, second) => Some((first.clone(), second.clone())),
+            Discrepancy::Order(first, second) => Some((first.clone(), second.clone())),
             _ => None,
         });
         let pairs = shared.tuple_windows().chain(known_pairs);
@@ -134,26 +134,26 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
         (self.is_steady)(key) && self.before.rank(key).is_some() == self.after.rank(key).is_some()
     }
 
-    fn membership(&self) -> impl Iterator<Item = (Difference, String)> {
+    fn membership(&self) -> impl Iterator<Item = (Discrepancy, String)> {
         let only_ours = self.before.keys().enumerate().filter_map(|(rank, key)| {
             let sentence = (self.is_judged(&key) && self.theirs.rank(&key).is_none())
                 .then(|| format!("{key}: we list it at position {rank}, and they do not"))?;
-            Some((Difference::OnlyOurs(key), sentence))
+            Some((Discrepancy::OnlyOurs(key), sentence))
         });
         let theirs = self.theirs.keys().enumerate().filter_map(|(rank, key)| {
             if self.theirs.rank(&key) != Some(rank) {
                 let sentence = format!("{key}: they list it more than once");
-                return Some((Difference::Repeated(key), sentence));
+                return Some((Discrepancy::Repeated(key), sentence));
             }
             let sentence = (self.is_judged(&key) && self.before.rank(&key).is_none())
                 .then(|| format!("{key}: they list it at position {rank}, and we do not"))?;
-            Some((Difference::OnlyTheirs(key), sentence))
+            Some((Discrepancy::OnlyTheirs(key), sentence))
         });
         only_ours.chain(theirs)
     }
 
     /// Fair sharing reorders workloads without touching them, so both of our answers must disagree.
-    fn inversion(&self, first: Key, second: Key) -> Option<(Difference, String)> {
+    fn inversion(&self, first: Key, second: Key) -> Option<(Discrepancy, String)> {
         let ranks = |rows: &Rows<'_>| rows.rank(&first).zip(rows.rank(&second));
         let (theirs, before, after) = (
             ranks(&self.theirs)?,
@@ -171,10 +171,10 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
             "{first} and {second}: they put them at positions {} and {}, and we at {} and {}",
             theirs.0, theirs.1, after.0, after.1
         );
-        Some((Difference::Order(first, second), sentence))
+        Some((Discrepancy::Order(first, second), sentence))
     }
 
-    fn fields(&self) -> impl Iterator<Item = (Difference, String)> {
+    fn fields(&self) -> impl Iterator<Item = (Discrepancy, String)> {
         let pairs = self.theirs.list.iter().filter_map(|theirs| {
             let ours = &self.before.list[self.before.rank(&key(theirs))?];
             self.is_judged(&key(theirs)).then_some((theirs, ours))
@@ -188,7 +188,7 @@ impl<'a, F: Fn(&Key) -> bool> Sample<'a, F> {
     }
 
     /// Positions shift with every arrival, so they are checked against the rows that they came with.
-    fn positions(&self) -> impl Iterator<Item = (Difference, String)> {
+    fn positions(&self) -> impl Iterator<Item = (Discrepancy, String)> {
         let mut next_in_local_queue = HashMap::<_, usize>::default();
         let rows = self.theirs.list.iter().enumerate();
         rows.flat_map(move |(rank, row)| {
@@ -240,10 +240,10 @@ fn wrong(
     field: &'static str,
     said: Value,
     expected: Value,
-) -> (Difference, String) {
+) -> (Discrepancy, String) {
     let key = key(row);
     let sentence = format!("{key}: they give {field} {said}, and we expect {expected}");
-    (Difference::Field(key, field), sentence)
+    (Discrepancy::Field(key, field), sentence)
 }
 
 #[cfg(test)]
@@ -269,7 +269,7 @@ mod tests {
     fn differences(
         ours: [PendingRows; 2],
         theirs: PendingRows,
-        known: &[Difference],
+        known: &[Discrepancy],
     ) -> Vec<String> {
         let queue = Queue::Cluster("gpus".into());
         let sample = Sample::new(&queue, &ours, &theirs, None, |key| key.name != "x");
@@ -317,7 +317,7 @@ mod tests {
             namespace: "a".into(),
             name: name.into(),
         };
-        let known = [Difference::Order(key("c"), key("a"))];
+        let known = [Discrepancy::Order(key("c"), key("a"))];
         let found = differences([answer("abc"), answer("abc")], answer("cba"), &known);
         let sentence = "a/c and a/a: they put them at positions 0 and 2, and we at 2 and 0";
         assert!(found.iter().any(|text| text == sentence), "{found:?}");

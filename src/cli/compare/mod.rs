@@ -21,7 +21,7 @@ use jiff::Timestamp;
 
 use self::{
     answer::{PendingRows, Queue, VisibilityServer},
-    difference::{Difference, Sample},
+    difference::{Discrepancy, Sample},
 };
 use super::{
     Connection, Failure,
@@ -51,7 +51,7 @@ pub struct Args {
 }
 
 /// Each queue's differences, with the number of rounds in a row that showed them.
-type OpenDifferences = BTreeMap<Queue, BTreeMap<Difference, Observation>>;
+type OpenDifferences = BTreeMap<Queue, BTreeMap<Discrepancy, Observation>>;
 
 struct Observation {
     rounds: u16,
@@ -188,7 +188,7 @@ impl Findings {
             if differences.len() > SHOWN_PER_QUEUE {
                 let _ = writeln!(text, "  and {} more", differences.len() - SHOWN_PER_QUEUE);
             }
-            let is_reordered = differences.keys().any(Difference::is_of_order);
+            let is_reordered = differences.keys().any(Discrepancy::is_of_order);
             if is_reordered && matches!(queue, Queue::Cluster(name) if state.orders_by_usage(name))
             {
                 let hint = "It uses admission fair sharing, whose exact usage only Kueue holds.";

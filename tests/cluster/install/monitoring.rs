@@ -61,7 +61,9 @@ fn the_server_is_scraped_with_helm_with_prometheus_with_kube_controller_manager(
     let kinds = ["ServiceMonitor", "PrometheusRule"];
     cluster.create_all(kinds.map(|kind| crd(OPERATOR, kind, "Namespaced")));
     eventually("the operator's CRDs", || {
-        (cluster.kubectl(&["get", "servicemonitors,prometheusrules"])).result()
+        cluster
+            .kubectl(&["get", "servicemonitors,prometheusrules"])
+            .result()
     });
     let values = "monitoring.enabled=true,monitoring.interval=5s,monitoring.topPositions=3";
     rig.release(&format!("--create-namespace --set {values}"))

@@ -21,7 +21,7 @@ const MAX_READS_PER_SECOND: u32 = 20;
 /// Well within the ten seconds that a webhook gets by default.
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub struct Lookup {
+pub struct Validator {
     /// Absent when the registry holds all that there is.
     cluster: Option<ClusterClient>,
     reads: Mutex<ReadWindow>,
@@ -42,7 +42,7 @@ pub struct Unreadable {
     cause: &'static str,
 }
 
-impl Lookup {
+impl Validator {
     pub fn new(cluster: Option<ClusterClient>) -> Self {
         Self {
             cluster,
