@@ -164,9 +164,15 @@ fn scrolling(browser: &Browser) {
         })()",
     );
     let frames = frames.as_array().unwrap();
-    let times = frames.iter().map(|it| duration(&it["time"])).collect();
+    let times = frames
+        .iter()
+        .map(|frame| duration(&frame["time"]))
+        .collect();
     report("a frame at 100 px a frame", &times, Target::None);
-    let blank = frames.iter().filter(|it| it["isBlank"] == true).count();
+    let blank = frames
+        .iter()
+        .filter(|frame| frame["isBlank"] == true)
+        .count();
     let basis = format!("of {}", frames.len());
     bench::figure(
         "frames that lack a row",

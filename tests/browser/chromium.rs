@@ -163,7 +163,7 @@ impl Browser {
         eventually(&format!("{text:?} in {selector}"), || {
             let texts = self.texts(selector);
             let is_seen = texts.iter().any(|found| found.contains(text));
-            is_seen.then_some(()).ok_or(texts)
+            if is_seen { Ok(()) } else { Err(texts) }
         });
     }
 

@@ -235,9 +235,11 @@ fn the_names_of_a_sweep_can_be_told_apart() {
                     .iter()
                     .zip(runs)
                     .filter(|(name, run)| name.contains(run));
-                (told.count() == runs.len())
-                    .then_some(())
-                    .ok_or_else(|| names.iter().join(" "))
+                if told.count() == runs.len() {
+                    Ok(())
+                } else {
+                    Err(names.iter().join(" "))
+                }
             });
         }
     }

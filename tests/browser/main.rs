@@ -49,6 +49,10 @@ fn sees_in_sight(browser: &Browser, selector: &str, text: &str) {
     );
     eventually(&format!("{text:?} in {selector} to be in sight"), || {
         let is_seen = browser.run(&is_in_sight) == true;
-        is_seen.then_some(()).ok_or_else(|| browser.texts(selector))
+        if is_seen {
+            Ok(())
+        } else {
+            Err(browser.texts(selector))
+        }
     });
 }

@@ -31,7 +31,7 @@ fn the_overview_leads_to_a_job_and_its_story() {
     assert_eq!(ahead, ["first", "second", "huge", "nightly"]);
 
     let elsewhere = "performance.getEntriesByType('resource')
-        .map((it) => it.name).filter((url) => !url.startsWith(location.origin))";
+        .map((entry) => entry.name).filter((url) => !url.startsWith(location.origin))";
     assert_eq!(browser.run(elsewhere), json!([]));
     assert_no_faults(&browser);
 }
