@@ -158,6 +158,7 @@ fn a_refused_binding_gives_its_room_back_and_is_tried_again() {
         json!({"policyName": "refuse", "validationActions": ["Deny"]}),
     );
     cluster.create_all([
+        namespace(NAMESPACE),
         policy,
         enforcement.clone(),
         node("a", 4, 1),
