@@ -23,8 +23,6 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     server: apiserver::ServerOptions,
-    #[command(flatten)]
-    webhooks: webhooks::WebhookOptions,
     /// Seconds of silence after which a watch of the cluster is reopened; if that fails, answers are marked as stale
     #[arg(
         long,
@@ -48,6 +46,9 @@ pub struct Args {
     /// How to write the log
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
+    // Last, since its heading holds for every flag after it.
+    #[command(flatten)]
+    webhooks: webhooks::WebhookOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

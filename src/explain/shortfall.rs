@@ -86,22 +86,24 @@ fn in_flavor(flavor: &FlavorFit, fit: QuotaFit) -> String {
         .iter()
         .filter(|fit| fit.requested > limit(fit))
         .collect_vec();
-    let list = |amount: &dyn Fn(&ResourceFit) -> i64| {
-        short
-            .iter()
-            .map(|fit| Amount(&fit.name, amount(fit)))
-            .join(" and ")
+    let with_names = |amount: &dyn Fn(&ResourceFit) -> i64| {
+        let named = |fit: &&ResourceFit| format!("{} {}", Amount(&fit.name, amount(fit)), fit.name);
+        short.iter().map(named).join(" and ")
     };
-    let needs = short
-        .iter()
-        .map(|fit| format!("{} {}", Amount(&fit.name, fit.requested), fit.name));
-    let (needs, name, limits) = (needs.format(" and "), &flavor.name, list(&limit));
-    if fit == QuotaFit::Later {
+    // One resource need not be named again.
+    let list = |amount: &dyn Fn(&ResourceFit) -> i64| match short[..] {
+        [only] => Amount(&only.name, amount(only)).to_string(),
+        _ => with_names(amount),
+    };
+    let (needs, name, limits) = (with_names(&|fit| fit.requested), &flavor.name, list(&limit));
+    if fit != QuotaFit::Later {
+        format!("{needs} in flavor {name}, but the queue can never have more than {limits}")
+    } else if short.len() > 1 && short.iter().all(|fit| fit.available == 0) {
+        format!("{needs} in flavor {name}; none of that is free")
+    } else {
         let verb = if limits == "1" { "is" } else { "are" };
         let missing = list(&|fit| fit.requested - fit.available);
         format!("{needs} in flavor {name}; {limits} {verb} free ({missing} more needed)")
-    } else {
-        format!("{needs} in flavor {name}, but the queue can never have more than {limits}")
     }
 }
 

@@ -313,3 +313,31 @@ fn what_was_not_read_is_owned_up_to() {
         [false; 3]
     );
 }
+
+#[test]
+fn a_shortfall_in_several_resources_names_each_amount() {
+    let quota = "/spec/resourceGroups/0/flavors/0/resources/0/nominalQuota";
+    let queue = cluster_queue("gpus", 4).with(quota, "16");
+    let message = |held_gpus, held_cpus| {
+        let running = job("b", "running", 0)
+            .gpus(held_gpus)
+            .request("cpu", held_cpus);
+        let mut live = Live::with(
+            two_teams(4),
+            [running.admitted("gpus", 0), job("a", "ours", 1).gpus(4)],
+        );
+        live.apply(&queue);
+        live.status("a", "ours")["message"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    let needs = "needs 8 cpu and 4 nvidia.com/gpu in flavor h100";
+    assert_eq!(message(4, "16"), format!("{needs}; none of that is free"));
+    assert_eq!(
+        message(3, "14"),
+        format!(
+            "{needs}; 2 cpu and 1 nvidia.com/gpu are free (6 cpu and 3 nvidia.com/gpu more needed)"
+        )
+    );
+}

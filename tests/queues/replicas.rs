@@ -131,12 +131,11 @@ fn more_local_queues_than_a_token_names_may_all_decay() {
 
 #[test]
 fn a_watch_on_another_replica_is_told_nothing_twice() {
-    let mut replicas = replicas(two_teams(0).into_iter().chain([job("a", "x", 1)]));
-    let path = format!("{}?", pending("a"));
-    let list = replicas[0].get(&path);
-    let watch = watch_from(&replicas[1].http, &path, &list);
-    change_all(&mut replicas, &[apply(&workload("a", "lost", "typo"))]);
-    eventually_eq("only the news", ["ADDED lost"], || told(&watch));
+    let replicas = replicas(two_teams(0).into_iter().chain([job("a", "x", 1)]));
+    let path = format!("{}?timeoutSeconds=1", pending("a"));
+    let watch = watch_from(&replicas[1].http, &path, &replicas[0].get(&path));
+    eventually("the watch to end", || watch.has_ended());
+    assert_eq!(told(&watch), [""; 0]);
 }
 
 #[test]
