@@ -23,8 +23,12 @@ impl Explainer {
     pub fn local_queue_status(&self, queue: &LocalQueue) -> LocalQueueStatus {
         let (meta, target) = (&queue.meta, &queue.spec.cluster_queue);
         let namespace = self.queues.namespace(&meta.namespace);
-        let inactive = queue.status.activity.as_ref().filter(|it| !it.active);
-        let reported = || inactive.map(|it| it.message.to_string());
+        let inactive = queue
+            .status
+            .activity
+            .as_ref()
+            .filter(|activity| !activity.active);
+        let reported = || inactive.map(|activity| activity.message.to_string());
         let message = match self.hierarchy.place(target) {
             _ if queue.is_stopped() => Some(format!("LocalQueue {} is stopped", meta.name)),
             None if self.coverage.is_saved && !self.coverage.has(Kind::ClusterQueue) => reported(),

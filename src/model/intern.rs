@@ -27,23 +27,23 @@ pub struct Pool<T: ?Sized, P = Arc<T>> {
 }
 
 /// A reference-counted pointer.
-pub trait Shared: Clone + Hash + Eq {
+pub trait RefCounted: Clone + Hash + Eq {
     fn has_other_owners(&self) -> bool;
 }
 
-impl<T: Hash + Eq + ?Sized> Shared for Arc<T> {
+impl<T: Hash + Eq + ?Sized> RefCounted for Arc<T> {
     fn has_other_owners(&self) -> bool {
         Arc::strong_count(self) > 1
     }
 }
 
-impl Shared for ArcStr {
+impl RefCounted for ArcStr {
     fn has_other_owners(&self) -> bool {
         ArcStr::strong_count(self).is_none_or(|count| count > 1)
     }
 }
 
-impl<T: Hash + Eq + ?Sized, P: Shared + Borrow<T>> Pool<T, P> {
+impl<T: Hash + Eq + ?Sized, P: RefCounted + Borrow<T>> Pool<T, P> {
     const MIN_GROWTH: usize = 1 << 20;
 
     pub const fn new() -> Self {

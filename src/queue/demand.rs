@@ -108,8 +108,8 @@ impl Snapshot {
                 .take()
                 .or_else(|| self.namespace(namespace).limits.violation(&spec));
             // Only Kueue's own figures include the devices that DRA resolves.
-            let of_twin = || Some(claims.per_pod(workload, set)?.times(set.count.into()));
-            let recorded = set.recorded_requests.clone().or_else(of_twin);
+            let of_same_template = || Some(claims.per_pod(workload, set)?.times(set.count.into()));
+            let recorded = set.recorded_requests.clone().or_else(of_same_template);
             has_unknown_devices |= recorded.is_none()
                 && !spec.resource_claims.is_empty()
                 && self.config.enabled(Gate::KueueDRAIntegration);

@@ -12,10 +12,10 @@ use crate::model::{Amounts, DeviceClass, Gate, Name, PodSet, Workload, digest};
 
 /// By a digest of the namespace and the pod template.
 #[derive(Default)]
-pub(super) struct Claims(HashMap<u64, Template>);
+pub(super) struct Claims(HashMap<u64, ResolvedTemplate>);
 
 #[derive(Default)]
-struct Template {
+struct ResolvedTemplate {
     workloads: BTreeSet<Name>,
     per_pod: Option<Amounts>,
 }

@@ -22,7 +22,7 @@ const ACTIVATION_LAG: SignedDuration = SignedDuration::from_mins(1);
 pub(super) struct Unsampled(HashMap<Name, BTreeMap<Name, Workload>>);
 
 /// One spell of holding quota, in weighted usage.
-struct Run {
+struct PastAdmission {
     reserved_at: Option<Timestamp>,
     admitted_at: Option<Timestamp>,
     ended_at: Option<Timestamp>,
@@ -52,7 +52,7 @@ impl Snapshot {
     }
 
     /// Absent unless a workload got quota in a queue with fair sharing.
-    fn run(&self, workload: &Workload) -> Option<Run> {
+    fn run(&self, workload: &Workload) -> Option<PastAdmission> {
         let reservation = workload.status().reservation.as_ref()?;
         let config = self.fair_sharing_in(&reservation.cluster_queue)?;
         let held = reservation.total();
@@ -62,7 +62,7 @@ impl Snapshot {
             requested.merge(&self.demand(workload, &Claims::default()).total, Ord::max);
         }
         requested.retain(|name, _| name != "pods" && held.get(name).is_some());
-        Some(Run {
+        Some(PastAdmission {
             reserved_at: reservation.reserved_at,
             admitted_at: workload.admitted_at(),
             ended_at: finished_at(workload),
@@ -151,10 +151,12 @@ fn finished_at(workload: &Workload) -> Option<Timestamp> {
 }
 
 /// What Kueue holds for a LocalQueue now, before the queue's own weight.
-fn replay(config: &AdmissionFairSharing, queue: &LocalQueue, runs: &[Run]) -> f64 {
+fn replay(config: &AdmissionFairSharing, queue: &LocalQueue, runs: &[PastAdmission]) -> f64 {
     let written = queue.consumption();
     // Summed in name order, as Kueue does, so that equal usages stay equal.
-    let mut usage: f64 = (written.consumed_resources.iter())
+    let mut usage: f64 = written
+        .consumed_resources
+        .iter()
         .map(|(name, quantity)| config.weight(name) * quantity.as_f64())
         .sum();
 
@@ -165,13 +167,13 @@ fn replay(config: &AdmissionFairSharing, queue: &LocalQueue, runs: &[Run]) -> f6
         .as_ref()
         .filter(|activity| activity.active);
     let active_since = active_since.and_then(|activity| activity.since);
-    let penalty = |run: &Run| match run.reserved_at.zip(active_since) {
+    let penalty = |run: &PastAdmission| match run.reserved_at.zip(active_since) {
         Some((reserved, active)) if active.duration_since(reserved) > ACTIVATION_LAG => 0.0,
         _ => config.decay(config.sampling_interval()) * run.requested,
     };
 
     // A status from the second of an admission came before it: the next is an interval later.
-    let is_unwritten = |run: &&Run| run.admitted_at >= written.last_update;
+    let is_unwritten = |run: &&PastAdmission| run.admitted_at >= written.last_update;
     let admitted = || runs.iter().filter(|run| run.admitted_at.is_some());
     let mut held: f64 = (admitted().filter(|run| !is_unwritten(run)))
         .map(|run| run.held)

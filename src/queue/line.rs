@@ -31,26 +31,26 @@ pub struct Position {
 
 #[derive(Clone, Default)]
 pub struct Line {
-    tiers: Tree<Group>,
-    lanes: imbl::OrdMap<LaneId, Group>,
+    tiers: Tree<UsageGroup>,
+    lanes: imbl::OrdMap<LaneId, UsageGroup>,
     revision: u64,
 }
 
 /// Workloads that share a usage: a lane or a tier.
 #[derive(Clone, Default)]
-struct Group {
-    usage: Usage,
+struct UsageGroup {
+    usage: UsageBits,
     slots: Tree<Slot>,
 }
 
 /// The bits of a non-negative `f64`, which sort as the number does.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Usage(u64);
+struct UsageBits(u64);
 
-impl Item for Group {
-    type Key = Usage;
+impl Item for UsageGroup {
+    type Key = UsageBits;
 
-    fn key(&self) -> &Usage {
+    fn key(&self) -> &UsageBits {
         &self.usage
     }
 
@@ -72,12 +72,12 @@ impl Weigh<Slot> for ByEntry<'_> {
     }
 }
 
-impl Weigh<Group> for ByEntry<'_> {
+impl Weigh<UsageGroup> for ByEntry<'_> {
     fn revision(&self) -> u64 {
         self.0.revision()
     }
 
-    fn add(&self, group: &Group, total: &mut Amounts) {
+    fn add(&self, group: &UsageGroup, total: &mut Amounts) {
         group.slots.add_requests(self, total);
     }
 }
@@ -96,7 +96,7 @@ impl Line {
     }
 
     pub fn lane_len(&self, lane: LaneId) -> usize {
-        self.lanes.get(&lane).map_or(0, Group::count)
+        self.lanes.get(&lane).map_or(0, UsageGroup::count)
     }
 
     /// Equal only between lines with the same content.
@@ -255,7 +255,7 @@ impl Line {
 
 impl Line {
     pub(super) fn open_lane(&mut self, lane: LaneId) {
-        self.lanes.insert(lane, Group::default());
+        self.lanes.insert(lane, UsageGroup::default());
     }
 
     /// The lane must be empty.
@@ -282,7 +282,7 @@ impl Line {
     }
 
     pub(super) fn set_usage(&mut self, lane: LaneId, usage: f64) {
-        let usage = Usage(if usage > 0.0 { usage.to_bits() } else { 0 });
+        let usage = UsageBits(if usage > 0.0 { usage.to_bits() } else { 0 });
         if self.lanes.get(&lane).is_none_or(|lane| lane.usage == usage) {
             return;
         }
@@ -307,13 +307,13 @@ impl Line {
         });
     }
 
-    fn edit_tier(&mut self, usage: Usage, change: impl FnOnce(&mut Tree<Slot>)) {
+    fn edit_tier(&mut self, usage: UsageBits, change: impl FnOnce(&mut Tree<Slot>)) {
         static REVISIONS: AtomicU64 = AtomicU64::new(1);
         self.revision = REVISIONS.fetch_add(1, Relaxed);
         self.tiers.edit(&usage, |tier| {
-            let mut tier = tier.unwrap_or_else(|| Group {
+            let mut tier = tier.unwrap_or_else(|| UsageGroup {
                 usage,
-                ..Group::default()
+                ..UsageGroup::default()
             });
             change(&mut tier.slots);
             (tier.count() > 0).then_some(tier)

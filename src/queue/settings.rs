@@ -34,7 +34,9 @@ impl Settings {
                 .is_some_and(|(_, deployment)| deployment.config_maps.iter().any(|m| name == &**m));
             (mounted, name == "kueue-manager-config", map.meta.created)
         };
-        let found = (self.config_maps.iter())
+        let found = self
+            .config_maps
+            .iter()
             .filter_map(|(key, map)| Some((rank(map), key, map.config.as_ref()?)))
             .max_by_key(|(rank, ..)| *rank);
 
@@ -62,6 +64,6 @@ impl Settings {
 
     pub fn manager(&self) -> Option<(&Key, &KueueManager)> {
         let mut deployments = self.deployments.iter();
-        deployments.find_map(|(key, it)| Some((key, it.kueue.as_ref()?)))
+        deployments.find_map(|(key, deployment)| Some((key, deployment.kueue.as_ref()?)))
     }
 }

@@ -80,10 +80,10 @@ impl Manager {
                 self.sync_penalty(entry);
             }
         }
-        let twins = resolved
+        let same_template = resolved
             .iter()
             .filter_map(|name| self.snapshot.workload(&key.namespace, name));
-        self.refile(twins.cloned().collect());
+        self.refile(same_template.cloned().collect());
         true
     }
 

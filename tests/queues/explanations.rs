@@ -333,11 +333,14 @@ fn a_shortfall_in_several_resources_names_each_amount() {
             .to_owned()
     };
     let needs = "needs 8 cpu and 4 nvidia.com/gpu in flavor h100";
-    assert_eq!(message(4, "16"), format!("{needs}; none of that is free"));
+    assert_eq!(
+        message(4, "16"),
+        format!("{needs}; none of that is free; it is first in the queue")
+    );
     assert_eq!(
         message(3, "14"),
         format!(
-            "{needs}; 2 cpu and 1 nvidia.com/gpu are free (6 cpu and 3 nvidia.com/gpu more needed)"
+            "{needs}; 2 cpu and 1 nvidia.com/gpu are free (6 cpu and 3 nvidia.com/gpu more needed); it is first in the queue"
         )
     );
 }

@@ -6,7 +6,7 @@ use itertools::Either;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    collection::{self, Items},
+    collection::{Cursor, Items},
     filter::Filter,
     progress::{self, Progress},
     stretch::{Stretch, lanes, namespaces, stretches},
@@ -20,7 +20,7 @@ use crate::{
 
 /// The place of a page's last row, which stays meaningful once that row has gone.
 #[derive(Serialize, Deserialize)]
-pub enum Cursor {
+pub enum WorkloadCursor {
     Queued {
         cluster_queue: Name,
         progress: Progress,
@@ -51,7 +51,7 @@ pub fn entries<'a>(
     Box::new(queued.flatten().chain(unqueued(view, filter, None)))
 }
 
-impl collection::Cursor<Workloads> for Cursor {
+impl Cursor<Workloads> for WorkloadCursor {
     fn new(view: &View, filter: &Filter<Workloads>, start: Option<&Self>, last: &Entry) -> Self {
         let Some((lane, key)) = last.lane().zip(last.sort_key()) else {
             return Self::Unqueued(unqueued_key(last));
@@ -131,11 +131,11 @@ fn lanes_of(
     view: &View,
     filter: &Filter<Workloads>,
     cluster_queue: &Name,
-) -> impl Iterator<Item = progress::Lane> {
+) -> impl Iterator<Item = progress::LaneUsage> {
     let line = &view.queues.cluster_queue(cluster_queue).line;
     lanes(view, filter).filter_map(|(key, lane)| {
         let (usage, is_empty) = (line.lane_usage(lane.id)?, line.lane_len(lane.id) == 0);
-        Some(progress::Lane::new(lane.id, key, usage, is_empty))
+        Some(progress::LaneUsage::new(lane.id, key, usage, is_empty))
     })
 }
 

@@ -20,7 +20,7 @@ const MAX_NAMED: usize = 256;
 type LaneName = [u8; 4];
 
 #[derive(Clone, Copy)]
-pub struct Lane {
+pub struct LaneUsage {
     id: LaneId,
     name: LaneName,
     usage: f64,
@@ -36,7 +36,7 @@ pub struct Progress<L = LaneName> {
     waiting: Vec<L>,
 }
 
-impl Lane {
+impl LaneUsage {
     pub fn new(id: LaneId, key: (&Name, &Name), usage: f64, is_empty: bool) -> Self {
         Self {
             id,
@@ -65,7 +65,7 @@ impl Progress {
 
     /// Sorts the lanes as they are now into the groups. One that is not named is placed by its
     /// usage beside the medians of those that are, which a few that have moved do not upset.
-    pub fn resolve(&self, lanes: impl Iterator<Item = Lane>) -> Progress<Lane> {
+    pub fn resolve(&self, lanes: impl Iterator<Item = LaneUsage>) -> Progress<LaneUsage> {
         let [done, current, waiting] = [&self.done, &self.current, &self.waiting]
             .map(foldhash::HashSet::<&LaneName>::from_iter);
         let (mut groups, mut unnamed) = (Progress::default(), Vec::new());
@@ -91,9 +91,9 @@ impl Progress {
     }
 }
 
-impl Progress<Lane> {
+impl Progress<LaneUsage> {
     /// Before the first row.
-    pub fn start(lanes: impl Iterator<Item = Lane>) -> Self {
+    pub fn start(lanes: impl Iterator<Item = LaneUsage>) -> Self {
         Self {
             waiting: lanes.collect(),
             ..Self::default()
@@ -122,7 +122,7 @@ impl Progress<Lane> {
         }
         self.done.sort_by(|a, b| b.usage.total_cmp(&a.usage));
         self.waiting.sort_by(|a, b| a.usage.total_cmp(&b.usage));
-        let names = |lanes: &[Lane]| {
+        let names = |lanes: &[LaneUsage]| {
             let with_rows = lanes.iter().filter(|lane| !lane.is_empty);
             with_rows.map(|lane| lane.name).take(MAX_NAMED).collect()
         };
@@ -134,7 +134,7 @@ impl Progress<Lane> {
     }
 }
 
-fn median(lanes: &mut [Lane]) -> Option<f64> {
+fn median(lanes: &mut [LaneUsage]) -> Option<f64> {
     lanes.sort_by(|a, b| a.usage.total_cmp(&b.usage));
     Some(lanes.get(lanes.len() / 2)?.usage)
 }

@@ -9,7 +9,7 @@ use super::{
     PendingWorkload,
     collection::{Collection, Items, Reader, namespaced_by_key, namespaced_changes},
     filter::{Filter, holds},
-    order::{self, Cursor},
+    order::{self, WorkloadCursor},
 };
 use crate::{
     apiserver::{FieldRequirement, Status, catalog::Scope, table::Column},
@@ -73,7 +73,7 @@ impl Collection for Workloads {
     type Item = Entry;
     type Status = PendingWorkloadStatus;
     type Id = u32;
-    type Cursor = Cursor;
+    type Cursor = WorkloadCursor;
 
     fn journal(view: &View) -> &Journal<Entry> {
         &view.state.journals.workloads
