@@ -35,6 +35,11 @@ impl<R: BufRead> YamlInput<R> {
         &self.buffer[self.offset..]
     }
 
+    #[cold]
+    fn decode_nth(&self, n: usize) -> char {
+        self.rest().chars().nth(n).unwrap_or('\0')
+    }
+
     fn advance(&mut self, bytes: usize) {
         self.offset += bytes;
         if self.buffer.len() - self.offset < LOOKAHEAD_BYTES {
@@ -101,14 +106,35 @@ impl<R: BufRead> Input for YamlInput<R> {
     }
 
     fn peek(&self) -> char {
-        match self.buffer.as_bytes().get(self.offset) {
-            Some(byte) if byte.is_ascii() => char::from(*byte),
-            _ => self.peek_nth(0),
+        self.peek_nth(0)
+    }
+
+    #[inline]
+    fn peek_nth(&self, n: usize) -> char {
+        match self.buffer.as_bytes().get(self.offset..self.offset + n + 1) {
+            Some(bytes) if bytes.iter().all(u8::is_ascii) => char::from(bytes[n]),
+            _ => self.decode_nth(n),
         }
     }
 
-    fn peek_nth(&self, n: usize) -> char {
-        self.rest().chars().nth(n).unwrap_or('\0')
+    /// Takes a run of bytes that cannot end the scalar at once, and then one character.
+    fn fetch_plain_scalar_chunk(
+        &mut self,
+        text: &mut String,
+        _count: usize,
+        in_flow: bool,
+    ) -> (bool, usize) {
+        let is_ordinary = |byte: &u8| {
+            byte.is_ascii_graphic() && !matches!(byte, b':' | b',' | b'[' | b']' | b'{' | b'}')
+        };
+        let run = self.rest().bytes().take_while(is_ordinary).count();
+        text.push_str(&self.rest()[..run]);
+        self.advance(run);
+        if self.next_is_blank_or_breakz() || !self.next_can_be_plain_scalar(in_flow) {
+            return (true, run);
+        }
+        text.push(self.raw_read_ch());
+        (false, run + 1)
     }
 
     fn next_is_z(&self) -> bool {
