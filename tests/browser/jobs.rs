@@ -104,6 +104,7 @@ fn a_job_can_be_tried() {
         browser.click(&format!("#try-{field}"), "");
         browser.type_text(text);
     };
+    browser.sees("h1", "a");
     browser.click("#to-try", "");
     fill("localQueue", "main");
     fill("pods", "4");

@@ -100,7 +100,7 @@ fn each_user_gets_their_own_rights_with_oauth2_proxy_and_with_control_plane() {
     sign_in(&ben, &link, "ben");
     shows(&ben, "whisper-2");
     shows(&ben, "ben@example.com");
-    assert_eq!(address(&ben), format!("{link}?namespace=speech"));
+    assert_eq!(address(&ben), link);
     assert_lacks(&ana, "whisper");
     assert_lacks(&ben, "resnet");
 
@@ -116,7 +116,7 @@ fn each_user_gets_their_own_rights_with_oauth2_proxy_and_with_control_plane() {
     ben.click("a", "Sign in again");
     ben.click("a", "I am ben");
     shows(&ben, "whisper-2");
-    assert_eq!(address(&ben), format!("{link}?namespace=speech"));
+    assert_eq!(address(&ben), link);
 
     ana.click("button", "Sign out");
     shows(&ana, "Sign in with");
