@@ -59,6 +59,9 @@ impl Lease {
                 Ok(true) => break,
                 Ok(false) => {}
                 Err(ClusterError::Refused(status)) if status.code == 409 => {}
+                Err(ClusterError::Absent) => {
+                    return Err(Error::NoLeaseNamespace(self.title.clone()));
+                }
                 Err(error) if is_lasting(&error) => {
                     return Err(Error::LeaseRefused(self.title.clone(), error));
                 }
@@ -153,11 +156,7 @@ impl Lease {
     }
 }
 
-/// Whether trying again cannot help: we lack the right, or the namespace or name is wrong.
+/// Whether trying again cannot help: we lack the right, or the name is wrong.
 fn is_lasting(error: &ClusterError) -> bool {
-    match error {
-        ClusterError::Refused(status) => matches!(status.code, 400 | 401 | 403 | 422),
-        ClusterError::Absent => true,
-        _ => false,
-    }
+    matches!(error, ClusterError::Refused(status) if matches!(status.code, 400 | 401 | 403 | 422))
 }

@@ -46,6 +46,8 @@ pub struct SchedulerOptions {
 pub enum Error {
     #[error("cannot take the Lease {0}: {1}")]
     LeaseRefused(String, ClusterError),
+    #[error("cannot take the Lease {0}: its namespace does not exist; see --lease-namespace")]
+    NoLeaseNamespace(String),
     #[error("lost the Lease {0}, so another scheduler may be binding")]
     LeaseLost(String),
     #[error("{0}")]

@@ -261,6 +261,14 @@ fn sql_and_plan_need_rights_only_to_what_they_read() {
             .failure()
             .contains("cannot take the Lease")
     );
+    let nowhere = cluster
+        .admin()
+        .queuelens(&["schedule", "--lease-namespace=nowhere"])
+        .failure();
+    assert!(
+        nowhere.contains("its namespace does not exist"),
+        "{nowhere}"
+    );
 
     cluster.grant(alice, None, &[rule("", &["pods", "namespaces"], &["list"])]);
     let plan = alice.queuelens(&["plan", "-o", "json"]).json();
