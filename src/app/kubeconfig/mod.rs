@@ -200,6 +200,9 @@ impl Flags {
 
     fn override_user(&self, user: &AuthInfo) -> anyhow::Result<AuthInfo> {
         let mut user = user.clone();
+        if given(&self.token).is_some() {
+            user.token_file = None;
+        }
         if given(&self.client_certificate).is_some() {
             user.client_certificate_data = None;
         }

@@ -89,9 +89,10 @@ impl Credential {
     }
 
     fn read(user: &AuthInfo) -> Result<Self, Error> {
-        let token = match (&user.token, &user.token_file) {
-            (Some(token), _) => Some(token.expose_secret().into()),
-            (None, file) => file.as_deref().map(read_file).transpose()?,
+        // As in client-go, the file comes first, since it may have been rotated.
+        let token = match (user.token_file.as_deref().map(read_file), &user.token) {
+            (None | Some(Err(_)), Some(token)) => Some(token.expose_secret().into()),
+            (from_file, _) => from_file.transpose()?,
         };
         let pem = |what, data: Option<&str>, file: &Option<String>| match data {
             Some(data) => match BASE64_STANDARD.decode(data) {

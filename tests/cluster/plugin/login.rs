@@ -257,6 +257,21 @@ fn a_watch_renews_a_certificate_that_expires() {
 }
 
 #[test]
+fn a_token_file_comes_before_a_token_and_after_the_flag() {
+    let (folder, token) = (Scratch::new(), &installed().admin.token);
+    let with = |in_file: &str, inline: &str| {
+        let user = json!({"token": inline, "tokenFile": folder.write("token", in_file)});
+        kubeconfig(&folder, cluster_entry(), user)
+    };
+    let file = with(token, "rotated-away");
+    both(Allowed, |command| command.env("KUBECONFIG", &file));
+    let (file, flag) = (with("wrong", ""), format!("--token={token}"));
+    both(Allowed, |command| {
+        command.env("KUBECONFIG", &file).arg(&flag)
+    });
+}
+
+#[test]
 fn a_watch_replaces_a_token_that_is_revoked() {
     let cluster = installed();
     let queue = Queue::new(cluster, "plugin-revoked");
