@@ -28,6 +28,9 @@ resources:
     memory: 192Mi
   limits:
     memory: 1Gi
+# An existing PriorityClass for the server. By default the chart makes one that no job outranks,
+# which tenants can name too unless you restrict it.
+priorityClassName: ""
 # More flags for `queuelens serve`, such as --no-nodes.
 extraArgs: []
 

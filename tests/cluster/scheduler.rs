@@ -262,7 +262,7 @@ fn sql_and_plan_need_rights_only_to_what_they_read() {
             .contains("cannot take the Lease")
     );
     let nowhere = cluster
-        .admin()
+        .admin
         .queuelens(&["schedule", "--lease-namespace=nowhere"])
         .failure();
     assert!(

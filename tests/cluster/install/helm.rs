@@ -112,6 +112,12 @@ fn nothing_is_registered_without_a_server_with_helm_with_kube_controller_manager
 
     rig.follow(&notes, "delete");
     assert!(!rig.is_registered());
+    for switch in ["takeover", "trainJobWebhooks"] {
+        let refusal = rig
+            .release(&format!("--set {switch}.enabled=true"))
+            .failure();
+        assert!(refusal.contains("need a running server"), "{refusal}");
+    }
     rig.release("--wait").ok();
     rig.until_served(PENDING);
 
@@ -162,6 +168,7 @@ fn takeover_and_uninstall_leave_kueue_working_with_helm_with_kube_controller_man
     rig.under_load(&[&page], || {
         let later = "--set takeover.enabled=true,trainJobWebhooks.enabled=true";
         rig.release(later).ok();
+        rig.release("--reset-then-reuse-values").ok();
         let refusal = rig.helm(&kueues_release).failure();
         assert!(refusal.contains("caBundle is present"), "{refusal}");
     });

@@ -10,6 +10,9 @@ ordinary object. Until then Helm would not delete it, so a second hook does.
 {{- $isRegistered := lookup "apiregistration.k8s.io/v1" "APIService" "" $name }}
 {{- $hooks := list "" }}
 {{- if and $hasCluster (not $isRegistered) }}
+{{- if or .Values.takeover.enabled .Values.trainJobWebhooks.enabled }}
+{{- fail "takeover and the TrainJob webhooks need a running server; install with takeover.enabled=false and trainJobWebhooks.enabled=false first" }}
+{{- end }}
 {{- $hooks = list "post-install,post-upgrade,post-rollback" "pre-delete" }}
 {{- end }}
 {{- range $hook := $hooks }}

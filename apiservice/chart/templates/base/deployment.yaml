@@ -26,7 +26,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: queuelens
-      priorityClassName: queuelens
+      priorityClassName: {{ .Values.priorityClassName | default "queuelens" }}
       # The shutdown delay, plus the longest request.
       terminationGracePeriodSeconds: 70
       topologySpreadConstraints:
@@ -114,6 +114,7 @@ spec:
     matchLabels:
       app.kubernetes.io/name: queuelens
       app.kubernetes.io/component: server
+{{- if not .Values.priorityClassName }}
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -124,3 +125,4 @@ metadata:
 description: Jobs cannot evict the server behind an APIService, and it evicts none of them.
 value: 1000000000
 preemptionPolicy: Never
+{{- end }}
