@@ -18,6 +18,7 @@ use crate::{
 };
 
 const MAX_HOLDERS: usize = 1000;
+const APPROXIMATE: &str = "too many different workloads wait to follow them all, so more may be counted as PendingEvaluation than can start";
 
 impl Explainer {
     pub fn local_queue_status(&self, queue: &LocalQueue) -> LocalQueueStatus {
@@ -47,7 +48,10 @@ impl Explainer {
         let unqueued = self.reasons_of_unqueued(&meta.namespace);
         let counts = Counts::new(
             &queued,
-            unqueued.get(&meta.name).unwrap_or(&ReasonCounts::new()),
+            unqueued
+                .by_local_queue
+                .get(&meta.name)
+                .unwrap_or(&ReasonCounts::new()),
         );
         let mut backlog = counts.backlog(message, demand.as_ref(), notes::of_queue(self, target));
         (backlog.reserving_workloads, backlog.holders) =
@@ -121,6 +125,7 @@ struct Counts {
     unqueued: usize,
     reasons: BTreeMap<Reason, usize>,
     oldest: Option<Timestamp>,
+    is_approximate: bool,
 }
 
 impl Counts {
@@ -135,6 +140,7 @@ impl Counts {
             unqueued: unqueued.values().sum(),
             reasons,
             oldest: queued.oldest,
+            is_approximate: queued.is_approximate,
         }
     }
 
@@ -142,8 +148,11 @@ impl Counts {
         &self,
         message: Option<String>,
         demand: Option<&Amounts>,
-        notes: Vec<String>,
+        mut notes: Vec<String>,
     ) -> Backlog {
+        if self.is_approximate {
+            notes.push(APPROXIMATE.into());
+        }
         Backlog {
             active: message.is_none(),
             message,

@@ -2,6 +2,7 @@
 
 use std::{cmp::Ordering, ops::Range, sync::Arc};
 
+use foldhash::HashSet;
 use imbl::OrdMap;
 use itertools::Itertools;
 
@@ -100,40 +101,46 @@ impl Index {
         runs_of_equal_keys(&self.terms, start..self.ranks_of(term).end)
     }
 
-    pub fn run_in_lane(&self, term: Term, lane: LaneId) -> Run<'_> {
-        let ranks = ranks_of_key(&self.terms, term.in_lane(lane));
-        Run::of_postings(&self.terms, lane, ranks)
+    /// The same for some lanes only, at a cost that those of other tenants cannot raise.
+    pub fn runs_in<'a>(&'a self, term: Term, lanes: &HashSet<LaneId>) -> Vec<Run<'a>> {
+        if self.count(term) <= lanes.len() {
+            return self
+                .runs(term)
+                .filter(|run| lanes.contains(&run.lane))
+                .collect();
+        }
+        let runs = lanes.iter().map(|lane| {
+            let ranks = ranks_of_key(&self.terms, term.in_lane(*lane));
+            Run::of_postings(&self.terms, *lane, ranks)
+        });
+        runs.filter(|run| !run.is_empty()).collect()
     }
 
-    /// Those that have one of some terms and are in no line, by namespace, LocalQueue and name.
+    /// Those that have one of some terms and are in no line. They are ordered by namespace,
+    /// LocalQueue and name, and come after those three if they are given.
     pub fn unqueued<'a>(
         &'a self,
         terms: &[Term],
         namespace: Option<&str>,
+        after: Option<[&str; 3]>,
     ) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
-        let runs = terms
-            .iter()
-            .map(|term| self.unqueued_with(*term, namespace));
-        let runs = runs.collect_vec().into_iter();
-        runs.kmerge_by(|a, b| a.list_key() < b.list_key()).dedup()
-    }
-
-    fn unqueued_with<'a>(
-        &'a self,
-        term: Term,
-        namespace: Option<&str>,
-    ) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
-        let key = term.in_lane(NO_LANE);
-        let mut ranks = ranks_of_key(&self.terms, key);
-        if let Some(namespace) = namespace {
-            let order = |posting: &Posting| {
-                let found = || posting.entry.workload.meta.namespace.as_str();
-                posting.key.cmp(&key).then_with(|| found().cmp(namespace))
+        let with_term = |term: &Term| {
+            let key = term.in_lane(NO_LANE);
+            let rank = |is_before: &dyn Fn([&str; 3]) -> bool| {
+                self.terms.partition_point(|posting| {
+                    posting.key < key
+                        || (posting.key == key && is_before(posting.entry.list_key().1))
+                })
             };
-            let start = self.terms.partition_point(|posting| order(posting).is_lt());
-            ranks = start..self.terms.partition_point(|posting| order(posting).is_le());
-        }
-        self.terms.range(ranks).map(|posting| &posting.entry)
+            let start = rank(&|place| {
+                namespace.is_some_and(|name| place[0] < name)
+                    || after.is_some_and(|last| place <= last)
+            });
+            let end = rank(&|place| namespace.is_none_or(|name| place[0] <= name));
+            self.terms.range(start..end).map(|posting| &posting.entry)
+        };
+        let runs = terms.iter().map(with_term).collect_vec().into_iter();
+        runs.kmerge_by(|a, b| a.list_key() < b.list_key()).dedup()
     }
 
     /// A lane's workloads, as one run for each class.

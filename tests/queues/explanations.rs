@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    live::{Live, job, pending, two_teams},
+    live::{Live, deletion, job, pending, two_teams},
     support::objects::*,
 };
 
@@ -343,4 +343,35 @@ fn a_shortfall_in_several_resources_names_each_amount() {
             "{needs}; 2 cpu and 1 nvidia.com/gpu are free (6 cpu and 3 nvidia.com/gpu more needed); it is first in the queue"
         )
     );
+}
+
+fn cluster_queue_summary(live: &Live, name: &str) -> Value {
+    live.get(&format!("/apis/{LENS}/clusterqueuesummaries/{name}"))["status"].take()
+}
+
+#[test]
+fn a_summary_says_when_its_reasons_are_approximate() {
+    let distinct = (0..2049).map(|n| job("a", &format!("large-{n}"), 0).gpus(100 + n));
+    let small = (0..3).map(|n| job("b", &format!("small-{n}"), 1));
+    let mut live = Live::with(two_teams(1), distinct.chain(small));
+    let notes = |live: &Live| cluster_queue_summary(live, "gpus")["notes"].to_string();
+    assert!(notes(&live).contains("too many different workloads"));
+    live.change((0..2).map(|n| deletion(&job("a", &format!("large-{n}"), 0))));
+    assert!(!notes(&live).contains("too many different workloads"));
+    assert_eq!(
+        cluster_queue_summary(&live, "gpus")["reasons"]["PendingEvaluation"],
+        1
+    );
+}
+
+#[test]
+fn a_workload_is_counted_where_it_holds_quota_after_its_local_queue_has_moved() {
+    let evicted =
+        job("a", "evicted", 0)
+            .admitted("gpus", 1)
+            .condition("Evicted", true, "Preempted", 2);
+    let mut live = Live::with(two_teams(1), [cluster_queue("other", 1), evicted]);
+    live.apply(&local_queue("a", "main", "other"));
+    let counted = |name| cluster_queue_summary(&live, name)["reasons"]["BeingEvicted"].as_u64();
+    assert_eq!([counted("gpus"), counted("other")], [Some(1), None]);
 }

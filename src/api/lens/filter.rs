@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::{
     collection::{Collection, Items},
@@ -123,11 +123,21 @@ impl<C: Collection> Filter<C> {
             return Some(vec![key]);
         }
         let (index, terms) = (&view.queues.index, self.index_terms(view)?);
-        if terms.iter().map(|term| index.count(*term)).sum::<usize>() > FEW_KEYS {
-            return None;
-        }
-        let entries = terms.iter().flat_map(|term| index.entries(*term));
-        Some(entries.map(|entry| entry.workload.meta.key()).collect())
+        let entries = match &self.namespace {
+            Some(namespace) => {
+                let lanes = view.queues.namespace(namespace).lanes.values();
+                let lanes = lanes.map(|lane| lane.id).collect();
+                let runs = terms
+                    .iter()
+                    .flat_map(move |term| index.runs_in(*term, &lanes));
+                let unqueued = index.unqueued(&terms, Some(namespace), None);
+                Either::Left(runs.flat_map(|run| run.entries()).chain(unqueued))
+            }
+            None => Either::Right(terms.iter().flat_map(|term| index.entries(*term))),
+        };
+        let entries = entries.take(FEW_KEYS + 1).collect_vec();
+        let keys = entries.iter().map(|entry| entry.workload.meta.key());
+        (entries.len() <= FEW_KEYS).then(|| keys.collect())
     }
 
     /// Terms of which every match has one: those of the requirement that finds fewest workloads.

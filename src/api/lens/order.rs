@@ -54,7 +54,8 @@ pub fn entries<'a>(
 impl Cursor<Workloads> for WorkloadCursor {
     fn new(view: &View, filter: &Filter<Workloads>, start: Option<&Self>, last: &Entry) -> Self {
         let Some((lane, key)) = last.lane().zip(last.sort_key()) else {
-            return Self::Unqueued(unqueued_key(last));
+            let (meta, queue) = (&last.workload.meta, last.workload.queue.clone());
+            return Self::Unqueued((meta.namespace.clone(), queue, meta.name.clone()));
         };
         let line = &view.queues.cluster_queue(&lane.cluster_queue).line;
         let lanes = || lanes_of(view, filter, &lane.cluster_queue);
@@ -139,31 +140,25 @@ fn lanes_of(
     })
 }
 
-fn unqueued_key(entry: &Entry) -> UnqueuedKey {
-    let (meta, queue) = (&entry.workload.meta, &entry.workload.queue);
-    (meta.namespace.clone(), queue.clone(), meta.name.clone())
-}
-
 fn unqueued<'a>(
     view: &'a View,
     filter: &'a Filter<Workloads>,
     after: Option<&'a UnqueuedKey>,
 ) -> impl Iterator<Item = &'a Arc<Entry>> {
     if let Some(terms) = filter.index_terms(view) {
-        let found = view
-            .queues
-            .index
-            .unqueued(&terms, filter.namespace.as_deref());
-        let is_passed =
-            move |entry: &&Arc<Entry>| after.is_some_and(|last| unqueued_key(entry) <= *last);
-        return Either::Left(found.skip_while(is_passed));
+        let after = after.map(|(namespace, queue, name)| [&**namespace, queue, name]);
+        let namespace = filter.namespace.as_deref();
+        return Either::Left(view.queues.index.unqueued(&terms, namespace, after));
     }
     let may_match = |namespace| {
         if !workloads::selects_by_reason(filter) {
             return true;
         }
         let reasons = view.reasons_of_unqueued(namespace);
-        let mut keys = reasons.values().flat_map(|counts| counts.keys());
+        let mut keys = reasons
+            .by_local_queue
+            .values()
+            .flat_map(|counts| counts.keys());
         keys.any(|key| workloads::accepts(filter, *key))
     };
     let namespaces = namespaces(view, filter)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use itertools::{Either, Itertools};
+use itertools::Either;
 
 use super::{
     collection::Items,
@@ -43,7 +43,7 @@ pub fn stretches<'a>(
     view: &'a View,
     filter: &'a Filter<Workloads>,
 ) -> impl Iterator<Item = Stretch<'a>> {
-    let terms = filter.index_terms(view);
+    let (index, terms) = (&view.queues.index, filter.index_terms(view));
     let pinned = filter.pinned(CLUSTER_QUEUE);
     let is_allowed = move |name: &Name| pinned.is_none_or(|pinned| name == pinned);
     let new =
@@ -57,12 +57,15 @@ pub fn stretches<'a>(
                 .or_default()
                 .push(lane.id);
         }
+        let mut runs = terms.map(|terms| {
+            let all = by_queue.values().flatten().copied().collect();
+            by_cluster_queue(terms.iter().flat_map(|term| index.runs_in(*term, &all)))
+        });
         return Either::Left(by_queue.into_iter().map(move |(name, lanes)| {
-            let rows = terms.as_ref().map_or(Rows::All, |terms| {
-                let pairs = terms.iter().cartesian_product(&lanes);
-                let runs = pairs.map(|(term, lane)| view.queues.index.run_in_lane(*term, *lane));
-                Rows::Indexed(runs.collect())
-            });
+            let rows = match &mut runs {
+                Some(runs) => Rows::Indexed(runs.remove(name).unwrap_or_default()),
+                None => Rows::All,
+            };
             new(name, Some(lanes), rows)
         }));
     }
@@ -95,12 +98,19 @@ fn runs_by_queue<'a>(view: &'a View, terms: &[Term]) -> Option<BTreeMap<&'a Name
             return None;
         }
     }
+    Some(by_cluster_queue(
+        terms.iter().flat_map(|term| index.runs(*term)),
+    ))
+}
+
+fn by_cluster_queue<'a>(runs: impl Iterator<Item = Run<'a>>) -> BTreeMap<&'a Name, Vec<Run<'a>>> {
     let mut by_queue = BTreeMap::<_, Vec<_>>::new();
-    for run in terms.iter().flat_map(|term| index.runs(*term)) {
-        let lane = run.get(0)?.lane()?;
-        by_queue.entry(&lane.cluster_queue).or_default().push(run);
+    for run in runs {
+        if let Some(lane) = run.get(0).and_then(|entry| entry.lane()) {
+            by_queue.entry(&lane.cluster_queue).or_default().push(run);
+        }
     }
-    Some(by_queue)
+    by_queue
 }
 
 /// Whether a scan should find a page of 50 rows sooner than merging the runs would. At worst it

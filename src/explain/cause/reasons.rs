@@ -13,6 +13,7 @@ use std::{
 
 use jiff::Timestamp;
 
+use super::Diagnosis;
 use crate::{
     explain::{Explainer, Memo, report::Reason},
     model::Name,
@@ -32,6 +33,8 @@ pub struct QueuedReasons {
     pub groups: BTreeMap<ReasonKey, ReasonGroup>,
     /// When the oldest was created.
     pub oldest: Option<Timestamp>,
+    /// Whether some were judged without all the workloads ahead of them.
+    pub is_approximate: bool,
 }
 
 #[derive(Default)]
@@ -41,8 +44,14 @@ pub struct ReasonGroup {
     pub runs: Vec<(LaneId, Range<usize>)>,
 }
 
-/// How many of a namespace's workloads wait outside any line, by LocalQueue name and reason.
-pub type UnqueuedReasons = BTreeMap<Name, ReasonCounts>;
+/// How many of a namespace's workloads wait outside any line.
+#[derive(Default)]
+pub struct UnqueuedReasons {
+    /// By the name that they give.
+    pub by_local_queue: BTreeMap<Name, ReasonCounts>,
+    /// Under `None` if theirs does not exist.
+    by_cluster_queue: BTreeMap<Option<Name>, ReasonCounts>,
+}
 
 pub type ReasonCounts = BTreeMap<ReasonKey, usize>;
 
@@ -59,7 +68,7 @@ type OncePerKey<K, V> = Memo<K, Arc<OnceLock<Arc<V>>>>;
 impl Explainer {
     /// Absent if the workload has started.
     pub fn reason(&self, entry: &Arc<Entry>) -> Option<ReasonKey> {
-        self.reason_and_reach(entry).map(|(key, _)| key)
+        Some(self.key_of(entry, &self.causes().find(entry)?))
     }
 
     pub fn reasons_of_lane(&self, lane: LaneId) -> Arc<QueuedReasons> {
@@ -86,10 +95,17 @@ impl Explainer {
     /// The first call costs a pass over the namespace's running and unqueued workloads.
     pub fn reasons_of_unqueued(&self, namespace: &Name) -> Arc<UnqueuedReasons> {
         once(&self.reasons.unqueued, namespace.clone(), || {
-            let mut reasons = UnqueuedReasons::new();
+            let mut reasons = UnqueuedReasons::default();
             for ((queue, _), entry) in &self.queues.namespace(namespace).unqueued {
-                if let Some(key) = self.reason(entry) {
-                    let counts = reasons.entry(queue.clone()).or_default();
+                let Some(key) = self.reason(entry) else {
+                    continue;
+                };
+                let exists = |name: &&Name| self.queues.cluster_queue(name).object.is_some();
+                let target = self.cluster_queue_of(entry).filter(exists).cloned();
+                for counts in [
+                    reasons.by_local_queue.entry(queue.clone()).or_default(),
+                    reasons.by_cluster_queue.entry(target).or_default(),
+                ] {
                     *counts.entry(key).or_default() += 1;
                 }
             }
@@ -97,7 +113,7 @@ impl Explainer {
         })
     }
 
-    /// The same for the workloads that are meant for a ClusterQueue. With `None`, for those whose
+    /// The same for the workloads that hold quota in a ClusterQueue or are meant for it. With `None`, for those whose
     /// LocalQueue or ClusterQueue does not exist. The first call passes over all namespaces.
     pub fn reasons_of_unqueued_for(&self, cluster_queue: Option<&Name>) -> &ReasonCounts {
         static NONE: ReasonCounts = ReasonCounts::new();
@@ -107,11 +123,8 @@ impl Explainer {
                 if namespace.unqueued.is_empty() {
                     continue;
                 }
-                for (queue, counts) in &*self.reasons_of_unqueued(name) {
-                    let queue = namespace.local_queues.get(queue);
-                    let target = queue.map(|queue| &queue.spec.cluster_queue);
-                    let exists = |name: &&Name| self.queues.cluster_queue(name).object.is_some();
-                    let totals = all.entry(target.filter(exists).cloned()).or_default();
+                for (target, counts) in &self.reasons_of_unqueued(name).by_cluster_queue {
+                    let totals = all.entry(target.clone()).or_default();
                     for (key, count) in counts {
                         *totals.entry(*key).or_default() += count;
                     }
@@ -125,10 +138,11 @@ impl Explainer {
     fn add_class(&self, mut class: Run<'_>, reasons: &mut QueuedReasons) {
         let mut previous = None;
         while let Some(first) = class.get(0)
-            && let Some((key, reach)) = self.reason_and_reach(first)
+            && let Some(diagnosis) = self.causes().find(first)
         {
+            let key = self.key_of(first, &diagnosis);
             let is_same = |entry| self.reason(entry) == Some(key);
-            let len = if reach == Reach::Workload || class.len() == 1 {
+            let len = if diagnosis.is_individual || first.class().is_none() || class.len() == 1 {
                 1
             } else if class.get(class.len() - 1).is_some_and(is_same) {
                 class.len()
@@ -143,30 +157,18 @@ impl Explainer {
                 _ => group.runs.push((lane, ranks)),
             }
             previous = Some(key);
+            reasons.is_approximate |= diagnosis.is_approximate;
             let created = first.workload.meta.created;
             reasons.oldest = reasons.oldest.into_iter().chain(created).min();
         }
     }
 
-    fn reason_and_reach(&self, entry: &Arc<Entry>) -> Option<(ReasonKey, Reach)> {
-        let diagnosis = self.causes().find(entry)?;
-        let key = ReasonKey {
+    fn key_of(&self, entry: &Entry, diagnosis: &Diagnosis<'_>) -> ReasonKey {
+        ReasonKey {
             reason: diagnosis.cause.reason(),
             needs_action: diagnosis.cause.needs_action(&entry.workload, self.now),
-        };
-        if diagnosis.is_individual || entry.class().is_none() {
-            Some((key, Reach::Workload))
-        } else {
-            Some((key, Reach::Class))
         }
     }
-}
-
-/// Whom a workload's reason tells something about.
-#[derive(PartialEq)]
-enum Reach {
-    Workload,
-    Class,
 }
 
 /// Simultaneous requests do the work once between them, and hold up no request for another key.
