@@ -154,7 +154,7 @@ pub struct ResourceQuota {
     /// has, so the lenders share what is borrowed by how much each has to spare.
     #[serde(default)]
     pub lent: String,
-    /// What admitted workloads have held for over five minutes without running.
+    /// What workloads have held for over five minutes without running.
     #[serde(default)]
     pub idle: String,
     /// What it can take now, borrowing included.
