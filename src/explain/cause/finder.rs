@@ -71,6 +71,9 @@ impl<'a> CauseFinder<'a> {
     pub fn find(self, entry: &'a Arc<Entry>) -> Option<Diagnosis<'a>> {
         let mut diagnosis = match self.screen(entry)? {
             Screening::Found(cause) => cause.into(),
+            Screening::Competes(facts, verdict) if self.cannot_start(&facts, entry, &verdict) => {
+                reported(entry).unwrap_or(Cause::Quota(verdict)).into()
+            }
             Screening::Competes(facts, verdict) => self.predict(&facts, entry, verdict),
         };
         if let Cause::Reported(denial) = &diagnosis.cause
@@ -98,8 +101,14 @@ impl<'a> CauseFinder<'a> {
 
     /// Why waiting would never start a workload, if that is so.
     pub fn permanent_reason(self, entry: &'a Arc<Entry>) -> Option<Reason> {
-        let Screening::Found(cause) = self.screen(entry)? else {
-            return None;
+        let cause = match self.screen(entry)? {
+            Screening::Found(cause) => cause,
+            Screening::Competes(facts, verdict) => {
+                // Looking for victims is slow, and matters only if Kueue has named a cause.
+                let cause = reported(entry)?;
+                self.cannot_start(&facts, entry, &verdict)
+                    .then_some(cause)?
+            }
         };
         cause.is_permanent().then(|| cause.reason())
     }
@@ -159,20 +168,29 @@ impl<'a> CauseFinder<'a> {
                     .map_or(Cause::Hidden, Cause::Reported),
             );
         };
-        match self
-            .strict_head(&facts)
-            .filter(|head| self.precedes(&head.entry, entry))
-        {
+        match self.strict_head_before(&facts, entry) {
             Some(head) if !head.may_start => found(Cause::BehindHead {
                 head: Arc::clone(&head.entry),
                 why: StalledHead::Strict,
                 verdict: self.verdict_in(&facts, &head.entry),
             }),
-            None if !self.may_start(&facts, entry, &verdict) => {
-                found(reported(entry).unwrap_or(Cause::Quota(verdict)))
-            }
             _ => Some(Screening::Competes(facts, verdict)),
         }
+    }
+
+    /// Whether it would get nowhere even if no other workload were pending. One that is behind a
+    /// StrictFIFO head is left to the model, which tells whether it is tried at all.
+    fn cannot_start(self, facts: &QueueFacts, entry: &Arc<Entry>, verdict: &QuotaVerdict) -> bool {
+        self.strict_head_before(facts, entry).is_none() && !self.may_start(facts, entry, verdict)
+    }
+
+    fn strict_head_before<'f>(
+        self,
+        facts: &'f QueueFacts,
+        entry: &Arc<Entry>,
+    ) -> Option<&'f StrictHead> {
+        self.strict_head(facts)
+            .filter(|head| self.precedes(&head.entry, entry))
     }
 
     /// A queue is not missing just because the files leave out its whole kind.
@@ -358,7 +376,7 @@ impl<'a> CauseFinder<'a> {
 /// The result of the checks that look at one workload alone.
 enum Screening<'a> {
     Found(Cause<'a>),
-    /// It depends on what the scheduler does with the others.
+    /// It depends on preemption, or on what the scheduler does with the others.
     Competes(Arc<QueueFacts>, Arc<QuotaVerdict>),
 }
 
