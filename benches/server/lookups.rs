@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use crate::bench::Target::{AtLeast, AtMost};
+use crate::bench::Target::{self, AtLeast, AtMost};
 use crate::bench::{Load, Samples, figure, interleave, millis, note, timed};
 use crate::churn;
 use crate::data::{Place, SMALL_TEAM, Shape, TEAMS, team};
@@ -54,6 +54,29 @@ pub fn by_name(rig: &Rig) {
     large.cluster.unregister(LENS);
 
     peak_memory(&server, 150.0);
+}
+
+/// What `why` costs kube-apiserver where no server is installed.
+pub fn without_server(rig: &Rig) {
+    let site = rig.large();
+    let waiting = random_place(site);
+    for (stage, namespace, job) in [
+        ("finished", team(1), "done-0"),
+        ("waiting", waiting.namespace, &waiting.owner),
+    ] {
+        let before = site.cluster.apiserver_cpu_time();
+        let arguments = ["why", &format!("pytorchjob/{job}"), "-n", &namespace];
+        let took = timed(|| site.cluster.admin.queuelens(&arguments).ok());
+        let spent = site.cluster.apiserver_cpu_time() - before;
+        let name = format!("kube-apiserver's CPU for a {stage} job");
+        figure(
+            &name,
+            spent.as_secs_f64(),
+            " s",
+            Target::None,
+            &format!("answered in {took:.1?}"),
+        );
+    }
 }
 
 pub fn watchers(rig: &Rig) {

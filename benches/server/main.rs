@@ -50,13 +50,14 @@ impl Options {
 
 type Scenario = fn(&Rig);
 
-const ON_A_CLUSTER: [(&str, Scenario); 11] = [
+const ON_A_CLUSTER: [(&str, Scenario); 12] = [
     ("pages", pages::against_peers),
     ("scale", pages::at_scale),
     ("cold-start", pages::cold_start),
     ("writes", writes::read_rate),
     ("fair-sharing", writes::fair_sharing),
     ("lookups", lookups::by_name),
+    ("no-server", lookups::without_server),
     ("watchers", lookups::watchers),
     ("neighbours", neighbours::neighbours),
     ("connections", endurance::connections),

@@ -182,6 +182,10 @@ impl Cluster {
         &self.admin.api
     }
 
+    pub fn apiserver_cpu_time(&self) -> std::time::Duration {
+        self.apiserver.lock().as_ref().unwrap().cpu_time()
+    }
+
     pub fn port(&self) -> u16 {
         self.api().address.port()
     }
