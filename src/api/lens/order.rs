@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     model::Name,
-    queue::{Entry, LaneId, SortKey},
+    queue::{Entry, LaneId, NamespaceState, SortKey},
     store::View,
 };
 
@@ -150,8 +150,10 @@ fn unqueued<'a>(
         let namespace = filter.namespace.as_deref();
         return Either::Left(view.queues.index.unqueued(&terms, namespace, after));
     }
-    let may_match = |namespace| {
-        if !workloads::selects_by_reason(filter) {
+    let may_match = |namespace, state: &NamespaceState| {
+        // Where a page would soon be full, counting the whole namespace first would not pay.
+        let mostly_waits = state.unqueued.len() > 2 * state.admitted.len();
+        if mostly_waits && !workloads::selects_by_reason(filter) {
             return true;
         }
         let reasons = view.reasons_of_unqueued(namespace);
@@ -163,7 +165,7 @@ fn unqueued<'a>(
     };
     let namespaces = namespaces(view, filter)
         .skip_while(move |(name, _)| after.is_some_and(|(last, ..)| *name < last))
-        .filter(move |(name, state)| !state.unqueued.is_empty() && may_match(name));
+        .filter(move |(name, state)| !state.unqueued.is_empty() && may_match(name, state));
     Either::Right(namespaces.flat_map(move |(namespace, state)| {
         let start = match after {
             Some((last, queue, name)) if last == namespace => {
