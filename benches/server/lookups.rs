@@ -59,6 +59,8 @@ pub fn by_name(rig: &Rig) {
 /// What `why` costs kube-apiserver where no server is installed.
 pub fn without_server(rig: &Rig) {
     let site = rig.large();
+    // kube-apiserver fills its cache of Workloads at the first list, which is not the cost of `why`.
+    drop(site.serve());
     let waiting = random_place(site);
     for (stage, namespace, job) in [
         ("finished", team(1), "done-0"),
