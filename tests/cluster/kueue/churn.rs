@@ -2,6 +2,7 @@
 //!
 //! No Job controller runs, so the tests play it: they say when a Job's pods are ready or gone.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::peer::{self, Pair};
 use crate::support::objects::*;
-use crate::support::{Cluster, Process};
+use crate::support::{Cluster, Process, eventually};
 
 const NAMESPACES: [&str; 2] = ["a", "b"];
 const QUEUES: [&str; 3] = ["preempting", "strict", "checked"];
@@ -18,6 +19,7 @@ const GATED_BY: &str = "kueue.x-k8s.io/admission-gated-by";
 const PRIORITY_CLASS: &str = "kueue.x-k8s.io/priority-class";
 const ROUNDS: usize = 8;
 const STEPS_PER_ROUND: usize = 25;
+const AWAITS_CHECK: &[(&str, bool)] = &[("QuotaReserved", true), ("Admitted", false)];
 const EVICTIONS: [&str; 3] = ["Preempted", "PodsReadyTimeout", "AdmissionCheck"];
 
 #[test]
@@ -39,7 +41,17 @@ fn the_order_holds_under_churn_with_kueue() {
         jobs: 0,
     };
     (0..40).for_each(|_| churn.submit());
-    let mut evictions = std::collections::BTreeSet::<String>::new();
+    let mut evictions = BTreeSet::new();
+    // Random steps may stop the one queue with a check before any of them has answered it.
+    let (checked, _) = eventually("a workload to await its check", || {
+        churn.choose(AWAITS_CHECK)
+    });
+    peer::set_check(&cluster, &checked, "Retry", 900);
+    eventually("its eviction", || {
+        evictions.extend(current_evictions(&cluster));
+        evictions.contains("AdmissionCheck")
+    });
+    pair.agree("the failed check");
     // Which evictions happen depends on Kueue's timing, so it may take more rounds to see them all.
     for round in 0..4 * ROUNDS {
         if round >= ROUNDS && EVICTIONS.iter().all(|reason| evictions.contains(*reason)) {
@@ -59,16 +71,23 @@ fn the_order_holds_under_churn_with_kueue() {
             print!("{}", compare.wait().ok());
         }
         pair.agree(&format!("round {round}"));
-        let workloads = peer::items(&cluster, "Workload");
-        let reasons = workloads
-            .iter()
-            .filter_map(|workload| peer::condition(workload, "Evicted"));
-        evictions.extend(reasons.map(|condition| condition["reason"].as_str().unwrap().to_owned()));
+        evictions.extend(current_evictions(&cluster));
     }
     println!("evictions: {evictions:?}");
     for reason in EVICTIONS {
         assert!(evictions.contains(reason), "only saw {evictions:?}");
     }
+}
+
+/// The reasons of the workloads that are evicted now.
+fn current_evictions(cluster: &Cluster) -> Vec<String> {
+    let workloads = peer::items(cluster, "Workload");
+    let conditions = workloads
+        .iter()
+        .filter_map(|workload| peer::condition(workload, "Evicted"));
+    conditions
+        .map(|condition| condition["reason"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn surroundings() -> Vec<Value> {
@@ -201,7 +220,7 @@ impl Churn<'_> {
 
     fn answer_check(&mut self) {
         let (state, delay) = self.pick(&[("Ready", 0), ("Retry", 0), ("Retry", 2), ("Retry", 900)]);
-        if let Some((workload, _)) = self.choose(&[("QuotaReserved", true), ("Admitted", false)]) {
+        if let Some((workload, _)) = self.choose(AWAITS_CHECK) {
             peer::set_check(self.cluster, &workload, state, delay);
         }
     }
