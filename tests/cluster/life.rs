@@ -229,7 +229,7 @@ fn a_tenant_without_the_server_gets_position_and_cause_with_kueue() {
     let scene = Scene::new(&cluster);
     cluster.create(&job("train"));
 
-    let parts = ["1 in ClusterQueue gpus", "insufficient unused quota"];
+    let parts = ["2nd in ClusterQueue gpus", "insufficient unused quota"];
     scene.story(scene.tenant, "job/train", "WaitingForQuota", &parts);
     eventually_eq("the position in the list", ["1"], || {
         column(
