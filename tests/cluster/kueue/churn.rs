@@ -43,12 +43,13 @@ fn the_order_holds_under_churn_with_kueue() {
     (0..40).for_each(|_| churn.submit());
     let mut evictions = BTreeSet::new();
     // Random steps may stop the one queue with a check before any of them has answered it.
-    let (checked, _) = eventually("a workload to await its check", || {
-        churn.choose(AWAITS_CHECK)
-    });
-    peer::set_check(&cluster, &checked, "Retry", 900);
-    eventually("its eviction", || {
-        evictions.extend(current_evictions(&cluster));
+    // Kueue is still at work, and may preempt a workload before it reads the answer.
+    eventually("an eviction by a check", || {
+        if let Some((workload, _)) = churn.choose(AWAITS_CHECK) {
+            peer::set_check(&cluster, &workload, "Retry", 0);
+        }
+        std::thread::sleep(Duration::from_secs(1));
+        evictions.extend(eviction_reasons(&cluster));
         evictions.contains("AdmissionCheck")
     });
     pair.agree("the failed check");
@@ -71,7 +72,7 @@ fn the_order_holds_under_churn_with_kueue() {
             print!("{}", compare.wait().ok());
         }
         pair.agree(&format!("round {round}"));
-        evictions.extend(current_evictions(&cluster));
+        evictions.extend(eviction_reasons(&cluster));
     }
     println!("evictions: {evictions:?}");
     for reason in EVICTIONS {
@@ -79,14 +80,15 @@ fn the_order_holds_under_churn_with_kueue() {
     }
 }
 
-/// The reasons of the workloads that are evicted now.
-fn current_evictions(cluster: &Cluster) -> Vec<String> {
+/// From Kueue's counts, since a workload's condition is gone once it has quota again.
+fn eviction_reasons(cluster: &Cluster) -> Vec<String> {
     let workloads = peer::items(cluster, "Workload");
-    let conditions = workloads
+    let counts = workloads
         .iter()
-        .filter_map(|workload| peer::condition(workload, "Evicted"));
-    conditions
-        .map(|condition| condition["reason"].as_str().unwrap().to_owned())
+        .filter_map(|workload| workload["status"]["schedulingStats"]["evictions"].as_array());
+    counts
+        .flatten()
+        .map(|count| count["reason"].as_str().unwrap().to_owned())
         .collect()
 }
 
